@@ -1,0 +1,3 @@
+"""Records what terminal coding agents change, turn by turn."""
+
+__version__ = "0.1.0"
