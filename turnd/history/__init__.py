@@ -1,0 +1,1 @@
+"""Views of the ledger: weaves, selections, diffs and plans."""

@@ -1,0 +1,1 @@
+"""One workspace's history on disk."""

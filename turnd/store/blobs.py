@@ -1,0 +1,121 @@
+"""Contents by digest, compressed with zstd, where it pays against the version before."""
+
+import hashlib
+import sqlite3
+from collections.abc import Sequence
+
+import zstandard
+
+from turnd.errors import DamagedStore
+
+# Reading a version decompresses its whole chain, and damage to one link loses those after it.
+MAX_DEPTH = 32
+_DELTA_SIZES = range(1024, 16 << 20)
+_CACHE_BYTES = 4 << 20
+
+
+def digest_of(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()
+
+
+def new_compressor() -> zstandard.ZstdCompressor:
+    """For `Blobs.add_compressed`. Each thread needs its own."""
+    return zstandard.ZstdCompressor(level=1)
+
+
+class Blobs:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._compressor = new_compressor()
+        self._decompressor = zstandard.ZstdDecompressor()
+        self._cache: dict[bytes, bytes] = {}
+        self._cached_bytes = 0
+
+    def __contains__(self, digest: bytes) -> bool:
+        return self._db.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone() is not None
+
+    def add(self, digest: bytes, content: bytes, similar: bytes | None = None) -> None:
+        """Stores `content`, unreferenced as yet. `similar` is the digest of a likely base."""
+        if digest in self:
+            return
+        data, base, depth = self._compressor.compress(content), None, 0
+        delta = self._delta(content, similar) if similar and len(content) in _DELTA_SIZES else None
+        if delta and len(delta[0]) < len(data) // 2:
+            (data, depth), base = delta, similar
+        row = self._db.execute("INSERT INTO contents (data) VALUES (?)", (data,)).lastrowid
+        self._db.execute("INSERT INTO blobs VALUES (?, ?, ?, ?, 0)", (digest, row, base, depth))
+        self._remember(digest, content)
+
+    def add_compressed(self, frames: Sequence[tuple[bytes, bytes]]) -> None:
+        """Stores many (digest, compressed content) pairs."""
+        fresh = [(digest, data) for digest, data in dict(frames).items() if digest not in self]
+        first = self._db.execute("SELECT coalesce(max(id), 0) + 1 FROM contents").fetchone()[0]
+        numbered = list(enumerate(fresh, first))
+        self._db.executemany("INSERT INTO contents VALUES (?, ?)", [(n, data) for n, (_, data) in numbered])
+        self._db.executemany(
+            "INSERT INTO blobs VALUES (?, ?, NULL, 0, 0)", [(d, n) for n, (d, _) in numbered]
+        )
+
+    def read(self, digest: bytes) -> bytes:
+        """The exact content, checked against its digest."""
+        if (content := self._cache.get(digest)) is not None:
+            return content
+        frames: list[bytes] = []
+        link: bytes | None = digest
+        while link is not None and link not in self._cache:
+            row = self._db.execute(
+                "SELECT data, base FROM blobs JOIN contents ON id = content WHERE digest = ?", (link,)
+            ).fetchone()
+            if row is None or len(frames) > MAX_DEPTH:
+                raise DamagedStore(f"The stored content {digest.hex()[:12]} is missing")
+            frames.append(row[0])
+            link = row[1]
+        content = None if link is None else self._cache[link]
+        try:
+            for frame in reversed(frames):
+                content = self._decompress(frame, content)
+        except (zstandard.ZstdError, MemoryError, OverflowError, TypeError):
+            content = None
+        if content is None or digest_of(content) != digest:
+            raise DamagedStore(f"The stored content {digest.hex()[:12]} is damaged")
+        self._remember(digest, content)
+        return content
+
+    def drop_cache(self) -> None:
+        self._cache.clear()
+        self._cached_bytes = 0
+
+    def _delta(self, content: bytes, base: bytes) -> tuple[bytes, int] | None:
+        row = self._db.execute("SELECT depth FROM blobs WHERE digest = ?", (base,)).fetchone()
+        if row is None or row[0] >= MAX_DEPTH:
+            return None
+        try:
+            old = self.read(base)
+        except DamagedStore:
+            return None
+        if len(old) not in _DELTA_SIZES:
+            return None
+        # The window must reach back over the whole base, and the tables must be large enough to index it.
+        reach = (len(old) + len(content)).bit_length()
+        parameters = zstandard.ZstdCompressionParameters.from_level(
+            1, window_log=reach, hash_log=min(22, max(8, reach - 3)), write_content_size=True
+        )
+        compressor = zstandard.ZstdCompressor(dict_data=_as_dictionary(old), compression_params=parameters)
+        return compressor.compress(content), row[0] + 1
+
+    def _decompress(self, frame: bytes, base: bytes | None) -> bytes:
+        if base is None:
+            return self._decompressor.decompress(frame)
+        return zstandard.ZstdDecompressor(dict_data=_as_dictionary(base)).decompress(frame)
+
+    def _remember(self, digest: bytes, content: bytes) -> None:
+        if len(content) > _CACHE_BYTES:
+            return
+        if self._cached_bytes + len(content) > _CACHE_BYTES:
+            self.drop_cache()
+        self._cache[digest] = content
+        self._cached_bytes += len(content) + 200
+
+
+def _as_dictionary(content: bytes) -> zstandard.ZstdCompressionDict:
+    return zstandard.ZstdCompressionDict(content, dict_type=zstandard.DICT_TYPE_RAWCONTENT)

@@ -1,0 +1,73 @@
+"""The tree as the ledger last saw it."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+
+from turnd.model import ABSENT, Version
+from turnd.store.rows import read_version, under_paths, version_columns
+
+_COLUMNS = version_columns()
+_PUT = f"""INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (path) DO UPDATE SET
+    ({_COLUMNS}, fingerprint) = ({version_columns("excluded.")}, excluded.fingerprint)"""
+
+
+class Files:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def version(self, path: str) -> Version:
+        row = self._db.execute(
+            f"SELECT {_COLUMNS} FROM files WHERE path = ?", (os.fsencode(path),)
+        ).fetchone()
+        return read_version(*row) if row else ABSENT
+
+    def tree(self, paths: Sequence[str] = ()) -> dict[str, Version]:
+        """Every existing path at or below `paths`."""
+        return self._select(*under_paths(paths))
+
+    def skipped(self) -> dict[str, Version]:
+        """The paths whose content is not captured."""
+        return self._select("reason IS NOT NULL", [])
+
+    def count(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM files").fetchone()[0])
+
+    def fingerprints(self) -> Iterator[tuple[str, bytes | None]]:
+        for path, fingerprint in self._db.execute("SELECT path, fingerprint FROM files"):
+            yield os.fsdecode(path), fingerprint
+
+    def put(self, path: str, version: Version) -> None:
+        if version.exists:
+            self.put_many([(path, version, None)])
+        else:
+            self._db.execute("DELETE FROM files WHERE path = ?", (os.fsencode(path),))
+
+    def put_many(self, entries: Iterable[tuple[str, Version, bytes | None]]) -> None:
+        self._db.executemany(_PUT, [(os.fsencode(path), *version, mark) for path, version, mark in entries])
+
+    def set_fingerprints(self, entries: Iterable[tuple[str, bytes | None]]) -> None:
+        rows = [(fingerprint, os.fsencode(path)) for path, fingerprint in entries]
+        self._db.executemany("UPDATE files SET fingerprint = ? WHERE path = ?", rows)
+
+    def ignored(self) -> set[str]:
+        """The tops of what existed outside the file set. Folders end in a slash."""
+        return {os.fsdecode(path) for (path,) in self._db.execute("SELECT path FROM ignored")}
+
+    def update_ignored(self, added: Iterable[str], removed: Iterable[str]) -> None:
+        self._db.executemany("DELETE FROM ignored WHERE path = ?", [(os.fsencode(p),) for p in removed])
+        self._db.executemany("INSERT OR IGNORE INTO ignored VALUES (?)", [(os.fsencode(p),) for p in added])
+
+    def note_new_folders(self, folders: Iterable[str], position: int) -> None:
+        rows = [(os.fsencode(folder), position) for folder in folders]
+        self._db.executemany("INSERT OR IGNORE INTO new_folders VALUES (?, ?)", rows)
+
+    def folder_made_at(self, folder: str) -> int | None:
+        """The position just before `folder` last appeared, or None if it is not known to be new."""
+        query = "SELECT max(position) FROM new_folders WHERE path = ?"
+        position: int | None = self._db.execute(query, (os.fsencode(folder),)).fetchone()[0]
+        return position
+
+    def _select(self, condition: str, values: list[object]) -> dict[str, Version]:
+        rows = self._db.execute(f"SELECT path, {_COLUMNS} FROM files WHERE {condition}", values)
+        return {os.fsdecode(path): read_version(*version) for path, *version in rows}

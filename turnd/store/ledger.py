@@ -1,0 +1,189 @@
+"""The changes of a workspace, in order. Each path's chain starts where it last ended."""
+
+import os
+import sqlite3
+import struct
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from turnd.errors import DamagedStore
+from turnd.history.lines import diff_texts, is_text, split_lines
+from turnd.model import Change, Credit, Kind, LineEdit, Version
+from turnd.store.blobs import Blobs
+from turnd.store.files import Files
+from turnd.store.rows import (
+    CREDIT_COLUMNS,
+    credit_values,
+    read_credit,
+    read_version,
+    under_paths,
+    version_columns,
+)
+
+DEFAULT_LINE_LIMIT = 8 << 20
+# More added text than this is read from the version's blob instead of being stored twice.
+_INLINE_TEXT = 2048
+_EDIT = struct.Struct("<III")  # First old line, lines removed, lines added.
+_BEFORE, _AFTER = version_columns("before_"), version_columns("after_")
+_COLUMNS = f"id, path, time, {_BEFORE}, {_AFTER}, {CREDIT_COLUMNS}, added, removed, partner"
+_INSERT = f"INSERT INTO changes ({_COLUMNS}, edits, added_text) VALUES ({', '.join('?' * 26)})"
+
+_LineColumns = tuple[int | None, int | None, bytes | None, bytes | None]
+_NO_LINES: _LineColumns = (None, None, None, None)
+
+
+class Ledger:
+    def __init__(self, db: sqlite3.Connection, blobs: Blobs, files: Files) -> None:
+        self._db = db
+        self._blobs = blobs
+        self._files = files
+        self.line_limit = DEFAULT_LINE_LIMIT
+
+    def position(self) -> int:
+        row = self._db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'changes'").fetchone()
+        return int(row[0]) if row else 0
+
+    def select(
+        self, condition: str = "1", values: Sequence[object] = (), paths: Sequence[str] = ()
+    ) -> list[Change]:
+        """The changes that meet an SQL condition and lie at or below `paths`, oldest first."""
+        inside, path_values = under_paths(paths)
+        query = f"SELECT {_COLUMNS} FROM changes WHERE ({condition}) AND {inside} ORDER BY id"
+        return [_read_change(row) for row in self._db.execute(query, [*values, *path_values])]
+
+    def get(self, change_id: int) -> Change | None:
+        return next(iter(self.select("id = ?", [change_id])), None)
+
+    def of_path(self, path: str) -> list[Change]:
+        return self.select("path = ?", [os.fsencode(path)])
+
+    def of_turn(self, number: int) -> list[Change]:
+        return self.select("turn = ?", [number])
+
+    def latest_of(self, path: str) -> Change | None:
+        newest = "id = (SELECT max(id) FROM changes WHERE path = ?)"
+        return next(iter(self.select(newest, [os.fsencode(path)])), None)
+
+    def tree_at(self, position: int, paths: Sequence[str] = ()) -> dict[str, Version]:
+        """Every path that existed at `position`, at or below `paths`."""
+        tree = self._files.tree(paths)
+        for change in reversed(self.select("id > ?", [position], paths)):
+            tree[change.path] = change.before
+        return {path: version for path, version in tree.items() if version.exists}
+
+    def content(self, version: Version) -> bytes:
+        """A version's bytes; none if it is absent. A version that was not captured has none to give."""
+        if version.kind is Kind.ABSENT:
+            return b""
+        if version.digest is None:
+            raise ValueError(f"no content: {version.reason}")
+        return self._blobs.read(version.digest)
+
+    def line_edits(self, change: Change) -> list[LineEdit] | None:
+        """How the change's lines differ, in order; None if it is a whole-file change."""
+        if change.added is None:
+            return None
+        packed, text = self._db.execute(
+            "SELECT edits, added_text FROM changes WHERE id = ?", (change.id,)
+        ).fetchone()
+        inline = text is not None
+        source = split_lines(text if inline else self.content(change.after))
+        edits, taken, shift = [], 0, 0
+        for start, removed, added in _EDIT.iter_unpack(packed):
+            first = taken if inline else start + shift
+            edits.append(LineEdit(start, removed, tuple(source[first : first + added])))
+            taken += added
+            shift += added - removed
+        return edits
+
+    def append(self, path: str, after: Version, content: bytes | None, credit: Credit, time: float) -> Change:
+        """Takes `path` to `after`. `content` may be None if the store holds it already."""
+        before = self._files.version(path)
+        self._store(after, content, before)
+        return self._insert(Change(0, path, time, before, after, credit), self._lines(before, after, content))
+
+    def append_rename(
+        self, old: str, new: str, after: Version, content: bytes | None, credit: Credit, time: float
+    ) -> tuple[Change, Change]:
+        """Moves `old` to `new`, which must be absent, and where it has the version `after`."""
+        source, absent = self._files.version(old), self._files.version(new)
+        self._store(after, content, source)
+        lines = self._lines(source, after, content)
+        nothing = _NO_LINES if lines == _NO_LINES else (0, 0, b"", b"")
+        return (
+            self._insert(Change(0, old, time, source, absent, credit, partner=new), nothing),
+            self._insert(Change(0, new, time, absent, after, credit, partner=old), lines),
+        )
+
+    def rewrite(self, change: Change) -> None:
+        """Replaces the change of that id, with fresh line edits. The caller keeps the chains whole."""
+        before = change.before
+        if change.partner and not before.exists and (deletion := self.get(change.id - 1)):
+            before = deletion.before
+        lines = self._lines(before, change.after, None)
+        if change.partner and not change.after.exists and lines != _NO_LINES:
+            lines = (0, 0, b"", b"")
+        self._db.execute("DELETE FROM changes WHERE id = ?", (change.id,))
+        self._db.execute(_INSERT, (change.id, *_values(change, lines)))
+
+    def recredit(self, change_ids: Iterable[int], credit: Credit) -> None:
+        values = credit_values(credit)
+        self._db.executemany(
+            f"UPDATE changes SET ({CREDIT_COLUMNS}) = ({', '.join('?' * len(values))}) WHERE id = ?",
+            [(*values, change_id) for change_id in change_ids],
+        )
+
+    def _store(self, version: Version, content: bytes | None, similar: Version) -> None:
+        if version.digest is None:
+            return
+        if content is not None:
+            self._blobs.add(version.digest, content, similar.digest)
+        elif version.digest not in self._blobs:
+            raise DamagedStore(f"The stored content {version.digest.hex()[:12]} is missing")
+
+    def _insert(self, change: Change, lines: _LineColumns) -> Change:
+        change_id = self._db.execute(_INSERT, (None, *_values(change, lines))).lastrowid
+        assert change_id
+        self._files.put(change.path, change.after)
+        return change._replace(id=change_id, added=lines[0], removed=lines[1])
+
+    def _lines(self, before: Version, after: Version, content: bytes | None) -> _LineColumns:
+        if any(v.kind not in (Kind.FILE, Kind.ABSENT) or v.size > self.line_limit for v in (before, after)):
+            return _NO_LINES
+        try:
+            old, new = self.content(before), self.content(after) if content is None else content
+        except DamagedStore:
+            return _NO_LINES  # Old damage must not stop the recording of new work.
+        if not (is_text(old) and is_text(new)):
+            return _NO_LINES
+        edits = diff_texts(old, new)
+        text = b"".join(line for edit in edits for line in edit.added)
+        return (
+            sum(len(edit.added) for edit in edits),
+            sum(edit.removed for edit in edits),
+            b"".join(_EDIT.pack(edit.start, edit.removed, len(edit.added)) for edit in edits),
+            text if len(text) <= _INLINE_TEXT else None,
+        )
+
+
+def _values(change: Change, lines: _LineColumns) -> tuple[object, ...]:
+    added, removed, edits, text = lines
+    partner = None if change.partner is None else os.fsencode(change.partner)
+    return (
+        os.fsencode(change.path), change.time, *change.before, *change.after, *credit_values(change.credit),
+        added, removed, partner, edits, text,
+    )  # fmt: skip
+
+
+def _read_change(row: tuple[Any, ...]) -> Change:
+    return Change(
+        row[0],
+        os.fsdecode(row[1]),
+        row[2],
+        read_version(*row[3:8]),
+        read_version(*row[8:13]),
+        read_credit(*row[13:21]),
+        row[21],
+        row[22],
+        None if row[23] is None else os.fsdecode(row[23]),
+    )

@@ -1,0 +1,106 @@
+"""The store's format. docs/store.md describes it."""
+
+FORMAT_VERSION = 1
+
+# Triggers keep the reference counts, so no writer can change a reference without its count.
+SCHEMA = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+-- Apart from `blobs`, so that changing a count rewrites no content.
+CREATE TABLE contents (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE blobs (
+    digest BLOB PRIMARY KEY,
+    content INTEGER NOT NULL,
+    base BLOB,
+    depth INTEGER NOT NULL,
+    refs INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE files (
+    path BLOB PRIMARY KEY,
+    kind TEXT NOT NULL, digest BLOB, mode INTEGER NOT NULL, size INTEGER NOT NULL, reason TEXT,
+    fingerprint BLOB
+) WITHOUT ROWID;
+CREATE INDEX skipped_files ON files (reason) WHERE reason IS NOT NULL;
+CREATE TABLE ignored (path BLOB PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE new_folders (path BLOB NOT NULL, position INTEGER NOT NULL, PRIMARY KEY (path, position))
+    WITHOUT ROWID;
+
+CREATE TABLE changes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    path BLOB NOT NULL,
+    time REAL NOT NULL,
+    before_kind TEXT NOT NULL, before_digest BLOB, before_mode INTEGER NOT NULL,
+    before_size INTEGER NOT NULL, before_reason TEXT,
+    after_kind TEXT NOT NULL, after_digest BLOB, after_mode INTEGER NOT NULL,
+    after_size INTEGER NOT NULL, after_reason TEXT,
+    author TEXT, evidence TEXT NOT NULL, turn INTEGER, candidates TEXT NOT NULL, approval TEXT NOT NULL,
+    tool TEXT, operation INTEGER, note TEXT,
+    added INTEGER, removed INTEGER, partner BLOB,
+    edits BLOB, added_text BLOB
+);
+CREATE INDEX changes_by_path ON changes (path);
+CREATE INDEX changes_by_turn ON changes (turn) WHERE turn IS NOT NULL;
+CREATE INDEX changes_by_author ON changes (author);
+CREATE INDEX changes_by_operation ON changes (operation) WHERE operation IS NOT NULL;
+
+CREATE TABLE sessions (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    key TEXT NOT NULL, agent TEXT NOT NULL, started REAL NOT NULL, ended REAL,
+    name TEXT, name_source TEXT NOT NULL, agent_key TEXT, pid INTEGER,
+    wrapped INTEGER NOT NULL, hooked INTEGER NOT NULL, manual INTEGER NOT NULL,
+    state TEXT NOT NULL, notice TEXT, last_event INTEGER NOT NULL
+);
+CREATE INDEX sessions_by_key ON sessions (key);
+CREATE TABLE subagents (
+    session INTEGER NOT NULL, number INTEGER NOT NULL, key TEXT NOT NULL, turn INTEGER, task TEXT, type TEXT,
+    PRIMARY KEY (session, number)
+) WITHOUT ROWID;
+CREATE TABLE turns (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    session INTEGER, kind TEXT NOT NULL, prompt TEXT, outcome TEXT NOT NULL,
+    started REAL NOT NULL, start INTEGER NOT NULL, ended REAL, "end" INTEGER,
+    dialogs TEXT NOT NULL, warnings TEXT NOT NULL
+);
+CREATE INDEX turns_by_session ON turns (session);
+CREATE INDEX open_turns ON turns (number) WHERE outcome = 'open';
+
+-- What to tell an agent with its next prompt.
+CREATE TABLE agent_notes (id INTEGER PRIMARY KEY, session INTEGER NOT NULL, text TEXT NOT NULL);
+
+CREATE TRIGGER file_added AFTER INSERT ON files BEGIN
+    UPDATE blobs SET refs = refs + 1 WHERE digest = new.digest;
+END;
+CREATE TRIGGER file_changed AFTER UPDATE OF digest ON files BEGIN
+    UPDATE blobs SET refs = refs + 1 WHERE digest = new.digest;
+    UPDATE blobs SET refs = refs - 1 WHERE digest = old.digest;
+END;
+CREATE TRIGGER file_removed AFTER DELETE ON files BEGIN
+    UPDATE blobs SET refs = refs - 1 WHERE digest = old.digest;
+END;
+CREATE TRIGGER change_added AFTER INSERT ON changes BEGIN
+    UPDATE blobs SET refs = refs + 1 WHERE digest = new.before_digest;
+    UPDATE blobs SET refs = refs + 1 WHERE digest = new.after_digest;
+END;
+CREATE TRIGGER change_changed AFTER UPDATE OF before_digest, after_digest ON changes BEGIN
+    UPDATE blobs SET refs = refs + 1 WHERE digest = new.before_digest;
+    UPDATE blobs SET refs = refs + 1 WHERE digest = new.after_digest;
+    UPDATE blobs SET refs = refs - 1 WHERE digest = old.before_digest;
+    UPDATE blobs SET refs = refs - 1 WHERE digest = old.after_digest;
+END;
+CREATE TRIGGER change_removed AFTER DELETE ON changes BEGIN
+    UPDATE blobs SET refs = refs - 1 WHERE digest = old.before_digest;
+    UPDATE blobs SET refs = refs - 1 WHERE digest = old.after_digest;
+END;
+CREATE TRIGGER blob_added AFTER INSERT ON blobs WHEN new.base IS NOT NULL BEGIN
+    UPDATE blobs SET refs = refs + 1 WHERE digest = new.base;
+END;
+CREATE TRIGGER blob_rebased AFTER UPDATE OF base ON blobs BEGIN
+    UPDATE blobs SET refs = refs + 1 WHERE digest = new.base;
+    UPDATE blobs SET refs = refs - 1 WHERE digest = old.base;
+END;
+CREATE TRIGGER blob_removed AFTER DELETE ON blobs BEGIN
+    UPDATE blobs SET refs = refs - 1 WHERE digest = old.base;
+    DELETE FROM contents WHERE id = old.content;
+END;
+"""

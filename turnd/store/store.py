@@ -1,0 +1,140 @@
+"""One workspace's database. The daemon writes it; anyone may read it meanwhile."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from turnd.errors import DamagedStore, StoreFault
+from turnd.locations import make_private_folder
+from turnd.store.blobs import Blobs
+from turnd.store.files import Files
+from turnd.store.ledger import Ledger
+from turnd.store.schema import FORMAT_VERSION, SCHEMA
+from turnd.store.sessions import Sessions
+from turnd.store.turns import Turns
+
+DATABASE = "history.db"
+
+
+class Store:
+    def __init__(self, db: sqlite3.Connection, folder: Path | None) -> None:
+        self.db = db
+        self.folder = folder
+        self.blobs = Blobs(db)
+        self.files = Files(db)
+        self.ledger = Ledger(db, self.blobs, self.files)
+        self.turns = Turns(db)
+        self.sessions = Sessions(db)
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / DATABASE).exists()
+
+    @classmethod
+    def open_for_reading(cls, folder: Path) -> Self:
+        """Sees the history as of its first query, until `refresh`."""
+        address = (folder / DATABASE).as_uri()
+        try:
+            db = _connect(f"{address}?mode=ro")
+        except sqlite3.OperationalError:
+            # Where the WAL's index cannot be made, no daemon can be writing either.
+            db = _connect(f"{address}?immutable=1")
+        db.execute("BEGIN")
+        return cls(db, folder)
+
+    @classmethod
+    def open_for_writing(cls, folder: Path, root: Path) -> Self:
+        if not cls.exists(folder):
+            _create(folder, root)
+        db = _connect((folder / DATABASE).as_uri())
+        db.executescript(
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;"
+            "PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY"
+        )
+        return cls(db, folder)
+
+    @classmethod
+    def temporary(cls) -> Self:
+        """An empty store that vanishes when it is closed, and spills to disk if it grows."""
+        db = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        db.executescript(SCHEMA)
+        return cls(db, None)
+
+    def close(self) -> None:
+        self.db.close()
+
+    def refresh(self) -> None:
+        """Lets a reader see what has been written since."""
+        if self.db.in_transaction:
+            self.db.execute("ROLLBACK")
+            self.db.execute("BEGIN")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing, and durable on leaving. One inside another is part of the outer one."""
+        if self.db.in_transaction:
+            yield
+            return
+        self.db.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.db.execute("COMMIT")
+        except BaseException:
+            if self.db.in_transaction:
+                self.db.execute("ROLLBACK")
+            self.blobs.drop_cache()
+            raise
+
+    def fact(self, key: str, default: Any = None) -> Any:
+        """A value from the `meta` table."""
+        row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        return default if row is None or row[0] is None else row[0]
+
+    def set_fact(self, key: str, value: str | bytes | float | None) -> None:
+        if self.fact(key) != value:
+            self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+    @property
+    def root(self) -> Path:
+        return Path(os.fsdecode(self.fact("root")))
+
+
+def _connect(address: str) -> sqlite3.Connection:
+    db = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False, timeout=10)
+    try:
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        if version > FORMAT_VERSION:
+            raise StoreFault(
+                f"This history has format {version}, from a newer turnd; this one reads {FORMAT_VERSION}",
+                "Upgrade turnd.",
+            )
+        if version < 1:
+            raise DamagedStore("The database of this workspace's history is empty or damaged")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _create(folder: Path, root: Path) -> None:
+    """Builds the database aside, so that a reader never meets half of one."""
+    make_private_folder(folder)
+    draft = folder / f"{DATABASE}.new"
+    for leftover in folder.glob(f"{DATABASE}*"):
+        leftover.unlink()
+    draft.touch(mode=0o600)
+    db = sqlite3.connect(draft, isolation_level=None)
+    try:
+        db.executescript(
+            f"PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = MEMORY; BEGIN; {SCHEMA}"
+            f"PRAGMA user_version = {FORMAT_VERSION};"
+        )
+        db.execute("INSERT INTO meta VALUES ('root', ?)", (os.fsencode(root),))
+        db.execute("COMMIT")
+        db.execute("PRAGMA journal_mode = WAL")
+    finally:
+        db.close()
+    draft.rename(folder / DATABASE)

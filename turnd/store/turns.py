@@ -1,0 +1,72 @@
+"""The turns of a workspace. A number is never used twice."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from typing import Any
+
+from turnd.errors import TurndError
+from turnd.model import Dialog, Outcome, Turn, TurnKind
+from turnd.text import storable
+
+
+class Turns:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def select(
+        self, condition: str = "1", values: Sequence[object] = (), last: int | None = None
+    ) -> list[Turn]:
+        """The turns that meet an SQL condition, or the `last` of them, oldest first."""
+        query = f"SELECT * FROM turns WHERE {condition} ORDER BY number DESC LIMIT ?"
+        rows = self._db.execute(query, [*values, -1 if last is None else last]).fetchall()
+        return [_read(row) for row in reversed(rows)]
+
+    def find(self, number: int) -> Turn | None:
+        return next(iter(self.select("number = ?", [number])), None) if number < 1 << 63 else None
+
+    def get(self, number: int) -> Turn:
+        if turn := self.find(number):
+            return turn
+        latest = self.latest()
+        if latest is None:
+            problem = "no turns are recorded"
+        elif 0 < number < latest.number:
+            problem = "it was cancelled, merged or forgotten"
+        else:
+            problem = f"the latest is {latest.number}"
+        raise TurndError(f"There is no turn {number}; {problem}", "List the turns with `turnctl log`.")
+
+    def latest(self, session: int | None = None) -> Turn | None:
+        found = self.select(last=1) if session is None else self.select("session = ?", [session], last=1)
+        return next(iter(found), None)
+
+    def open(self) -> list[Turn]:
+        return self.select("outcome = 'open'")
+
+    def save(self, turn: Turn) -> Turn:
+        """Writes `turn`. Number 0 makes a new one."""
+        prompt = turn.prompt and storable(turn.prompt)
+        row = (
+            turn.number or None,
+            *turn[1:3],
+            prompt,
+            *turn[4:9],
+            json.dumps(turn.dialogs),
+            json.dumps(turn.warnings),
+        )
+        number = self._db.execute(f"REPLACE INTO turns VALUES ({', '.join('?' * len(row))})", row).lastrowid
+        assert number
+        return turn._replace(number=number)
+
+    def delete(self, number: int) -> None:
+        self._db.execute("DELETE FROM turns WHERE number = ?", (number,))
+
+
+def _read(row: tuple[Any, ...]) -> Turn:
+    number, session, kind, prompt, outcome, started, start, ended, end, dialogs, warnings = row
+    return Turn(
+        number, session, TurnKind(kind), prompt, Outcome(outcome), started, start, ended, end,
+        () if dialogs == "[]" else tuple(Dialog(*dialog) for dialog in json.loads(dialogs)),
+        () if warnings == "[]" else tuple(json.loads(warnings)),
+    )  # fmt: skip
