@@ -1,0 +1,1 @@
+"""The command line for reading and acting on turnd's history."""

@@ -1,0 +1,3 @@
+from turnctl.cli import main
+
+main()

@@ -1,0 +1,162 @@
+"""One run of a `turnctl` command: where it is, and how it reaches the store, the daemon and the user."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from turnctl.output import Output
+from turnd.errors import BadUsage, NoHistory, TurndError
+from turnd.locations import Locations
+from turnd.store.store import Store
+from turnd.workspace.discover import Workspace, find_workspace
+
+if TYPE_CHECKING:
+    from turnd.daemon.client import Message
+    from turnd.workspace.git import Git
+
+
+class Invocation:
+    def __init__(
+        self, folder: Path, environment: dict[str, str], output: Output, rest: Sequence[str]
+    ) -> None:
+        self.folder = folder
+        self.environment = environment
+        self.output = output
+        self.rest = tuple(rest)  # The words after `--`, as typed.
+        self.locations = Locations.from_environment(environment)
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return find_workspace(self.folder, self.locations, self.environment)
+
+    @property
+    def has_history(self) -> bool:
+        return Store.exists(self.locations.store(self.workspace.root))
+
+    @cached_property
+    def store(self) -> Store:
+        """The workspace's history, for reading."""
+        self.require_history()
+        return Store.open_for_reading(self.locations.store(self.workspace.root))
+
+    def require_history(self) -> None:
+        if not self.has_history:
+            raise NoHistory(
+                f"Nothing has been recorded in {self.workspace.root}",
+                "Start an agent with `turnd run -- claude`, or a turn of your own with `turnctl start`.",
+            )
+
+    @cached_property
+    def git(self) -> "Git":
+        from turnd.workspace.git import Git
+
+        return Git(self.workspace, self.environment)
+
+    @cached_property
+    def paths(self) -> tuple[str, ...]:
+        """The words after `--`, as paths from the root. The root itself is the empty path."""
+        return tuple(map(self.path, self.rest))
+
+    def path(self, typed: str) -> str:
+        """A path as typed in the current folder, from the root. A symlink names itself, not its target."""
+        root = self.workspace.root
+        place = Path(os.path.normpath(self.folder.resolve() / typed))
+        if not place.is_relative_to(root):
+            place = place.parent.resolve() / place.name
+        if not place.is_relative_to(root):
+            raise BadUsage(f"{typed} is outside the workspace {root}")
+        return "/".join(place.relative_to(root).parts)
+
+    def ask_daemon(self, op: str, **fields: Any) -> "Message":
+        """Makes a request about this workspace, starting the daemon if need be."""
+        from turnd.daemon.client import request
+        from turnd.progress import ProgressBar
+
+        with ProgressBar(sys.stderr) as bar:
+            workspace = self.workspace.to_wire()
+            return request(self.locations, self.environment, op, bar.update, workspace=workspace, **fields)
+
+    def catch_up(self, sweep: bool = False) -> None:
+        """Brings the ledger up to the disk. `sweep` distrusts file events, as anything that writes must."""
+        self.require_history()
+        self.ask_daemon("sync", sweep=sweep)
+
+    def confirm(self, question: str, yes: bool) -> None:
+        """Returns only if the user agrees."""
+        if yes:
+            return
+        if not sys.stdin.isatty():
+            raise BadUsage(f"{question} There is no terminal to ask on", "Add `--yes` to go ahead.")
+        if not click.confirm(question, err=True):
+            raise TurndError("Nothing was done")
+
+
+def shared_options() -> list[click.Parameter]:
+    """The options that may stand before or after any command."""
+
+    def remember(context: click.Context, option: click.Parameter, value: object) -> None:
+        if value:
+            context.meta[f"turnctl.{option.name}"] = value
+
+    common: dict[str, Any] = {"expose_value": False, "callback": remember}
+    return [
+        click.Option(
+            ["-C", "folder"],
+            type=click.Path(exists=True, file_okay=False, path_type=Path),
+            metavar="DIR",
+            help="Run as if started in DIR.",
+            **common,
+        ),
+        click.Option(
+            ["--color"], type=click.Choice(["auto", "always", "never"]), help="Use colour.", **common
+        ),
+        click.Option(["--no-pager"], is_flag=True, help="Do not page the output.", **common),
+    ]
+
+
+def invocation_of(context: click.Context) -> Invocation:
+    environment = dict(os.environ)
+    meta = context.meta
+    output = Output(environment, meta.get("turnctl.color", "auto"), not meta.get("turnctl.no_pager"))
+    folder = meta.get("turnctl.folder", Path()).absolute()
+    return Invocation(folder, environment, output, meta.get("turnctl.rest", ()))
+
+
+class Command(click.Command):
+    """Gives its function an `Invocation` first. It takes words after `--` if `rest` names them."""
+
+    def __init__(self, *args: Any, rest: str | None = None, **more: Any) -> None:
+        super().__init__(*args, **more)
+        self.rest = rest
+        self.params += shared_options()
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if self.rest and "--" in args:
+            cut = args.index("--")
+            args, ctx.meta["turnctl.rest"] = args[:cut], args[cut + 1 :]
+        return super().parse_args(ctx, args)
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), *([self.rest] if self.rest else [])]
+
+    def invoke(self, ctx: click.Context) -> Any:
+        assert self.callback
+        return ctx.invoke(self.callback, invocation_of(ctx), **ctx.params)
+
+
+PATHS = "[-- PATH...]"
+
+
+def command(name: str | None = None, rest: str | None = None) -> Callable[[Callable[..., Any]], Command]:
+    """Declares a command. A function that returns an integer exits with it."""
+    return click.command(name, cls=Command, rest=rest)
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+dry_run_option = click.option("--dry-run", "-n", is_flag=True, help="Say what would happen, and do nothing.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")

@@ -1,0 +1,76 @@
+"""Where a command's words go: data to stdout or a pager, everything else to stderr."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import IO
+
+
+class Output:
+    def __init__(self, environment: Mapping[str, str], color: str = "auto", pager: bool = True) -> None:
+        self.environment = environment
+        self.is_terminal = sys.stdout.isatty()
+        capable = self.is_terminal and environment.get("TERM") != "dumb"
+        self.color = color == "always" or (color == "auto" and capable and not environment.get("NO_COLOR"))
+        self._may_page = pager and capable
+
+    @property
+    def width(self) -> int | None:
+        """The columns to fit, or None where lines may be as long as they like."""
+        if (columns := self.environment.get("COLUMNS", "")).isdecimal() and int(columns):
+            return int(columns)
+        return (os.get_terminal_size().columns or 80) if self.is_terminal else None
+
+    def lines(self, lines: Iterable[str]) -> None:
+        """Prints lines that are already safe for a terminal."""
+        _write(lines, sys.stdout.buffer)
+        sys.stdout.flush()
+
+    def page(self, lines: Iterable[str]) -> None:
+        """As `lines`, through the user's pager on a terminal."""
+        pager = self.environment.get("TURND_PAGER", self.environment.get("PAGER", "less"))
+        if not (self._may_page and pager and _feed_pager(pager, lines, self.environment)):
+            self.lines(lines)
+
+    def raw(self, data: bytes) -> None:
+        sys.stdout.buffer.write(data)
+
+    def json(self, value: object) -> None:
+        # ASCII only, so that undecodable bytes in paths survive, as \udcXX.
+        self.lines([json.dumps(value, indent=2 if self.is_terminal else None)])
+
+    def say(self, line: str) -> None:
+        """Tells the user something that is not the command's data."""
+        sys.stderr.write(line + "\n")
+
+
+def _write(lines: Iterable[str], stream: IO[bytes]) -> None:
+    encoding = sys.stdout.encoding
+    for line in lines:
+        stream.write(line.encode(encoding, "backslashreplace") + b"\n")
+
+
+def _feed_pager(pager: str, lines: Iterable[str], environment: Mapping[str, str]) -> bool:
+    """False, with `lines` untouched, if the pager will not start."""
+    import shlex
+    import signal
+    import subprocess
+
+    try:
+        process = subprocess.Popen(
+            shlex.split(pager), stdin=subprocess.PIPE, env={"LESS": "FRX", **environment}
+        )
+    except (OSError, ValueError, IndexError):
+        return False
+    assert process.stdin
+    # Ctrl-C is the pager's to handle; leaving now would orphan it on the terminal.
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        with suppress(BrokenPipeError), process.stdin:
+            _write(lines, process.stdin)
+    finally:
+        process.wait()
+        signal.signal(signal.SIGINT, previous)
+    return True

@@ -1,0 +1,1 @@
+"""History as text for a terminal."""

@@ -1,0 +1,3 @@
+from turnd.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What turnd knows about particular agents: profiles, hooks and transcripts."""

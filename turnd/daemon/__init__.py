@@ -1,0 +1,1 @@
+"""The one process that writes history, and the way to talk to it."""

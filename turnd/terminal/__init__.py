@@ -1,0 +1,1 @@
+"""Terminals: relaying their bytes, and reading their screens and keys."""
