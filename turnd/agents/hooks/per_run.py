@@ -1,0 +1,90 @@
+"""Hooks for one run of an agent, which change no file of the user's."""
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from turnd import __version__
+from turnd.agents.hooks import launcher
+from turnd.locations import Locations
+
+# Names the agent whose lasting hooks are to keep quiet, since this run has its own.
+HOOKED_VARIABLE = "TURND_HOOKED"
+
+_OPENCODE_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+# Some of these are recognised only as the very first argument, and none runs a conversation here.
+_CLAUDE_SUBCOMMANDS = frozenset({
+    "accept-program", "agents", "attach", "auth", "auto-mode", "bridge", "config", "daemon", "doctor",
+    "gateway", "import", "install", "kill", "logs", "mcp", "migrate-installer", "plugin", "plugins", "ps",
+    "purge", "rc", "remote", "remote-control", "respawn", "rm", "setup-token", "stop", "sync", "ultrareview",
+    "update", "upgrade",
+})  # fmt: skip
+
+
+def add_hooks(
+    agent: str,
+    command: Sequence[str],
+    position: int | None,
+    environment: Mapping[str, str],
+    locations: Locations,
+) -> tuple[list[str], dict[str, str]]:
+    """The command and environment with our hooks added, or as they were where there is no safe way."""
+    words, variables = list(command), dict(environment)
+    arguments = words if position is None else words[position + 1 :]
+    with suppress(OSError):  # The terminal still shows the turns.
+        if agent == "claude" and position is not None and _CLAUDE_SUBCOMMANDS.isdisjoint(arguments[:1]):
+            words.insert(position + 1, f"--plugin-dir={_write_claude_plugin(locations)}")
+            variables[HOOKED_VARIABLE] = agent
+        elif agent == "opencode" and (content := _opencode_content(arguments, environment, locations)):
+            variables |= {_OPENCODE_VARIABLE: content, HOOKED_VARIABLE: agent}
+        elif agent in launcher.EVENTS or agent == "opencode":
+            launcher.refresh_launcher(locations)
+    return words, variables
+
+
+def _write_claude_plugin(locations: Locations) -> Path:
+    folder = launcher.hooks_folder(locations) / "claude"
+    manifest = {"name": "turnd", "version": __version__, "description": "Tells turnd who changes what."}
+    hooks = {
+        event: [launcher.hook_group("claude", "per-run", locations)] for event in launcher.EVENTS["claude"]
+    }
+    commands = (launcher.SOURCES / "plugins/claude/commands").glob("*.md")
+    launcher.write_private(
+        {
+            **launcher.launcher_files(locations),
+            folder / ".claude-plugin/plugin.json": json.dumps(manifest).encode(),
+            folder / "hooks/hooks.json": json.dumps({"hooks": hooks}, indent=2).encode(),
+            # The commands need `turnctl`, which may not be on the user's PATH. A plugin's bin/ is.
+            folder / "bin/turnctl": os.fsencode(
+                f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m turnctl "$@"\n'
+            ),
+            **{folder / "commands" / source.name: source.read_bytes() for source in commands},
+        }
+    )
+    return folder
+
+
+def _opencode_content(
+    arguments: Sequence[str], environment: Mapping[str, str], locations: Locations
+) -> str | None:
+    from turnd.agents.hooks import jsonc
+    from turnd.agents.hooks.opencode_config import plugin_could_stall
+
+    try:
+        config = jsonc.parse(environment.get(_OPENCODE_VARIABLE, "").strip() or "{}").value
+    except ValueError:
+        return None
+    if not (isinstance(config, dict) and isinstance(plugins := config.get("plugin", []), list)):
+        return None
+    named = [Path(word).resolve() for word in arguments if os.path.isdir(word)]
+    if not plugins and plugin_could_stall([Path.cwd(), *named], environment, locations.home):
+        return None
+    plugin = launcher.hooks_folder(locations) / "opencode.js"
+    content = launcher.opencode_plugin("per-run", locations)
+    launcher.write_private({**launcher.launcher_files(locations), plugin: content})
+    others = [entry for entry in plugins if entry != plugin.as_uri()]
+    return json.dumps({**config, "plugin": [*others, plugin.as_uri()]}, ensure_ascii=False)
