@@ -1,0 +1,1 @@
+"""Watching a running agent's terminal, and telling the daemon of its turns."""

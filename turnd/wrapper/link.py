@@ -1,0 +1,137 @@
+"""A session's connection to the daemon, which outlives the daemon.
+
+Events are numbered and kept until they are acknowledged. When the daemon goes away it is started again,
+after a pause that grows, and gets those that it has not applied.
+"""
+
+import os
+import time
+from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
+
+from turnd.daemon import client
+from turnd.daemon.client import Connection, Message, OnProgress
+from turnd.detect.events import TerminalEvent
+from turnd.errors import TurndError
+from turnd.locations import Locations
+from turnd.text import storable
+from turnd.workspace.discover import Workspace
+
+_FIRST_PAUSE_SECONDS = 0.2
+_LONGEST_PAUSE_SECONDS = 30.0
+_MOST_UNACKNOWLEDGED = 10_000
+
+
+class Link:
+    def __init__(
+        self,
+        locations: Locations,
+        environment: Mapping[str, str],
+        workspace: Workspace,
+        agent: str,
+        name: str | None,
+        pid: int,
+    ) -> None:
+        self.key = os.urandom(16).hex()
+        self.connection: Connection | None = None
+        self.retry_at: float | None = None  # On the monotonic clock, while there is no connection.
+        self._locations = locations
+        self._environment = environment
+        self._identity = {
+            "workspace": workspace.to_wire(),
+            "key": self.key,
+            "agent": storable(agent),
+            "name": name and storable(name),
+            "pid": pid,
+        }
+        self._sequence = 0
+        self._unacknowledged: deque[tuple[int, Message]] = deque()
+        self._pause = _FIRST_PAUSE_SECONDS
+        self._opened = 0.0
+
+    def open(self, on_progress: OnProgress | None = None) -> Message:
+        """Opens or resumes the session. Returns the daemon's answer once the baseline is safe."""
+        self.connection, answer = client.open_with(
+            self._locations, self._environment, "open_session", on_progress, **self._identity
+        )
+        self.retry_at = None
+        self._opened = time.monotonic()
+        self._unacknowledged = deque(one for one in self._unacknowledged if one[0] > answer["last_event"])
+        for sequence, event in self._unacknowledged:
+            self._send(sequence, event)
+        return answer
+
+    def reopen(self, on_progress: OnProgress | None = None) -> None:
+        try:
+            self.open(on_progress)
+        except (TurndError, OSError):
+            self._lose()
+
+    def report(self, event: TerminalEvent) -> None:
+        """`event.time` is on the monotonic clock."""
+        if self.connection is None and len(self._unacknowledged) >= _MOST_UNACKNOWLEDGED:
+            self._unacknowledged.popleft()
+        moment = event.time + time.time() - time.monotonic()
+        wire = event._replace(time=moment, text=event.text and storable(event.text))._asdict()
+        self._sequence += 1
+        self._unacknowledged.append((self._sequence, wire))
+        self._send(self._sequence, wire)
+
+    def receive(self, on_progress: OnProgress | None = None) -> bool:
+        """Takes at least one message from the daemon, and says whether files have changed."""
+        files_changed = False
+        while self.connection:
+            try:
+                message = self.connection.receive()
+            except TurndError:
+                self._lose()
+                break
+            if "notice" in message:
+                files_changed |= message["notice"] == "files"
+            elif "progress" in message:
+                if on_progress:
+                    on_progress(*message["progress"])
+            elif self._unacknowledged:
+                self._unacknowledged.popleft()  # An event that was refused would be refused again.
+            if not self.connection.has_message:
+                break
+        return files_changed
+
+    def wait_until_applied(self, on_progress: OnProgress | None = None) -> None:
+        while self.connection and self._unacknowledged:
+            self.receive(on_progress)
+
+    def close(self, on_progress: OnProgress | None = None) -> None:
+        """Ends the session, and returns once its last changes are durable or cannot be made so."""
+        for _ in range(2):
+            if self.connection is None:
+                self.reopen(on_progress)
+            self.wait_until_applied(on_progress)
+            if self.connection:
+                with suppress(TurndError):
+                    self.connection.request("close_session", on_progress)
+                    break
+                self._lose()
+        self.let_go()
+
+    def let_go(self) -> None:
+        """Closes this process's hold on the connection."""
+        if self.connection:
+            self.connection.close()
+            self.connection = None
+
+    def _send(self, sequence: int, event: Message) -> None:
+        if self.connection:
+            try:
+                self.connection.send("terminal", sequence=sequence, event=event)
+            except TurndError:
+                self._lose()
+
+    def _lose(self) -> None:
+        now = time.monotonic()
+        if self.connection and now - self._opened > _LONGEST_PAUSE_SECONDS:
+            self._pause = _FIRST_PAUSE_SECONDS
+        self.let_go()
+        self.retry_at = now + self._pause
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
