@@ -71,6 +71,10 @@ class CastEvent(NamedTuple):
         columns, _, rows = self.text.partition("x")
         return int(columns), int(rows)
 
+    @property
+    def status(self) -> int:
+        return int(self.text) if re.fullmatch(r"-?[0-9]{1,9}", self.text) else 1
+
 
 def read_cast(file: IO[bytes], name: str) -> tuple[Header, Iterator[CastEvent]]:
     """The header, and the events as they are read. `name` is for errors."""

@@ -45,6 +45,7 @@ class Screen(pyte.Screen):
     def __init__(self, columns: int, rows: int) -> None:
         self._filter = Filter()
         self.private_modes: dict[int, bool] = {}  # Those that the program has ever set or reset.
+        self.scrolled = 0  # How many times the main screen has.
         super().__init__(_side(columns, 80), _side(rows, 24))
 
     def feed(self, data: bytes) -> Iterator[Title | Status | Mode]:
@@ -67,12 +68,19 @@ class Screen(pyte.Screen):
     def display(self) -> list[str]:
         return ["".join(row).rstrip() for row in self._rows]
 
-    def cursor_line(self) -> str:
-        """The line that the cursor is in, with the rows that it wrapped from."""
-        first = self.cursor.y
-        while first and (self._rows[first - 1].wraps or len(self._rows[first - 1]) >= self.columns > 1):
-            first -= 1
-        return "".join("".join(row) for row in self._rows[first : self.cursor.y + 1]).rstrip()
+    def up_to_cursor(self) -> str:
+        """The text down to the end of the cursor's row, with wrapped lines whole."""
+        parts = []
+        for row in self._rows[: self.cursor.y + 1]:
+            text = "".join(row)
+            # Line editors wrap by themselves, so a row that is full of words goes on too.
+            full = len(row) >= self.columns - 1 and text[-2:].strip() and not "─" <= text[-1] <= "▟"
+            parts += (
+                [text.ljust(len(text) + self.columns - len(row)), ""]
+                if row.wraps or full
+                else [text.rstrip(), "\n"]
+            )
+        return "".join(parts[:-1]).rstrip(" ")
 
     def reset(self) -> None:
         super().reset()
@@ -161,6 +169,7 @@ class Screen(pyte.Screen):
         gone = self._pull_up(self._region[0], count)
         if not self._main:
             self._scrollback.extend(gone)
+            self.scrolled += 1
 
     def scroll_down(self, count: int = 1) -> None:
         self._push_down(self._region[0], count)

@@ -1,0 +1,83 @@
+"""Signs of work that need no profile: new text on the screen, changing files and child processes.
+
+A repaint, the echo of the user's keys and a clock that also ticks while the agent is idle are no signs.
+"""
+
+import re
+from collections import Counter, deque
+
+from turnd.detect.clock import NEVER
+from turnd.detect.view import View
+
+_ECHO_SECONDS = 0.3
+_REDRAW_SECONDS = 1.0
+_MAX_CLOCKS = 64
+_STEADY_CHANGES, _STEADY_SECONDS = 4, 3.5
+
+
+class Activity:
+    def __init__(self) -> None:
+        self.output = NEVER  # When any bytes last came.
+        self.changed = NEVER  # When the screen last showed anything new,
+        self.wrote = NEVER  # new words,
+        self.surged = NEVER  # or more than a passing notice would.
+        self.files = NEVER
+        self.children_busy = False
+        self._children = NEVER
+        self._user_until = NEVER
+        self._view = View()
+        self._changes: deque[float] = deque(maxlen=_STEADY_CHANGES)
+        self._clocks: deque[str] = deque(maxlen=_MAX_CLOCKS)
+
+    @property
+    def latest(self) -> float:
+        return max(self.changed, self.files, self._children)
+
+    def key(self, t: float) -> None:
+        self._user_until = max(self._user_until, t + _ECHO_SECONDS)
+
+    def submit(self) -> None:
+        """What follows is the agent's response, however soon it comes."""
+        self._user_until = NEVER
+
+    def resize(self, t: float) -> None:
+        self._user_until = t + _REDRAW_SECONDS
+
+    def children(self, t: float, busy: bool) -> None:
+        if busy or self.children_busy:
+            self._children = t
+        self.children_busy = busy
+
+    def see(self, t: float, view: View, idle: bool) -> None:
+        before, self._view = self._view, view
+        if t <= self._user_until or view == before:
+            return
+        old = _rows(before)
+        fresh = [row for row in _rows(view) - old if row in old or row not in before.screen]
+        shapes = {_without_numbers(row) for row in old}
+        if idle:
+            ticking = {_without_numbers(row) for row in fresh if row not in old} & shapes
+            self._clocks.extend(sorted(ticking.difference(self._clocks)))
+        fresh = [row for row in fresh if _without_numbers(row) not in self._clocks]
+        if not fresh and (idle or view.scrolled == before.scrolled):
+            return
+        self.changed = t
+        self._changes.append(t)
+        if {_letters(row) for row in fresh} - {_letters(row) for row in old} - {""}:
+            self.wrote = t
+        steady = len(self._changes) == _STEADY_CHANGES and t - self._changes[0] <= _STEADY_SECONDS
+        moved_on = view.scrolled != before.scrolled or view.cursor.count("\n") > before.cursor.count("\n")
+        if steady or moved_on or len(fresh) > 1:
+            self.surged = t
+
+
+def _rows(view: View) -> Counter[str]:
+    return Counter(filter(None, map(str.strip, view.screen.split("\n"))))
+
+
+def _without_numbers(row: str) -> str:
+    return re.sub(r" *\d+", "0", row)
+
+
+def _letters(row: str) -> str:
+    return re.sub(r"[\W\d]+", "", row)

@@ -1,0 +1,71 @@
+"""The life of a turn, as a table.
+
+It knows nothing of agents, screens or clocks: the detector tells it what has happened. An agent's output
+is no protocol, so a cue that has no row in the present phase changes nothing.
+"""
+
+from enum import Enum, auto
+
+from turnd.detect.events import Happening
+from turnd.model import State
+
+
+class Phase(Enum):
+    WAITING = auto()
+    OFFERED = auto()  # Something was submitted, and no work on it has been seen.
+    WORKING = auto()
+    ASKING = auto()
+    SETTLING = auto()  # The agent looks idle, as it also does just before a dialog is drawn.
+    QUIET = auto()  # Nothing says what the agent is doing, and it has fallen silent.
+
+
+class Cue(Enum):
+    SUBMIT = auto()
+    WITHDRAW = auto()  # What was submitted has proved to be no prompt.
+    WORK = auto()
+    STEER = auto()
+    QUEUE = auto()
+    ASK = auto()
+    ANSWER = auto()
+    REST = auto()
+    HUSH = auto()
+    FINISH = auto()
+
+
+STATES = {
+    Phase.WAITING: State.IDLE,
+    Phase.OFFERED: State.IDLE,
+    Phase.WORKING: State.WORKING,
+    Phase.ASKING: State.APPROVAL,
+    Phase.SETTLING: State.WORKING,
+    Phase.QUIET: State.QUIET,
+}
+
+# There is no row for finishing while ASKING: a turn never ends during a dialog.
+_TABLE: dict[tuple[Phase, Cue], tuple[Phase, Happening | None]] = {
+    (Phase.WAITING, Cue.SUBMIT): (Phase.OFFERED, Happening.SUBMITTED),
+    (Phase.WAITING, Cue.WORK): (Phase.WORKING, Happening.RESUMED),
+    (Phase.OFFERED, Cue.SUBMIT): (Phase.OFFERED, Happening.SUBMITTED),
+    (Phase.OFFERED, Cue.WITHDRAW): (Phase.WAITING, None),
+    (Phase.OFFERED, Cue.WORK): (Phase.WORKING, Happening.STARTED),
+    (Phase.WORKING, Cue.STEER): (Phase.WORKING, Happening.STEERED),
+    (Phase.WORKING, Cue.QUEUE): (Phase.WORKING, Happening.QUEUED),
+    (Phase.WORKING, Cue.ASK): (Phase.ASKING, Happening.DIALOG_OPENED),
+    (Phase.WORKING, Cue.REST): (Phase.SETTLING, None),
+    (Phase.WORKING, Cue.HUSH): (Phase.QUIET, Happening.STATE),
+    (Phase.WORKING, Cue.FINISH): (Phase.WAITING, Happening.ENDED),
+    (Phase.ASKING, Cue.ANSWER): (Phase.WORKING, Happening.DIALOG_ANSWERED),
+    (Phase.SETTLING, Cue.WORK): (Phase.WORKING, None),
+    (Phase.SETTLING, Cue.ASK): (Phase.ASKING, Happening.DIALOG_OPENED),
+    (Phase.SETTLING, Cue.HUSH): (Phase.QUIET, Happening.STATE),
+    (Phase.SETTLING, Cue.FINISH): (Phase.WAITING, Happening.ENDED),
+    (Phase.QUIET, Cue.WORK): (Phase.WORKING, Happening.STATE),
+    (Phase.QUIET, Cue.ASK): (Phase.ASKING, Happening.DIALOG_OPENED),
+    (Phase.QUIET, Cue.REST): (Phase.SETTLING, None),
+    (Phase.QUIET, Cue.FINISH): (Phase.WAITING, Happening.ENDED),
+}
+
+
+def advance(phase: Phase, cue: Cue) -> tuple[Phase, Happening | None]:
+    """The next phase, and what is to be reported."""
+    return _TABLE.get((phase, cue), (phase, None))

@@ -1,0 +1,173 @@
+"""What was submitted: the keys' account, checked against the input box on the screen.
+
+The keys know a text exactly, but not what history or completion did to it. The screen knows that, but
+wraps, scrolls and folds. Where neither can be believed, the prompt is unknown. Text that the agent never
+showed is never given out, so a password is not, even at a prompt that no pattern knows.
+"""
+
+import re
+from collections import deque
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from turnd.agents.profile import Input
+from turnd.detect.clock import NEVER
+from turnd.detect.draft import Draft
+from turnd.detect.view import View, last_match, squashed
+from turnd.terminal.keys import Key
+
+_HISTORY = 50
+
+
+class Kind(Enum):
+    PROMPT = auto()
+    DOUBTFUL = auto()  # Perhaps a prompt, perhaps a choice in a menu.
+    COMMAND = auto()  # A turn only if it sets the agent to changing files.
+    OWN_COMMAND = auto()  # The user's own doing, such as a shell command: never a turn.
+
+
+@dataclass
+class Submission:
+    time: float
+    kind: Kind
+    typed: str | None = None
+    shown: bool = False  # The agent has shown the text, so it is no secret.
+
+    @property
+    def text(self) -> str | None:
+        return self.typed if self.shown else None
+
+    def look_for(self, view: View) -> None:
+        if self.typed and not self.shown:
+            # A few characters may be anywhere by chance, so they must stand as a word.
+            word = rf"(?<!\w){re.escape(self.typed)}(?!\w)"
+            self.shown = (
+                view.shows(self.typed) if len(self.typed) > 12 else bool(re.search(word, view.screen))
+            )
+
+
+class Composer:
+    def __init__(self, settings: Input) -> None:
+        self.draft = Draft()
+        self.box: str | None = None  # The text in the input box, or None if there is none on the screen.
+        self.box_seen = False
+        self.above_box = ""
+        self.hidden = False  # The terminal is in the mode in which passwords are read.
+        self._settings = settings
+        self._view = View()
+        self._secret = False
+        self._echoed = False
+        self._stale = False  # A key has been pressed that the screen does not show yet.
+        self._held_text, self._emptied = "", NEVER
+        self._history: deque[str] = deque(maxlen=_HISTORY)
+
+    def see(self, t: float, view: View) -> None:
+        self._stale &= view == self._view
+        self._view, before = view, self.box
+        region = view.cursor if self._settings.box_in == "cursor" else view.screen
+        match = last_match(self._settings.box, region)
+        self.box = self._box_text(match) if match else None
+        self.box_seen |= match is not None
+        self.above_box = region[: match.start()] if match else view.screen
+        if before and not self.box:
+            self._held_text, self._emptied = before, t
+        tail = squashed(self.draft.text[-8:])
+        self._echoed |= len(tail) > 3 and tail in squashed(view.cursor.rpartition("\n")[2])
+
+    def _box_text(self, match: re.Match[str]) -> str:
+        width = len(match.groupdict().get("width") or "") or None
+        rows = (self._settings.margin.sub("", row[:width]) for row in (match["text"] or "").split("\n"))
+        text = "\n".join(rows).strip()
+        typed = squashed(self.draft.text)
+        is_placeholder = self._settings.placeholder.match(text) and not (
+            typed and typed[:24] == squashed(text)[:24]
+        )
+        return "" if is_placeholder else text
+
+    def press(self, key: Key) -> None:
+        if self.hidden or (not self.draft.text and self._settings.secret.search(self._view.cursor)):
+            self._secret = True
+        if key.name == "ctrl+c":
+            self._secret = False
+        if not self._secret:
+            self._stale = True
+            self.draft.press(Key("text", "\n") if key.name in self._settings.newline_keys else key)
+
+    def clear(self) -> None:
+        self.draft, self._secret, self._echoed, self._emptied = Draft(), False, False, NEVER
+
+    def continues(self) -> bool:
+        """Takes Enter as a new line, if the agent would."""
+        if not self._settings.continuation.search(self.draft.text):
+            return False
+        if self.draft.text.endswith("\\"):
+            self.draft.press(Key("backspace"))
+        self.draft.insert("\n")
+        return True
+
+    def submit(self, t: float) -> Submission | None:
+        """None for a password."""
+        if self._secret or self.hidden:
+            self.clear()
+            return None
+        text = self._resolve()
+        in_box = bool(self.box and text and (self._agrees(text) or self._settings.pasted.search(self.box)))
+        submission = Submission(t, self._kind(text), text or None, self._echoed or in_box)
+        if text and submission.shown:
+            self._history.append(text)
+        self.clear()
+        return submission
+
+    def vanished(self, since: float) -> Submission | None:
+        """Text that has just left the box by no key that is known to submit."""
+        if self._emptied < since or self.box:
+            return None
+        text = self._restored(self._held_text)
+        submission = Submission(self._emptied, self._kind(text), text, shown=True)
+        self.clear()
+        return submission
+
+    def still_holds(self, submission: Submission) -> bool:
+        """Whether Enter left the text in the box, as it does when it completes a word."""
+        start = squashed(submission.typed or "")[:24]
+        return bool(start) and squashed(self.box or "").startswith(start.partition("@")[0] or "@")
+
+    def _kind(self, text: str | None) -> Kind:
+        typed = self.draft.text.strip() if self.draft.sure else ""
+        if any(self._settings.own_commands.search(one) for one in (text or "", typed)):
+            return Kind.OWN_COMMAND
+        if text is None:
+            return Kind.DOUBTFUL
+        if not text or self._settings.commands.search(text):
+            return Kind.COMMAND
+        in_menu = self.box is None and self.box_seen and self._settings.box_in == "screen"
+        return Kind.DOUBTFUL if in_menu else Kind.PROMPT
+
+    def _resolve(self) -> str | None:
+        typed = self.draft.text.strip()
+        if not self.draft.sure:
+            if self._stale or self.box is None:
+                return None
+            return typed if squashed(typed) == squashed(self.box) else self._restored(self.box)
+        if not typed and self._settings.box_in == "cursor":
+            return ""  # A line editor keeps nothing from before, so text at the cursor is the agent's.
+        if not self.box or self._stale or self._agrees(typed):
+            return typed
+        return self._restored(self.box)
+
+    def _agrees(self, text: str) -> bool:
+        """Whether the box shows `text`, or as much of it as has been drawn or fits."""
+        whole = squashed(text)
+        parts = [squashed(part) for part in self._settings.pasted.split(self.box or "")]
+        return bool(whole) and all(part in whole for part in parts)
+
+    def _restored(self, shown: str) -> str:
+        """The text that the box stands for, with its pastes and line ends where these are known."""
+        for earlier in reversed(self._history):
+            if squashed(earlier) == squashed(shown):
+                return earlier
+        text = " ".join(shown.split())
+        pastes = [paste for paste in self.draft.pastes if squashed(paste) not in squashed(shown)]
+        if len(pastes) == len(self._settings.pasted.findall(text)):
+            text = self._settings.pasted.sub(lambda _: pastes.pop(0), text)
+        return text
