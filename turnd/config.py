@@ -47,11 +47,16 @@ class Recording(_Table):
     burst_quiet_seconds: Amount = 5
 
 
+class Daemon(_Table):
+    idle_seconds: Amount = 60
+
+
 class Config(_Table):
     files: Files = Files()
     limits: Limits = Limits()
     retention: Retention = Retention()
     recording: Recording = Recording()
+    daemon: Daemon = Daemon()
 
 
 class _ConfigFile(Config):

@@ -44,7 +44,6 @@ class Skip(StrEnum):
     TOO_LARGE = "larger than limits.file_mb"
     UNREADABLE = "unreadable"
     SPECIAL = "not a regular file"
-    UNSTABLE = "changing while it was read"
     DROPPED = "dropped to stay within the disk limit"
     PURGED = "purged"
     LOST = "lost to damage in the store"
@@ -141,6 +140,11 @@ class Change(NamedTuple):
     partner: str | None = None
 
     @property
+    def halves(self) -> tuple[int, ...]:
+        """Its id, and in a rename the other half's."""
+        return (self.id, self.id + (1 if self.before.exists else -1)) if self.partner else (self.id,)
+
+    @property
     def crosses_file_set(self) -> bool:
         """The path entered or left the file set. Nobody added or deleted it, and views leave it out."""
         return Skip.IGNORED in (self.before.reason, self.after.reason)
@@ -214,6 +218,7 @@ class Session(NamedTuple):
     pid: int | None = None
     wrapped: bool = False
     hooked: bool = False
+    profiled: bool = False  # Its terminal is read by a profile of its own, which knows its dialogs.
     manual: bool = False  # Detection is switched off.
     state: State = State.IDLE
     notice: str | None = None  # Trouble that `status` should mention.

@@ -21,6 +21,7 @@ class FileEdit:
     replacements: tuple[Replacement, ...] = ()  # Applied in order.
     content: str | None = None  # The whole new text.
     deletes: bool = False
+    original: str | None = None  # The text that the tool found, where its last hook tells.
 
 
 class ToolKind(StrEnum):
@@ -88,6 +89,7 @@ class ToolEnded:
     call: ToolCall
     subagent: str | None = None
     failed: bool = False
+    seconds: float | None = None  # How long it ran, without the time in a dialog.
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 
-from turnd.model import ABSENT, Version
+from turnd.model import ABSENT, Skip, Version
 from turnd.store.rows import read_version, under_paths, version_columns
 
 _COLUMNS = version_columns()
@@ -27,14 +27,15 @@ class Files:
         return self._select(*under_paths(paths))
 
     def skipped(self) -> dict[str, Version]:
-        """The paths whose content is not captured."""
-        return self._select("reason IS NOT NULL", [])
+        """The paths of the file set whose content is not captured."""
+        return self._select("reason IS NOT NULL AND reason != ?", [Skip.IGNORED])
 
     def count(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM files").fetchone()[0])
 
-    def fingerprints(self) -> Iterator[tuple[str, bytes | None]]:
-        for path, fingerprint in self._db.execute("SELECT path, fingerprint FROM files"):
+    def fingerprints(self) -> Iterator[tuple[str, int | None]]:
+        query = "SELECT path, fingerprint FROM files WHERE reason IS NOT ?"
+        for path, fingerprint in self._db.execute(query, (Skip.IGNORED,)):
             yield os.fsdecode(path), fingerprint
 
     def put(self, path: str, version: Version) -> None:
@@ -43,10 +44,10 @@ class Files:
         else:
             self._db.execute("DELETE FROM files WHERE path = ?", (os.fsencode(path),))
 
-    def put_many(self, entries: Iterable[tuple[str, Version, bytes | None]]) -> None:
+    def put_many(self, entries: Iterable[tuple[str, Version, int | None]]) -> None:
         self._db.executemany(_PUT, [(os.fsencode(path), *version, mark) for path, version, mark in entries])
 
-    def set_fingerprints(self, entries: Iterable[tuple[str, bytes | None]]) -> None:
+    def set_fingerprints(self, entries: Iterable[tuple[str, int | None]]) -> None:
         rows = [(fingerprint, os.fsencode(path)) for path, fingerprint in entries]
         self._db.executemany("UPDATE files SET fingerprint = ? WHERE path = ?", rows)
 

@@ -19,7 +19,7 @@ CREATE TABLE blobs (
 CREATE TABLE files (
     path BLOB PRIMARY KEY,
     kind TEXT NOT NULL, digest BLOB, mode INTEGER NOT NULL, size INTEGER NOT NULL, reason TEXT,
-    fingerprint BLOB
+    fingerprint INTEGER
 ) WITHOUT ROWID;
 CREATE INDEX skipped_files ON files (reason) WHERE reason IS NOT NULL;
 CREATE TABLE ignored (path BLOB PRIMARY KEY) WITHOUT ROWID;
@@ -48,7 +48,7 @@ CREATE TABLE sessions (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     key TEXT NOT NULL, agent TEXT NOT NULL, started REAL NOT NULL, ended REAL,
     name TEXT, name_source TEXT NOT NULL, agent_key TEXT, pid INTEGER,
-    wrapped INTEGER NOT NULL, hooked INTEGER NOT NULL, manual INTEGER NOT NULL,
+    wrapped INTEGER NOT NULL, hooked INTEGER NOT NULL, profiled INTEGER NOT NULL, manual INTEGER NOT NULL,
     state TEXT NOT NULL, notice TEXT, last_event INTEGER NOT NULL
 );
 CREATE INDEX sessions_by_key ON sessions (key);

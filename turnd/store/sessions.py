@@ -65,5 +65,6 @@ def _read(row: tuple[Any, ...]) -> Session:
         state=State(session.state),
         wrapped=bool(session.wrapped),
         hooked=bool(session.hooked),
+        profiled=bool(session.profiled),
         manual=bool(session.manual),
     )

@@ -49,13 +49,17 @@ def find_workspace(folder: Path, locations: Locations, environment: Mapping[str,
         root = next((place for place in around if has_repository(place)), None)
         root = root or next((place for place in around if locations.store(place).is_dir()), folder)
         workspace = Workspace(root)
-    if workspace.root in too_wide:
-        what = "The root folder" if workspace.root == Path("/") else "Your home folder"
+    refuse_if_too_wide(workspace.root, locations)
+    return workspace
+
+
+def refuse_if_too_wide(root: Path, locations: Locations) -> None:
+    if root in (Path("/"), locations.home.resolve()):
+        what = "The root folder" if root == Path("/") else "Your home folder"
         raise BadInput(
             f"{what} cannot be a workspace: turnd would copy everything in it",
             "Change to a project's folder, and run the command there.",
         )
-    return workspace
 
 
 def _ask_git(folder: Path, environment: Mapping[str, str]) -> Workspace:

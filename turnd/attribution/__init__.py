@@ -1,0 +1,1 @@
+"""Who made each change, and how that is known."""

@@ -1,0 +1,94 @@
+"""Separating what a checkout, pull, merge or rebase did to a file from what anyone else did."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from turnd.history.lines import is_text
+from turnd.model import GIT, Credit, Evidence
+from turnd.store.store import Store
+from turnd.workspace.git import Git, GitFailed
+from turnd.workspace.reflog import Entry, Reflog
+from turnd.workspace.rules import Repository
+
+_OFFSETS = "reflog_offsets"
+
+
+class FileMove(NamedTuple):
+    old: Entry
+    new: Entry
+    credit: Credit
+    git: Git
+    finished: bool
+
+
+class Checkouts:
+    """Follows the reflogs of a workspace's repositories, also across a time when no daemon ran."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._offsets: dict[str, int] = json.loads(store.fact(_OFFSETS, "{}"))
+        self._reflogs: dict[str, Reflog] = {}
+
+    @property
+    def busy(self) -> bool:
+        return any(reflog.busy for reflog in list(self._reflogs.values()))
+
+    def new_moves(self, repositories: Mapping[str, Repository]) -> dict[str, list[FileMove]]:
+        """What git has done to each path since the last call."""
+        moves = defaultdict(list)
+        known, self._reflogs = self._reflogs, {}
+        for folder, repository in repositories.items():
+            if repository.git_dir is None:
+                continue
+            reflog = known.get(folder)
+            if reflog is None or reflog.git_dir != repository.git_dir:
+                reflog = Reflog(repository.git, repository.git_dir, self._offsets.get(folder))
+            self._reflogs[folder] = reflog
+            for move in reflog.new_moves():
+                credit = Credit(GIT, Evidence.REFLOG, note=move.note)
+                for path, (old, new) in move.files.items():
+                    place = f"{folder}/{path}" if folder else path
+                    moves[place].append(FileMove(old, new, credit, reflog.git, move.finished))
+        offsets = {folder: reflog.offset for folder, reflog in self._reflogs.items()}
+        if offsets != self._offsets:
+            self._offsets = offsets
+            self._store.set_fact(_OFFSETS, json.dumps(offsets))
+        return moves
+
+
+def split_at_moves(
+    before: bytes | None, after: bytes | None, moves: Sequence[FileMove]
+) -> list[tuple[bytes | None, Credit | None]]:
+    """The contents that a file went through, up to git's last move of it. Git's steps have its credit.
+
+    Work that a forced checkout threw away, or an edit made just before a pull, is a step of someone else's.
+    """
+    steps: list[tuple[bytes | None, Credit | None]] = []
+    content = before
+    for move in moves:
+        at_old, at_new = move.old.holds(content), move.new.holds(after)
+        if at_old and at_new:
+            return [*steps, (after, move.credit)]
+        if not move.finished or move.new.holds(content):
+            continue
+        try:
+            old = content if at_old else _checked_out(move.git, move.old, before or after)
+            new = after if at_new else _checked_out(move.git, move.new, before or after)
+        except (GitFailed, ValueError):
+            continue
+        steps += [(new, move.credit)] if at_old else [(old, None), (new, move.credit)]
+        content = new
+    return steps
+
+
+def _checked_out(git: Git, entry: Entry, like: bytes | None) -> bytes | None:
+    """The entry as it would be on disk. No filter may run, so only plain text can be had."""
+    if entry.object is None:
+        return None
+    content = git.run("cat-file", "blob", entry.object)
+    plain = is_text(content) and is_text(like or b"") and not content.startswith(b"version https://git-lfs")
+    if not (plain and entry.mode.startswith("100")):
+        raise ValueError("not plain text")
+    return content.replace(b"\n", b"\r\n") if like and b"\r\n" in like and b"\r" not in content else content

@@ -1,0 +1,60 @@
+"""Pairing files that vanished with files that appeared in the same moment."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+
+from turnd.history.lines import is_text
+from turnd.model import Kind, Version
+
+_MOST_PAIRS = 10_000
+_LARGEST = 1 << 20
+_ALIKE = 0.5  # Git's threshold.
+
+
+def find_renames(
+    deleted: Mapping[str, Version], created: Mapping[str, Version], content_of: Callable[[str], bytes | None]
+) -> dict[str, str]:
+    """New path: old path. `content_of` gives a deleted path's last content, or a created one's first."""
+    by_content = defaultdict(list)
+    for path, version in deleted.items():
+        if version.digest and version.size:
+            by_content[version.kind, version.digest].append(path)
+    renames = {}
+    for path, version in created.items():
+        if version.digest and (sources := by_content.get((version.kind, version.digest))):
+            namesakes = (source for source in sources[:64] if _name(source) == _name(path))
+            renames[path] = next(namesakes, sources[0])
+            sources.remove(renames[path])
+
+    taken = set(renames.values())
+    old = [path for path, version in deleted.items() if path not in taken and _comparable(version)]
+    new = [path for path, version in created.items() if path not in renames and _comparable(version)]
+    if not 0 < len(old) * len(new) <= _MOST_PAIRS:
+        return renames
+    lines = {path: _weighed_lines(content_of(path) or b"") for path in (*old, *new)}
+    scores = ((_likeness(lines[source], lines[path]), source, path) for source in old for path in new)
+    for _, source, path in sorted((score for score in scores if score[0] >= _ALIKE), reverse=True):
+        if path not in renames and source not in taken:
+            renames[path] = source
+            taken.add(source)
+    return renames
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _comparable(version: Version) -> bool:
+    return version.kind is Kind.FILE and 0 < version.size <= _LARGEST
+
+
+def _weighed_lines(content: bytes) -> Counter[bytes]:
+    weights: Counter[bytes] = Counter()
+    for line in content.splitlines(keepends=True) if is_text(content) else ():
+        weights[line] += len(line)
+    return weights
+
+
+def _likeness(one: Counter[bytes], other: Counter[bytes]) -> float:
+    shared = sum(min(one[line], other[line]) for line in one.keys() & other.keys())
+    return shared / max(one.total(), other.total(), 1)

@@ -1,0 +1,230 @@
+"""Writes what was seen on disk into the ledger, each change with its author.
+
+The first evidence that fits decides: the reflog, an edit tool's hook, then the time of the change. Evidence
+may arrive after the change, so recent credits that rest on time alone stay open to correction.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from turnd.attribution.checkouts import FileMove, split_at_moves
+from turnd.attribution.renames import find_renames
+from turnd.attribution.timeline import Timeline, credit_at
+from turnd.attribution.tool_edits import EditCall, explain, is_reformatting
+from turnd.errors import DamagedStore
+from turnd.model import ABSENT, NOBODY, Change, Credit, Evidence, Kind, Skip, Version, not_captured
+from turnd.store.blobs import digest_of
+from turnd.store.store import Store
+from turnd.workspace.observer import Sighting
+
+_WEAK = (Evidence.NONE, Evidence.AMBIGUOUS, Evidence.TIMING, Evidence.SHELL)
+_CORRECTABLE = 5000
+_FORMATTER_SECONDS = 10
+_REFORMATTED = "reformatted"
+
+
+class _Entry(NamedTuple):
+    path: str
+    version: Version
+    content: bytes | None
+    credit: Credit
+    when: float
+
+
+class Scribe:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.timeline = Timeline()
+        self.edit_calls: list[EditCall] = []
+        self._guessed: dict[int, float] = {}  # Change id: when it was made. Oldest first.
+        self._just_edited: dict[str, tuple[float, Credit]] = {}
+
+    def write(
+        self,
+        sightings: Sequence[Sighting],
+        moves: Mapping[str, list[FileMove]],
+        amend: Callable[[Credit, float], Credit],
+    ) -> list[Change]:
+        """Appends the sightings. `amend` has the last word on each credit."""
+        self._credit_earlier_moves(moves)
+        if not sightings:
+            return []
+        spans = self.timeline.since(min(sighting.when for sighting in sightings))
+        batch = [sighting.path for sighting in sightings]
+        entries = []
+        for sighting in sightings:
+            before = self._prepare_chain(sighting)
+            if Skip.IGNORED in (before.reason, sighting.version.reason):
+                entries.append([_Entry(*sighting[:3], NOBODY, sighting.when)])
+                continue
+            by_time = credit_at(spans, sighting.when, sighting.path, batch)
+            steps = self._steps(sighting, before, moves.get(sighting.path, []), by_time)
+            entries.append([step._replace(credit=amend(step.credit, step.when)) for step in steps])
+        changes = self._append(entries)
+        if len(self._guessed) > 2 * _CORRECTABLE:
+            self._guessed = dict(list(self._guessed.items())[-_CORRECTABLE:])
+        return changes
+
+    def reconsider(self, since: float) -> list[Change]:
+        """Credits the changes after `since` again, as the timeline now has it. Returns those altered."""
+        changes = self._correctable(change_id for change_id, when in self._guessed.items() if when > since)
+        spans, batch = self.timeline.since(since), [change.path for change in changes]
+        altered = []
+        for change in changes:
+            credit = credit_at(spans, self._guessed[change.id], change.path, batch)
+            credit = credit._replace(note=change.credit.note)
+            if credit != change.credit:
+                altered += self._recredit(change, credit)
+        return altered
+
+    def finish(self, call: EditCall) -> list[Change]:
+        """Ends a call. If it succeeded, a file that it named and that changed in its time is its work."""
+        self.edit_calls.remove(call)
+        altered = []
+        now = time.monotonic()
+        self._just_edited = {p: e for p, e in self._just_edited.items() if now - e[0] < _FORMATTER_SECONDS}
+        for path in call.edits if call.succeeded else ():
+            self._just_edited[path] = (now, call.credit)
+            change = None if path in call.written else self._latest_guess(path)
+            if change and self._guessed[change.id] > call.started:
+                altered += self._recredit(change, call.credit)
+        return altered
+
+    def move_turn(self, old: int, new: int | None) -> None:
+        self.timeline.move_turn(old, new)
+        self._just_edited.clear()
+        for call in self.edit_calls:
+            if call.credit.turn == old:
+                call.credit = call.credit._replace(turn=new)
+
+    def _prepare_chain(self, sighting: Sighting) -> Version:
+        """Makes the ledger agree on whether the path lay outside the file set, and returns its version."""
+        ledger, path = self._store.ledger, sighting.path
+        before = self._store.files.version(path)
+        if sighting.entered and not before.exists:
+            before = not_captured(Skip.IGNORED)
+            if ledger.latest_of(path):
+                ledger.append(path, before, None, NOBODY, time.time())
+            else:
+                self._store.files.put(path, before)
+        elif before.reason is Skip.IGNORED and not sighting.entered and sighting.version.exists:
+            before = ledger.append(path, ABSENT, None, NOBODY, time.time()).after
+        return before
+
+    def _steps(self, seen: Sighting, before: Version, moves: list[FileMove], by_time: Credit) -> list[_Entry]:
+        path = seen.path
+        calls = [call for call in self.edit_calls if path in call.edits]
+        whole = _Entry(path, seen.version, seen.content, by_time, seen.when)
+        if not (moves or calls or path in self._just_edited):
+            return [whole]
+        try:
+            old, new = self._content(before, None), self._content(seen.version, seen.content)
+        except (ValueError, DamagedStore):
+            return [whole]  # `finish` still gives it to a call that names it.
+        steps = split_at_moves(old, new, moves)
+        if not steps or steps[-1][0] != new:
+            steps += self._tool_steps(path, steps[-1][0] if steps else old, new, calls, by_time)
+        like = next(
+            (v for v in (before, seen.version) if v.kind is Kind.FILE), Version(Kind.FILE, mode=0o644)
+        )
+        entries = []
+        for content, credit in steps[:-1]:
+            if content != old:
+                version = (
+                    ABSENT if content is None else like._replace(digest=digest_of(content), size=len(content))
+                )
+                entries.append(_Entry(path, version, content, credit or by_time, seen.when))
+            old = content
+        if entries and entries[-1].version == seen.version:
+            return entries
+        return [*entries, whole._replace(credit=steps[-1][1] or by_time)]
+
+    def _tool_steps(
+        self, path: str, old: bytes | None, new: bytes | None, calls: list[EditCall], by_time: Credit
+    ) -> list[tuple[bytes | None, Credit | None]]:
+        if waiting := [call for call in calls if path not in call.written]:
+            steps = explain(path, old, new, waiting, lambda content: digest_of(content) in self._store.blobs)
+            for step in steps:
+                if step.call:
+                    step.call.written.add(path)
+            return [(content, call.credit if call else None) for content, call in steps]
+        if calls:  # The tool has written and not yet ended: it runs a formatter of its own.
+            return [(new, calls[0].credit._replace(evidence=Evidence.TIMING))]
+        edited, credit = self._just_edited.get(path, (0, None))
+        fresh = time.monotonic() - edited < _FORMATTER_SECONDS and by_time.evidence is not Evidence.SHELL
+        if credit and fresh and old and new and old != new and is_reformatting(old, new):
+            return [(new, credit._replace(evidence=Evidence.TIMING, tool=None, note=_REFORMATTED))]
+        return [(new, None)]
+
+    def _append(self, chains: list[list[_Entry]]) -> list[Change]:
+        ledger, now = self._store.ledger, time.time()
+        renames = self._renames([chain[0] for chain in chains if len(chain) == 1])
+        sources = set(renames.values())
+        changes: list[Change] = []
+        # Deletions come first, so that no position has both a file and a folder of one name.
+        for chain in sorted(
+            chains, key=lambda c: (c[-1].version.exists, c[0].path not in renames, c[0].path)
+        ):
+            for path, version, content, credit, when in chain:
+                if path in sources:
+                    continue
+                if path in renames:
+                    made = [*ledger.append_rename(renames[path], path, version, content, credit, now)]
+                else:
+                    made = [ledger.append(path, version, content, credit, now)]
+                changes += made
+                if credit.evidence in _WEAK and not made[0].crosses_file_set:
+                    self._guessed |= {change.id: when for change in made}
+        return changes
+
+    def _renames(self, entries: list[_Entry]) -> dict[str, str]:
+        if all(entry.version.exists for entry in entries):
+            return {}
+        before = {entry.path: self._store.files.version(entry.path) for entry in entries}
+        by_credit: dict[Credit, dict[str, _Entry]] = defaultdict(dict)
+        for entry in entries:
+            by_credit[entry.credit][entry.path] = entry
+        renames: dict[str, str] = {}
+        for group in by_credit.values():
+
+            def content_of(path: str, group: dict[str, _Entry] = group) -> bytes | None:
+                _, version, content, *_ = group[path]
+                try:
+                    return self._content(version if version.exists else before[path], content)
+                except DamagedStore:
+                    return None
+
+            deleted = {path: before[path] for path, entry in group.items() if not entry.version.exists}
+            created = {path: entry.version for path, entry in group.items() if not before[path].exists}
+            renames |= find_renames(deleted, created, content_of)
+        return renames
+
+    def _credit_earlier_moves(self, moves: Mapping[str, list[FileMove]]) -> None:
+        """Git writes files before its reflog, so they may be in the ledger already."""
+        for path, (move, *_) in moves.items():
+            if change := self._latest_guess(path):
+                try:
+                    old, new = self._content(change.before, None), self._content(change.after, None)
+                except (ValueError, DamagedStore):
+                    continue
+                if move.old.holds(old) and move.new.holds(new):
+                    self._recredit(change, move.credit)
+
+    def _latest_guess(self, path: str) -> Change | None:
+        change = self._store.ledger.latest_of(path) if self._guessed else None
+        return change if change and change.id in self._guessed and change.credit.evidence in _WEAK else None
+
+    def _correctable(self, change_ids: Iterable[int]) -> list[Change]:
+        changes = (self._store.ledger.get(change_id) for change_id in change_ids)
+        return [c for c in changes if c and c.credit.evidence in _WEAK and c.credit.note != _REFORMATTED]
+
+    def _recredit(self, change: Change, credit: Credit) -> list[Change]:
+        self._store.ledger.recredit(change.halves, credit)
+        return [change._replace(credit=credit)]
+
+    def _content(self, version: Version, content: bytes | None) -> bytes | None:
+        if not version.exists:
+            return None
+        return self._store.ledger.content(version) if content is None else content

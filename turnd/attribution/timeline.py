@@ -1,0 +1,86 @@
+"""Who could have been writing at a given moment. Times are monotonic."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from turnd.model import NOBODY, OUTSIDE, Approval, Credit, Evidence
+
+_REMEMBERED = 256
+
+
+class Doing(Enum):
+    SHELL = auto()  # Running a command that hooks have told of.
+    WORKING = auto()  # In a turn, with no hooks to say more.
+    PERHAPS = auto()  # Not to be ruled out, as when a command runs in the background.
+
+
+@dataclass(eq=False)
+class Span:
+    """From just after `start` up to and including `end`."""
+
+    doing: Doing
+    author: str
+    turn: int | None
+    start: float
+    end: float = math.inf
+    approval: Approval = Approval.UNKNOWN
+    tool: str | None = None
+    question: str | None = None  # The dialog whose approval began it, where no hook tells what it was about.
+    approved_paths: set[str] = field(default_factory=set)
+
+    def approval_of(self, path: str, batch: Sequence[str]) -> Approval:
+        """What a dialog allowed is the first thing to change after it, or the part of that which it names."""
+        if self.question is None:
+            return self.approval
+        if not self.approved_paths:
+            named = {other for other in batch if other.rpartition("/")[2] in self.question}
+            self.approved_paths = named or set(batch)
+        return Approval.DECIDED if path in self.approved_paths else Approval.UNKNOWN
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self._open: list[Span] = []
+        self._closed: deque[Span] = deque(maxlen=_REMEMBERED)
+
+    def open(self, span: Span) -> Span:
+        self._open.append(span)
+        return span
+
+    def close(self, span: Span | None, end: float) -> None:
+        if span in self._open:
+            assert span
+            span.end = end
+            self._open.remove(span)
+            self._closed.append(span)
+
+    def move_turn(self, old: int, new: int | None) -> None:
+        """Follows a merge of turns, or with None forgets a turn."""
+        for span in (*self._open, *self._closed):
+            if span.turn == old:
+                span.turn = new
+        if new is None:
+            self._closed = deque((span for span in self._closed if span.turn), maxlen=_REMEMBERED)
+
+    def since(self, moment: float) -> list[Span]:
+        return [span for span in (*self._closed, *self._open) if span.end >= moment]
+
+
+def credit_at(spans: Sequence[Span], moment: float, path: str, batch: Sequence[str]) -> Credit:
+    """Whose a change to `path` is, by its time alone. `batch` has the paths that changed with it."""
+    covering = [span for span in spans if span.start < moment <= span.end]
+    for doing, evidence in ((Doing.SHELL, Evidence.SHELL), (Doing.WORKING, Evidence.TIMING)):
+        able = [span for span in covering if span.doing is doing]
+        if len({span.author for span in able}) > 1:
+            break
+        if able:
+            span = max(able, key=lambda span: span.start)
+            agreed = len({other.approval for other in able}) == 1
+            approval = span.approval_of(path, batch) if agreed else Approval.UNKNOWN
+            return Credit(span.author, evidence, span.turn, approval=approval, tool=span.tool)
+    if covering:
+        return Credit(OUTSIDE, Evidence.AMBIGUOUS, candidates=tuple(sorted({s.author for s in covering})))
+    return NOBODY

@@ -1,0 +1,190 @@
+"""What has changed on disk since the ledger last looked.
+
+A write that finished before `look` is seen. One that overlaps it is seen now or next time.
+"""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from turnd.config import MB, Config
+from turnd.errors import TurndError
+from turnd.locations import Locations
+from turnd.model import ABSENT, Kind, Skip, Version, not_captured
+from turnd.store.blobs import new_compressor
+from turnd.store.store import Store
+from turnd.workspace.discover import Workspace
+from turnd.workspace.reading import FINE_TICK, Reading, read_path, tick_of
+from turnd.workspace.rules import Rules
+from turnd.workspace.tree import Findings, Tree
+from turnd.workspace.watcher import start_watcher
+
+Progress = Callable[[int, int], None]
+
+_HELD_BYTES = 32 * MB
+_BASELINE_BATCH = 256
+
+
+class WorkspaceGone(TurndError):
+    pass
+
+
+class Sighting(NamedTuple):
+    """A path that is no longer what the ledger says."""
+
+    path: str
+    version: Version
+    content: bytes | None  # None also where the store holds it already.
+    when: float  # Monotonic: the best guess of when it was written.
+    entered: bool = False  # It was there before, outside the file set.
+
+
+class Observer:
+    def __init__(
+        self,
+        workspace: Workspace,
+        store: Store,
+        config: Config,
+        locations: Locations,
+        environment: Mapping[str, str],
+        on_hint: Callable[[], None],
+    ) -> None:
+        assert store.folder
+        self._root = workspace.root
+        self._store = store
+        self._size_limit = int(config.limits.file_mb * MB)
+        self._root_identity: tuple[int, int] | None = None
+        self._looked = 0.0
+        self._identify_root()
+        self.rules = Rules(workspace, config.files, locations.data, store.folder / "plain.git", environment)
+        self.watcher = start_watcher(workspace.root, store.folder / "cookies", on_hint)
+        self.tree = Tree(workspace.root, self.rules, self.watcher, config.limits.files)
+
+    def close(self) -> None:
+        self.watcher.close()
+
+    def save_baseline(self, progress: Progress) -> None:
+        """Stores the whole file set as the tree at position 0."""
+        self._root_identity, self._looked = self._identify_root(), time.time()
+        findings = self.tree.scan((), sweep=True)
+        paths = findings.suspects
+        for done, batch in enumerate(self._compress_ahead(paths)):
+            progress(done * _BASELINE_BATCH, len(paths))
+            frames = [(r.version.digest, r.content) for _, r in batch if r.version.digest and r.content]
+            self._store.blobs.add_compressed(frames)
+            self._store.files.put_many((p, r.version, r.fingerprint) for p, r in batch if r.version.exists)
+            for path, reading in batch:
+                self._remember(path, reading)
+        self._save_surroundings(findings)
+
+    def look(
+        self, hints: Mapping[str, float], sweep: bool, afresh: bool
+    ) -> tuple[list[Sighting], list[tuple[str, int | None]]]:
+        """The changes at `hints`, or with `sweep` anywhere, and the fingerprints to save with them."""
+        first = self._root_identity is None
+        if first:
+            self.tree.load(self._store.files.fingerprints(), self._store.files.ignored())
+        identity = self._identify_root()
+        replaced, self._root_identity = identity != self._root_identity, identity
+        findings = self.tree.scan(hints, sweep or replaced, afresh or replaced)
+        if not first:
+            self._store.files.note_new_folders(findings.new_folders, self._store.ledger.position())
+        self._save_surroundings(findings)
+        now = time.monotonic()
+        sightings = [Sighting(path, ABSENT, None, hints.get(path, now)) for path in findings.gone]
+        sightings = [seen for seen in sightings if self._store.files.version(seen.path).exists]
+        sightings += [Sighting(path, not_captured(Skip.IGNORED), None, now) for path in findings.left]
+        fingerprints: list[tuple[str, int | None]] = []
+        sightings += self._read_suspects(findings, hints, fingerprints)
+        self._looked = time.time()
+        return sightings, fingerprints
+
+    def _read_suspects(
+        self, findings: Findings, hints: Mapping[str, float], fingerprints: list[tuple[str, int | None]]
+    ) -> Iterator[Sighting]:
+        files, held = self._store.files, 0
+        deleted = (
+            {files.version(path).digest for path in findings.gone} if findings.ignored_vanished else set()
+        )
+        for path in findings.suspects:
+            known = files.version(path)
+            reading = self._read(path, known)
+            self._remember(path, reading)
+            fingerprints.append((path, reading.fingerprint))
+            version, content, _, status = reading
+            if version == known:
+                continue
+            held += len(content or b"")
+            if held > _HELD_BYTES and version.digest and content is not None:
+                self._store.blobs.add(version.digest, content, known.digest)
+                content = None
+            when = hints.get(path, time.monotonic())
+            if status:
+                when = min(when, time.monotonic() - time.time() + status.st_ctime + tick_of(status) / 2)
+            # An old file that appears as an ignored one vanishes was moved in: nobody made it now.
+            moved_in = (
+                findings.ignored_vanished
+                and not known.exists
+                and version.digest not in deleted
+                and (status is None or status.st_mtime < self._looked)
+            )
+            yield Sighting(path, version, content, when, moved_in or path in findings.entered)
+
+    def _read(self, path: str, known: Version) -> Reading:
+        reading = read_path(f"{self._root}/{path}", self._size_limit)
+        emptied = reading.version.kind is Kind.FILE and known.size and not reading.version.size
+        if emptied and reading.status and abs(time.time() - reading.status.st_ctime) < FINE_TICK:
+            time.sleep(FINE_TICK)  # Most likely a save, caught between truncating and writing.
+            return read_path(f"{self._root}/{path}", self._size_limit)
+        return reading
+
+    def _remember(self, path: str, reading: Reading) -> None:
+        if reading.version.exists:
+            self.tree.remember(path, reading.fingerprint)
+        else:
+            self.tree.forget(path)
+
+    def _compress_ahead(self, paths: list[str]) -> Iterator[list[tuple[str, Reading]]]:
+        """Batches of readings with compressed contents, made while the batch before is being stored."""
+        compressor = new_compressor()
+        remaining = iter(paths)
+
+        def next_batch() -> list[tuple[str, Reading]]:
+            batch, size = [], 0
+            for path in remaining:
+                version, content, fingerprint, _ = read_path(f"{self._root}/{path}", self._size_limit)
+                packed = None if content is None else compressor.compress(content)
+                batch.append((path, Reading(version, packed, fingerprint)))
+                size += version.size
+                if len(batch) == _BASELINE_BATCH or size > _HELD_BYTES:
+                    break
+            return batch
+
+        with ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(next_batch)
+            while batch := coming.result():
+                coming = reader.submit(next_batch)
+                yield batch
+
+    def _save_surroundings(self, findings: Findings) -> None:
+        changed = findings.ignored
+        self._store.files.update_ignored(
+            added=[path for path in changed if changed[path]],
+            removed=[path for path in changed if not changed[path]],
+        )
+        self._store.set_fact("unreadable_folders", json.dumps(sorted(self.tree.unreadable)))
+        self._store.set_fact("watch_trouble", self.watcher.trouble)
+
+    def _identify_root(self) -> tuple[int, int]:
+        try:
+            status = os.stat(self._root)
+        except OSError as error:
+            # Not "every file was deleted": it may be unmounted, or moved and about to come back.
+            raise WorkspaceGone(
+                f"The workspace {self._root} cannot be reached: {error.strerror}",
+                "Its history is kept. Put the folder back, or make it again and use `turnctl restore`.",
+            ) from None
+        return status.st_dev, status.st_ino
