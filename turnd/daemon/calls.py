@@ -1,0 +1,143 @@
+"""A session's tool calls that have begun and not ended, as evidence for crediting changes."""
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from turnd.agents.events import FileEdit, ToolCall, ToolEnded, ToolKind
+from turnd.attribution.timeline import Doing, Span
+from turnd.attribution.tool_edits import EditCall
+from turnd.daemon.capturer import Capturer
+from turnd.model import Approval, Credit, Evidence
+
+# A tool's last hook comes this long after its work, at most: the agent has to start the hook client.
+_HOOK_LAG = 0.5
+_MOST_CALLS = 200
+
+
+@dataclass
+class _Call:
+    credit: Credit
+    started: float
+    edit: EditCall | None = None
+    span: Span | None = None
+    asked_at: float | None = None  # While its dialog is not known to be answered.
+
+
+class Calls:
+    def __init__(self, capturer: Capturer, root: Path) -> None:
+        self._capturer = capturer
+        self._scribe = capturer.scribe
+        self._root = root
+        self._running: dict[str, _Call] = {}
+        self._background: list[Span] = []
+
+    @property
+    def in_dialog(self) -> bool:
+        return any(call.asked_at is not None for call in self._running.values())
+
+    def is_running(self, author: str | None = None, shell: bool = False) -> bool:
+        return any(
+            call.asked_at is None and author in (None, call.credit.author) and not (shell and call.edit)
+            for call in self._running.values()
+        )
+
+    def was_asked(self, key: str) -> bool:
+        return key in self._running and self._running[key].asked_at is not None
+
+    def start(self, tool: ToolCall, author: str, turn: int | None) -> None:
+        self._capturer.capture(self._edits(tool))
+        self._end(tool.key)
+        if len(self._running) >= _MOST_CALLS:
+            self._end(next(iter(self._running)))
+        call = self._begin(tool, author, turn, Approval.AUTO, self._capturer.moment)
+        if call.edit is None:
+            call.span = self._span(call, Doing.SHELL, call.started)
+
+    def ask(self, key: str | None) -> None:
+        """A dialog holds a call up: the one named, or else the newest."""
+        call = self._running.get(key) if key else next(reversed(self._running.values()), None)
+        if call is None or call.credit.approval is Approval.DECIDED:
+            return
+        self._capturer.capture()
+        call.asked_at = call.started
+        call.credit = call.credit._replace(approval=Approval.DECIDED)
+        if call.edit:
+            call.edit.asked, call.edit.credit = True, call.credit
+        elif call.span:  # It has not run yet, so what changed since its first hook is not its work.
+            self._scribe.timeline.close(call.span, call.started)
+            self._capturer.reconsider(call.started)
+            call.span = None
+
+    def answer(self, key: str | None, approved: bool | None, when: float) -> None:
+        """The dialog of the call named, or else the oldest, was answered at the monotonic time `when`."""
+        waiting = [name for name, call in self._running.items() if call.asked_at is not None]
+        key = key if key in waiting else next(iter(waiting), None) if key is None else None
+        if key is None or approved is None:  # The call's last hook will tell.
+            return
+        call = self._running[key]
+        call.asked_at = None
+        if not approved:
+            self._end(key)
+        elif call.edit is None:
+            call.span = self._span(call, Doing.SHELL, when)
+            self._capturer.reconsider(when)
+
+    def finish(self, event: ToolEnded, author: str, turn: int | None) -> None:
+        tool, now = event.call, time.monotonic()
+        ran_from = now - (event.seconds or 0) - _HOOK_LAG
+        call = self._running.get(tool.key)
+        if call is None:
+            # A boundary has closed it, or its first hook was missed. Only an edit can still prove itself.
+            call = self._begin(tool, author, turn, Approval.UNKNOWN, ran_from)
+        elif call.edit is None and call.asked_at is not None:
+            # Nothing told when it was allowed. Unless its duration is known, it may have run all along.
+            if event.seconds is None:
+                self._scribe.timeline.close(self._span(call, Doing.PERHAPS, call.asked_at), ran_from)
+            call.span = self._span(call, Doing.SHELL, max(ran_from, call.asked_at))
+            self._capturer.reconsider(call.asked_at)
+        if call.edit:
+            call.edit.edits |= self._edits(tool)
+            call.edit.succeeded = not event.failed
+        self._capturer.capture(call.edit.edits if call.edit else ())
+        self._end(tool.key)
+        if tool.background and not event.failed:
+            self._background.append(self._span(call, Doing.PERHAPS, self._capturer.moment))
+
+    def end_all(self, author: str | None = None) -> None:
+        """Closes the calls that never reported back: one author's, or everyone's."""
+        for key in [key for key, call in self._running.items() if author in (None, call.credit.author)]:
+            self._end(key)
+        for span in [span for span in self._background if author in (None, span.author)]:
+            self._scribe.timeline.close(span, self._capturer.moment)
+            self._background.remove(span)
+
+    def _begin(self, tool: ToolCall, author: str, turn: int | None, approval: Approval, now: float) -> _Call:
+        call = _Call(Credit(author, Evidence.TOOL, turn, approval=approval, tool=tool.name), now)
+        if tool.kind is ToolKind.EDIT:
+            call.edit = EditCall(call.credit, self._edits(tool), now)
+            self._scribe.edit_calls.append(call.edit)
+        self._running[tool.key] = call
+        return call
+
+    def _end(self, key: str) -> None:
+        if call := self._running.pop(key, None):
+            self._scribe.timeline.close(call.span, self._capturer.moment)
+            if call.edit:
+                self._capturer.stretch_turns(self._scribe.finish(call.edit))
+
+    def _span(self, call: _Call, doing: Doing, start: float) -> Span:
+        author, _, turn, _, approval, tool, *_ = call.credit
+        assert author
+        return self._scribe.timeline.open(Span(doing, author, turn, start, approval=approval, tool=tool))
+
+    def _edits(self, tool: ToolCall) -> dict[str, list[FileEdit]]:
+        """The tool's edits inside the workspace, by the path that a write through any symlink reaches."""
+        edits: dict[str, list[FileEdit]] = {}
+        for edit in tool.edits:
+            if "\0" not in edit.path:
+                place = Path(os.path.realpath(edit.path))
+                if place != self._root and place.is_relative_to(self._root):
+                    edits.setdefault(place.relative_to(self._root).as_posix(), []).append(edit)
+        return edits

@@ -1,0 +1,102 @@
+"""Brings a workspace's ledger up to its disk. The caller holds the recorder's lock and transaction."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping
+
+from turnd.attribution.checkouts import Checkouts
+from turnd.attribution.scribe import Scribe
+from turnd.daemon.bursts import Bursts
+from turnd.daemon.pacing import Unsettled
+from turnd.model import Change, Credit
+from turnd.store.store import Store
+from turnd.workspace.observer import Observer
+
+WHILE_DOWN = "while turnd was not running"
+LATE = "noticed late"
+# A sweep of this many files takes a few milliseconds, so a boundary need not leave it for later.
+_SMALL_TREE = 1500
+
+
+class Capturer:
+    def __init__(self, store: Store, observer: Observer) -> None:
+        self._store = store
+        self.observer = observer
+        self.scribe = Scribe(store)
+        self.checkouts = Checkouts(store)
+        self.bursts = Bursts(store)
+        self.unsettled = Unsettled()
+        self.moment = -math.inf  # Monotonic. Every write that finished before it is in the ledger.
+        self.sweep_owed = False
+        self.gathers_bursts: Callable[[], bool] = lambda: False
+        self.on_changes: Callable[[], None] = lambda: None
+
+    def capture(
+        self, paths: Iterable[str] = (), sweep: bool = False, note: str | None = None
+    ) -> list[Change]:
+        """Records every finished write. `paths` are read even if no event has named them."""
+        watcher = self.observer.watcher
+        trusted = watcher.flush()
+        self.unsettled.add(watcher.take())
+        hints = dict.fromkeys(paths, time.monotonic()) | self.unsettled.take_all()
+        changes = self._record(hints, sweep or not trusted, not trusted, note)
+        self.moment = time.monotonic()
+        return changes
+
+    def capture_boundary(self) -> None:
+        """As `capture`, where a turn starts or ends: a sweep backs the events up, now or soon."""
+        small = self.observer.tree.count <= _SMALL_TREE
+        self.capture(sweep=small)
+        self.sweep_owed = not small
+
+    def capture_settled(self) -> None:
+        self.unsettled.add(self.observer.watcher.take())
+        if hints := self.unsettled.take_settled(time.monotonic(), self.checkouts.busy):
+            self.unsettled.rest(self._record(hints, False, False, None), time.monotonic())
+
+    def adopt(self, paths: Iterable[str]) -> None:
+        """Takes in that turnd itself has written `paths`, and has put that in the ledger."""
+        for path in paths:
+            if self._store.files.version(path).exists:
+                self.observer.tree.remember(path, None)
+            self.observer.watcher.hint(path)
+
+    def reconsider(self, since: float) -> None:
+        self.stretch_turns(self.scribe.reconsider(since))
+
+    def stretch_turns(self, changes: Iterable[Change]) -> None:
+        """Makes each turn's positions span its changes, some of which may have come to it early or late."""
+        reach: dict[int, tuple[int, int]] = {}
+        for change in changes:
+            if number := change.credit.turn:
+                first, last = reach.get(number, (change.id, change.id))
+                reach[number] = (min(first, change.id), max(last, change.id))
+        for number, (first, last) in reach.items():
+            if turn := self._store.turns.find(number):
+                end = None if turn.end is None else max(turn.end, last)
+                if (stretched := turn._replace(start=min(turn.start, first - 1), end=end)) != turn:
+                    self._store.turns.save(stretched)
+
+    def _record(
+        self, hints: Mapping[str, float], sweep: bool, afresh: bool, note: str | None
+    ) -> list[Change]:
+        sightings, fingerprints = self.observer.look(hints, sweep, afresh)
+        # File times are coarse, and the clock may jump. Only a late sweep reaches back past the last capture.
+        earliest = -math.inf if note == LATE else math.nextafter(self.moment, math.inf)
+        now = time.monotonic()
+        sightings = [seen._replace(when=min(max(seen.when, earliest), now)) for seen in sightings]
+        gathering = bool(sightings) and self.gathers_bursts()
+
+        def amend(credit: Credit, when: float) -> Credit:
+            if note and not credit.note and (note != LATE or when < self.moment):
+                credit = credit._replace(note=note)
+            return self.bursts.gather(credit) if gathering else credit
+
+        changes = self.scribe.write(
+            sightings, self.checkouts.new_moves(self.observer.rules.repositories), amend
+        )
+        self._store.files.set_fingerprints(fingerprints)
+        self.stretch_turns(changes)
+        if changes:
+            self.on_changes()
+        return changes

@@ -1,0 +1,139 @@
+"""What a workspace needs done with nobody asking. Its thread sleeps until an event or a deadline."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+
+from turnd.daemon.capturer import LATE
+from turnd.daemon.pacing import QUIET
+from turnd.daemon.recorder import Recorder, Recording
+from turnd.errors import TurndError
+
+log = logging.getLogger(__name__)
+
+_SWEEP_DELAY = 0.3  # After the last request, which may be one of several.
+_SWEEP_WITHIN = 5
+_POLL_SECONDS = 2
+_ROLL_CALL_SECONDS = 10
+_RETRY_SECONDS = 30
+
+
+class Chores(threading.Thread):
+    def __init__(self, recorder: Recorder, release: Callable[[], bool]) -> None:
+        super().__init__(name="chores", daemon=True)
+        self._recorder = recorder
+        self._release = release
+        self._stopping = False
+        self._needed = True
+        self._sweep_owed_since: float | None = None
+        self._next_poll = 0.0
+        self._next_roll_call = 0.0
+        self._retry_at = 0.0
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._recorder.wake.set()
+
+    def run(self) -> None:
+        due = math.inf
+        while True:
+            self._recorder.wake.wait(None if due == math.inf else max(0.005, due - time.monotonic()))
+            self._recorder.wake.clear()
+            if self._stopping:
+                return
+            due = self._round()
+            if not self._needed and not self._recorder.listeners:
+                idle_at = self._recorder.last_request + self._recorder.config.daemon.idle_seconds
+                if idle_at <= time.monotonic() and self._release():
+                    return
+                due = min(due, max(idle_at, time.monotonic() + QUIET))
+
+    def _round(self) -> float:
+        """Does what is due, and returns when to come back."""
+        recorder = self._recorder
+        try:
+            if recorder.recording is None:
+                # It failed to open, or a write failed. Only a watched workspace has nobody to ask again.
+                self._needed = recorder.watched
+                if not self._needed or time.monotonic() < self._retry_at:
+                    return self._retry_at if self._needed else math.inf
+            with recorder.holding() as recording:
+                self._needed = bool(recording.roster) or recorder.watched
+                chores = (self._settle, self._poll, self._close_burst, self._roll_call)
+                due = min(chore(recording) for chore in chores)
+            return min(due, self._sweep(recording))
+        except TurndError as error:
+            log.warning("%r: %s", str(recorder.workspace.root), error.message)
+        except Exception:
+            log.exception("a chore failed in %r", str(recorder.workspace.root))
+        self._retry_at = time.monotonic() + _RETRY_SECONDS
+        recorder.close()
+        return self._retry_at
+
+    def _settle(self, recording: Recording) -> float:
+        capturer = recording.capturer
+        capturer.unsettled.add(capturer.observer.watcher.take())
+        if not capturer.unsettled:
+            return math.inf
+        with self._recorder.writing():
+            capturer.capture_settled()
+        return time.monotonic() + QUIET / 2 if capturer.unsettled else math.inf
+
+    def _poll(self, recording: Recording) -> float:
+        """Stands in for file events, where there are none."""
+        if not (recording.capturer.observer.watcher.trouble and self._needed):
+            return math.inf
+        began = time.monotonic()
+        if began >= self._next_poll:
+            with self._recorder.writing():
+                recording.capturer.capture(sweep=True)
+            self._next_poll = began + max(_POLL_SECONDS, 20 * (time.monotonic() - began))
+        return self._next_poll
+
+    def _close_burst(self, recording: Recording) -> float:
+        capturer = recording.capturer
+        if capturer.bursts.last_change is None:
+            return math.inf
+        due = capturer.bursts.last_change + self._recorder.config.recording.burst_quiet_seconds
+        if time.monotonic() < due:
+            return due
+        with self._recorder.writing():
+            capturer.bursts.close()
+        capturer.sweep_owed = True
+        return math.inf
+
+    def _roll_call(self, recording: Recording) -> float:
+        """Ends the sessions that no connection stands for, once their processes are gone."""
+        connected = self._recorder.listeners.__contains__
+        if not any(member.row.pid and not connected(member.row.key) for member in recording.roster):
+            return math.inf
+        if time.monotonic() >= self._next_roll_call:
+            self._next_roll_call = time.monotonic() + _ROLL_CALL_SECONDS
+            for member in recording.roster.departed(connected):
+                with self._recorder.writing():
+                    recording.capturer.capture_boundary()
+                    recording.roster.dismiss(member)
+                self._recorder.wake.set()
+        return self._next_roll_call
+
+    def _sweep(self, recording: Recording) -> float:
+        """Backs file events up after a boundary, giving way to every request."""
+        capturer, recorder = recording.capturer, self._recorder
+        if not capturer.sweep_owed:
+            return math.inf
+        self._sweep_owed_since = self._sweep_owed_since or time.monotonic()
+        due = min(recorder.last_request + _SWEEP_DELAY, self._sweep_owed_since + _SWEEP_WITHIN)
+        if time.monotonic() < due:
+            return due
+        capturer.sweep_owed, self._sweep_owed_since = False, None
+        doubts: list[str] = []
+        for paths in capturer.observer.tree.doubts():
+            with recorder.lock:
+                doubts += paths
+        with recorder.lock:
+            if doubts and recorder.recording is recording and not self._stopping:
+                with recorder.writing():
+                    capturer.capture(doubts, note=LATE)
+        return time.monotonic() if capturer.sweep_owed else math.inf

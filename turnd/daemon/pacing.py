@@ -1,0 +1,54 @@
+"""When files that are changing have settled enough to be read. Times are monotonic."""
+
+from collections.abc import Iterable, Mapping
+
+from turnd.config import MB
+from turnd.model import Change
+
+QUIET = 0.1
+_PATIENCE = 1  # How long one busy file may hold up the others.
+_RESTLESS = 10  # How often a file that never settles is read.
+_LONGEST_REST = 60
+
+
+class Unsettled:
+    """The paths that have had events since they were last read."""
+
+    def __init__(self) -> None:
+        self._events: dict[str, tuple[float, float]] = {}  # The first and the last.
+        self._resting: dict[str, float] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._events)
+
+    def add(self, hints: Mapping[str, float]) -> None:
+        for path, last in hints.items():
+            self._events[path] = (self._events.get(path, (last,))[0], last)
+
+    def take_all(self) -> dict[str, float]:
+        events, self._events = self._events, {}
+        return {path: last for path, (_, last) in events.items()}
+
+    def take_settled(self, now: float, git_is_busy: bool) -> dict[str, float]:
+        """Waits for the whole tree if it can, so that a rename or a checkout is seen in one piece."""
+        times = [times for path, times in self._events.items() if self._resting.get(path, 0) <= now]
+        if not times:
+            return {}
+        waited, quiet = now - min(first for first, _ in times), now - max(last for _, last in times)
+        if waited < (_RESTLESS if git_is_busy else _PATIENCE) and (quiet < QUIET or git_is_busy):
+            return {}
+        settled = {
+            path: last
+            for path, (first, last) in self._events.items()
+            if (now - last >= QUIET or now - first >= _RESTLESS) and self._resting.get(path, 0) <= now
+        }
+        for path in settled:
+            del self._events[path]
+        return settled
+
+    def rest(self, changes: Iterable[Change], now: float) -> None:
+        """Leaves each large file alone for a second a megabyte, so that a busy database costs little."""
+        self._resting = {path: until for path, until in self._resting.items() if until > now}
+        for change in changes:
+            if change.after.size > MB:
+                self._resting[change.path] = now + min(change.after.size / MB, _LONGEST_REST)

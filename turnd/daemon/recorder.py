@@ -1,0 +1,160 @@
+"""Everything that the daemon holds for one workspace, behind one lock.
+
+All of it can be rebuilt from the store. After any failure in the middle of a write it is, so that memory
+never runs ahead of what is durable.
+"""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from turnd.config import MB, Config, load_config
+from turnd.daemon.bursts import WATCHED
+from turnd.daemon.capturer import WHILE_DOWN, Capturer
+from turnd.daemon.roster import Roster
+from turnd.errors import BadInput, StoreFault, TurndError
+from turnd.locations import Locations
+from turnd.store.faults import explain
+from turnd.store.store import Store
+from turnd.workspace.discover import Workspace
+from turnd.workspace.observer import Observer, Progress
+from turnd.workspace.reading import fingerprint_at
+
+log = logging.getLogger(__name__)
+
+_BASELINE = "baseline_time"
+
+
+class Recording(NamedTuple):
+    store: Store
+    capturer: Capturer
+    roster: Roster
+
+
+class Recorder:
+    def __init__(self, workspace: Workspace, locations: Locations, environment: Mapping[str, str]) -> None:
+        self.workspace = workspace
+        self.locations = locations
+        self.environment = environment
+        self.lock = threading.RLock()
+        self.wake = threading.Event()  # There may be a chore to do.
+        self.listeners: dict[str, Callable[[], None]] = {}  # By session key: wrappers to tell of changes.
+        self.trouble: TurndError | None = None  # Why the last write failed.
+        self.recording: Recording | None = None
+        self.last_request = time.monotonic()
+        self.config = Config()
+        self._config_stamp: tuple[int | None] | None = None
+        self.watched = False  # Known even while the store cannot be opened.
+
+    @contextmanager
+    def holding(self, progress: Progress | None = None) -> Iterator[Recording]:
+        """The lock and an open store, but no transaction: for checks, and for work in several commits.
+
+        A TurndError must leave memory true to the store, unless it is raised inside `writing`.
+        """
+        with self.lock:
+            try:
+                yield self._open(progress)
+            except sqlite3.DatabaseError as error:
+                self.close()
+                self.trouble = explain(error)
+                raise self.trouble from None
+            except OSError as error:
+                self.close()
+                self.trouble = StoreFault(f"{error.strerror}: {error.filename}", "Run `turnctl doctor`.")
+                raise self.trouble from None
+
+    @contextmanager
+    def writing(self, progress: Progress | None = None) -> Iterator[Recording]:
+        """As `holding`, inside one transaction that is durable on leaving."""
+        with self.holding(progress) as recording, self._all_or_nothing(recording.store):
+            yield recording
+
+    def reload_config(self) -> None:
+        """Raises BadInput if it is broken. Recording then goes on with the last good one."""
+        with self.lock:
+            stamp = (fingerprint_at(self.locations.config_file),)
+            if stamp == self._config_stamp:
+                return
+            config = load_config(self.locations, self.workspace.root)
+            old, self.config, self._config_stamp = self.config, config, stamp
+            if self.recording:
+                self.recording.roster.configure(config)
+                if (config.files, config.limits) != (old.files, old.limits):
+                    self.close()
+
+    def close(self) -> None:
+        """Lets go of the store and the watches. The next use opens them again."""
+        with self.lock:
+            if self.recording:
+                recording, self.recording = self.recording, None
+                recording.capturer.observer.close()
+                recording.store.close()
+
+    @contextmanager
+    def _all_or_nothing(self, store: Store) -> Iterator[None]:
+        outermost = not store.db.in_transaction
+        try:
+            with store.transaction():
+                yield
+        except BaseException as error:
+            if outermost:
+                self.close()
+                self.trouble = error if isinstance(error, TurndError) else self.trouble
+            raise
+
+    def _open(self, progress: Progress | None) -> Recording:
+        folder = self.locations.store(self.workspace.root)
+        if self.recording and (self.recording.store.db.in_transaction or Store.exists(folder)):
+            return self.recording
+        self.close()
+        try:
+            self.reload_config()
+        except BadInput:
+            if self._config_stamp is None:
+                raise
+        store = Store.open_for_writing(folder, self.workspace.root)
+        try:
+            store.ledger.line_limit = int(self.config.limits.lines_mb * MB)
+            observer = Observer(
+                self.workspace, store, self.config, self.locations, self.environment, self.wake.set
+            )
+        except BaseException:
+            store.close()
+            raise
+        self.watched = bool(store.fact(WATCHED))
+        capturer = Capturer(store, observer)
+        self.recording = recording = Recording(store, capturer, Roster(store, capturer, self.config))
+        capturer.gathers_bursts = lambda: self.watched and not recording.roster
+        capturer.on_changes = self._tell_listeners
+        with self._all_or_nothing(store):
+            self._catch_up(recording, progress or (lambda done, total: None))
+        self.trouble = None
+        return recording
+
+    def _catch_up(self, recording: Recording, progress: Progress) -> None:
+        store, capturer, roster = recording
+        store.set_fact("git_dir", bytes(self.workspace.git_dir) if self.workspace.git_dir else None)
+        if store.fact(_BASELINE) is None:
+            capturer.observer.save_baseline(progress)
+            store.set_fact(_BASELINE, time.time())
+            capturer.capture()
+            log.info("saved the baseline of %r", str(self.workspace.root))
+            return
+        roster.restore()
+        departed = roster.departed(self.listeners.__contains__)
+        for member in departed:
+            member.session.doubt()
+        capturer.capture(sweep=True, note=WHILE_DOWN)
+        for member in roster:
+            member.session.caught_up()
+        for member in departed:
+            roster.dismiss(member)
+
+    def _tell_listeners(self) -> None:
+        for listener in list(self.listeners.values()):
+            listener()

@@ -1,0 +1,95 @@
+"""The workspaces that the daemon has open. One that nobody uses or watches is let go."""
+
+import logging
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from turnd.daemon.bursts import WATCHED
+from turnd.daemon.chores import Chores
+from turnd.daemon.recorder import Recorder
+from turnd.errors import TurndError
+from turnd.locations import Locations
+from turnd.store.store import Store
+from turnd.workspace.discover import Workspace
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Entry:
+    recorder: Recorder
+    chores: Chores
+    users: int = 0
+
+
+class Registry:
+    def __init__(
+        self, locations: Locations, environment: Mapping[str, str], on_empty: Callable[[], None]
+    ) -> None:
+        self._locations = locations
+        self._environment = environment
+        self._on_empty = on_empty
+        self._lock = threading.Lock()
+        self._entries: dict[Path, _Entry] = {}
+
+    def recorders(self) -> list[Recorder]:
+        with self._lock:
+            return [entry.recorder for entry in self._entries.values()]
+
+    @contextmanager
+    def using(self, workspace: Workspace) -> Iterator[Recorder]:
+        """The workspace's recorder, which is not let go meanwhile."""
+        with self._lock:
+            entry = self._entries.get(workspace.root)
+            if entry is None:
+                recorder = Recorder(workspace, self._locations, self._environment)
+                entry = _Entry(recorder, Chores(recorder, lambda: self._release(workspace.root)))
+                self._entries[workspace.root] = entry
+                entry.chores.start()
+            entry.users += 1
+        try:
+            entry.recorder.last_request = time.monotonic()
+            yield entry.recorder
+        finally:
+            entry.recorder.last_request = time.monotonic()
+            with self._lock:
+                entry.users -= 1
+            entry.recorder.wake.set()
+
+    def resume_watching(self) -> None:
+        for folder in self._locations.stores.glob("*"):
+            try:
+                with closing(Store.open_for_reading(folder)) as store:
+                    if store.fact(WATCHED):
+                        git_dir = store.fact("git_dir")
+                        with self.using(
+                            Workspace(store.root, git_dir and Path(os.fsdecode(git_dir)))
+                        ) as recorder:
+                            recorder.watched = True
+            except (TurndError, sqlite3.DatabaseError, OSError) as error:
+                log.warning("cannot read the store %r: %s", folder.name, error)
+
+    def close(self) -> None:
+        with self._lock:
+            entries, self._entries = list(self._entries.values()), {}
+        for entry in entries:
+            entry.chores.stop()
+            entry.recorder.lock.acquire()  # For good: nothing may open it again while the process ends.
+            entry.recorder.close()
+
+    def _release(self, root: Path) -> bool:
+        with self._lock:
+            entry = self._entries.get(root)
+            if entry and entry.users:
+                return False
+            if entry:
+                entry.recorder.close()
+                del self._entries[root]
+        self._on_empty()
+        return True

@@ -1,0 +1,1 @@
+"""The daemon's handlers, one module for each kind of request."""

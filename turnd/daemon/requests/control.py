@@ -1,0 +1,53 @@
+"""Requests about the daemon itself, and about keeping up with a workspace."""
+
+import os
+
+from turnd import __version__
+from turnd.daemon.bursts import WATCHED
+from turnd.daemon.client import Message
+from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
+
+
+@route
+def ping(context: Context, request: Request) -> Message:
+    workspaces = {
+        str(recorder.workspace.root): recorder.trouble and [recorder.trouble.message, recorder.trouble.hint]
+        for recorder in context.registry.recorders()
+    }
+    return {
+        "pid": os.getpid(),
+        "version": __version__,
+        "on_demand": context.on_demand,
+        "workspaces": workspaces,
+    }
+
+
+@route
+def stop(context: Context, request: Request) -> Message:
+    context.stop()
+    return {}
+
+
+class Sync(WorkspaceRequest):
+    sweep: bool = False
+
+
+@route
+def sync(context: Context, request: Sync) -> Message:
+    with context.holding(request) as (recorder, recording), recorder.writing():
+        recording.capturer.capture(sweep=request.sweep)
+        return {"position": recording.store.ledger.position()}
+
+
+class Watch(WorkspaceRequest):
+    on: bool
+
+
+@route
+def watch(context: Context, request: Watch) -> Message:
+    with context.holding(request) as (recorder, (store, capturer, _)), recorder.writing():
+        capturer.capture()
+        capturer.bursts.close()
+        store.set_fact(WATCHED, request.on)
+        recorder.watched = request.on
+        return {"files": capturer.observer.tree.count}

@@ -1,0 +1,105 @@
+"""The hook client's request: one event of an agent that may or may not be wrapped."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from turnd.agents.hooks.adapters import ADAPTERS
+from turnd.daemon.client import Message
+from turnd.daemon.hook_feed import HookFeed
+from turnd.daemon.protocol import Context, Request, route
+from turnd.daemon.recorder import Recorder
+from turnd.daemon.roster import Member, Roster
+from turnd.errors import BadInput
+from turnd.store.store import Store
+from turnd.workspace.discover import Workspace, find_workspace
+
+_SHELLS = frozenset({"sh", "bash", "dash", "zsh", "fish", "env"})
+_TERMINAL_LAG = 0.4
+
+
+class Hook(Request):
+    agent: str
+    token: str | None = None
+    payload: dict[str, Any]
+
+
+@route
+def hook(context: Context, request: Hook) -> Message:
+    adapter = ADAPTERS.get(request.agent)
+    origin = adapter.origin(request.payload) if adapter else None
+    if adapter is None or origin is None:
+        return {}
+    token = request.token if adapter.trusts_token else None
+    workspace = _workspace(context, origin.key, origin.cwd, token)
+    if workspace is None:
+        return {}
+    with context.registry.using(workspace) as recorder:
+        ancestors = [] if _knows(recorder, origin.key) else _ancestors(context.peer.pid)
+        pids = [pid for pid, _ in ancestors]
+        _let_terminal_catch_up(recorder, request.agent, origin.key, token, pids)
+        with recorder.writing() as (_, capturer, roster):
+            member = roster.of_hook(request.agent, origin.key, token, pids)
+            if member is None:
+                pid = next((pid for pid, name in ancestors if name not in _SHELLS), None)
+                member = roster.admit(f"{request.agent}:{origin.key}", request.agent, pid=pid)
+            reply = _feed(member, request.agent, origin.key).apply(request.payload)
+            if member.hooks and member.hooks.ended and not member.row.wrapped:
+                capturer.capture_boundary()
+                roster.dismiss(member)
+            return reply
+
+
+def _feed(member: Member, agent: str, key: str) -> HookFeed:
+    member.session.update(agent=agent, agent_key=key)
+    member.hooks = member.hooks or HookFeed(member.session, agent)
+    return member.hooks
+
+
+def _roster(recorder: Recorder) -> Roster | tuple[()]:
+    recording = recorder.recording
+    return recording.roster if recording else ()
+
+
+def _knows(recorder: Recorder, key: str) -> bool:
+    return any(member.row.agent_key == key for member in _roster(recorder))
+
+
+def _workspace(context: Context, key: str, cwd: str, token: str | None) -> Workspace | None:
+    """A live session's own, wherever the agent has gone since; else the folder's, if it has a history."""
+    recorders = context.registry.recorders()
+    for recorder in recorders:
+        if _knows(recorder, key):
+            return recorder.workspace
+    for recorder in recorders:
+        if token in recorder.listeners:
+            return recorder.workspace
+    with suppress(BadInput, OSError, ValueError):
+        workspace = find_workspace(Path(cwd), context.locations, {})
+        if Store.exists(context.locations.store(workspace.root)):
+            return workspace
+    return None
+
+
+def _ancestors(pid: int) -> list[tuple[int, str]]:
+    try:
+        return [(parent.pid, parent.name()) for parent in psutil.Process(pid).parents()]
+    except psutil.Error:
+        return []
+
+
+def _let_terminal_catch_up(
+    recorder: Recorder, agent: str, key: str, token: str | None, pids: list[int]
+) -> None:
+    """A hook with no token is told from a wrapped session's by that session's terminal, which may lag."""
+    deadline = time.monotonic() + _TERMINAL_LAG
+    while time.monotonic() < deadline:
+        with recorder.lock:
+            roster = _roster(recorder)
+            unbound = any(m.row.wrapped and m.row.agent == agent and not m.row.agent_key for m in roster)
+            if not (roster and unbound) or roster.of_hook(agent, key, token, pids):
+                return
+        time.sleep(0.02)

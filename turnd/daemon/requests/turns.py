@@ -1,0 +1,216 @@
+"""The user's own word on turns and authors."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from turnd.daemon.client import Message
+from turnd.daemon.protocol import Context, WorkspaceRequest, route
+from turnd.daemon.roster import Member, Roster
+from turnd.errors import BadUsage, TurndError
+from turnd.model import (
+    MANUAL_AGENT,
+    NOBODY,
+    Credit,
+    Evidence,
+    Outcome,
+    Turn,
+    TurnKind,
+    session_of,
+)
+from turnd.store.store import Store
+
+Number = Annotated[int, Field(ge=0, lt=1 << 62)]
+
+
+class AboutSession(WorkspaceRequest):
+    session: str | None = None  # As the user named it.
+    token: str | None = None  # Of the wrapper that the command runs under.
+    dry_run: bool = False
+
+
+def _named(roster: Roster, name: str) -> Member | None:
+    """None stands for the manual session, which exists only while it has a turn open."""
+    if name == MANUAL_AGENT:
+        return roster.find(lambda row: row.agent == MANUAL_AGENT)
+    found = [member for member in roster if name in (member.row.author, member.row.name)]
+    if len(found) != 1:
+        problem = "Several live sessions are" if found else "No live session is"
+        raise TurndError(f"{problem} called {name}", "See their numbers with `turnctl status`.")
+    return found[0]
+
+
+def _choose(roster: Roster, request: AboutSession, candidates: list[Member]) -> Member | None:
+    if request.session:
+        return _named(roster, request.session)
+    if inside := next((member for member in candidates if member.row.key == request.token), None):
+        return inside
+    if len(candidates) > 1:
+        names = ", ".join(f"{member.row.author} ({member.row.agent})" for member in candidates)
+        raise BadUsage(f"Several sessions are live: {names}", "Name one, as in `--session s1`.")
+    return next(iter(candidates), None)
+
+
+def _with_open_turn(roster: Roster, request: AboutSession) -> tuple[Member, Turn]:
+    working = [member for member in roster if member.session.open_number]
+    manual = [m for m in working if (turn := m.session.turn) and turn.kind is TurnKind.MANUAL]
+    member = _choose(roster, request, manual or working)
+    if member is None or (turn := member.session.turn) is None:
+        raise TurndError("No turn is open", "Start one with `turnctl start`.")
+    return member, turn
+
+
+class StartTurn(AboutSession):
+    prompt: str | None = None
+
+
+@route
+def start_turn(context: Context, request: StartTurn) -> Message:
+    with context.holding(request) as (recorder, (_, capturer, roster)):
+        manual = _named(roster, MANUAL_AGENT)
+        member = _choose(roster, request, [m for m in roster if m.row.wrapped]) or manual
+        if member and (turn := member.session.turn) and turn.kind is TurnKind.MANUAL:
+            raise TurndError(f"Turn {turn.number} is still open", "Run `turnctl end`, or `turnctl cancel`.")
+        if request.dry_run:
+            return {"turn": None, "session": member and member.row.author}
+        with recorder.writing():
+            capturer.capture_boundary()
+            session = (member or roster.manual()).session
+            number = session.begin(request.prompt, TurnKind.MANUAL)
+            session.show_state()
+            return {"turn": number, "session": session.row.author}
+
+
+@route
+def end_turn(context: Context, request: AboutSession) -> Message:
+    with context.holding(request) as (recorder, (store, capturer, roster)):
+        member, turn = _with_open_turn(roster, request)
+        if not request.dry_run:
+            with recorder.writing():
+                capturer.capture_boundary()
+                _close(roster, member)
+        query = (
+            "SELECT count(DISTINCT path) FROM changes WHERE turn = ? AND (partner IS NULL OR after_kind != ?)"
+        )
+        return {"turn": turn.number, "files": store.db.execute(query, (turn.number, "absent")).fetchone()[0]}
+
+
+@route
+def cancel_turn(context: Context, request: AboutSession) -> Message:
+    with context.holding(request) as (recorder, (store, capturer, roster)):
+        member, turn = _with_open_turn(roster, request)
+        if not request.dry_run:
+            with recorder.writing():
+                capturer.capture_boundary()
+                _close(roster, member)
+                for change in store.ledger.of_turn(turn.number):
+                    # What only the turn's being open spoke for is nobody's again.
+                    timed = change.credit.evidence is Evidence.TIMING
+                    store.ledger.recredit([change.id], NOBODY if timed else change.credit._replace(turn=None))
+                store.turns.delete(turn.number)
+                roster.move_turn(turn.number, None)
+        return {"turn": turn.number}
+
+
+def _close(roster: Roster, member: Member) -> None:
+    member.session.finish(Outcome.COMPLETED)
+    member.session.show_state()
+    if member.row.agent == MANUAL_AGENT:
+        roster.dismiss(member)
+
+
+class SetMode(AboutSession):
+    manual: bool
+
+
+@route
+def set_mode(context: Context, request: SetMode) -> Message:
+    with context.holding(request) as (recorder, (_, capturer, roster)):
+        member = _choose(roster, request, [m for m in roster if m.row.agent != MANUAL_AGENT])
+        if member is None:
+            raise TurndError("No agent is running here", "Start one with `turnd run -- COMMAND`.")
+        if not request.dry_run:
+            with recorder.writing():
+                if request.manual and member.session.detecting and member.session.open_number:
+                    capturer.capture_boundary()
+                    _close(roster, member)
+                member.session.update(manual=request.manual)
+        return {"session": member.row.author}
+
+
+class MergeTurns(WorkspaceRequest):
+    first: Number
+    last: Number
+    session: Number | None = None
+    dry_run: bool = False
+
+
+@route
+def merge_turns(context: Context, request: MergeTurns) -> Message:
+    with context.holding(request) as (recorder, (store, _, roster)):
+        first, *rest = turns = _neighbours(store, request)
+        if not request.dry_run:
+            with recorder.writing():
+                store.turns.save(_joined(turns))
+                for turn in rest:
+                    store.db.execute(
+                        "UPDATE changes SET turn = ? WHERE turn = ?", (first.number, turn.number)
+                    )
+                    store.turns.delete(turn.number)
+                    roster.move_turn(turn.number, first.number)
+        return {"turns": [turn.number for turn in turns]}
+
+
+def _neighbours(store: Store, request: MergeTurns) -> list[Turn]:
+    first, last = store.turns.get(request.first), store.turns.get(request.last)
+    if first.number >= last.number:
+        raise BadUsage("Merging needs two turns or more, the earlier first", "Write a range, as in `3..5`.")
+    if first.session != last.session or request.session not in (None, first.session):
+        raise TurndError(
+            f"Turns {first.number} and {last.number} are not of one session",
+            "Merge turns of one session, or change an author with `turnctl assign`.",
+        )
+    turns = store.turns.select(
+        "number BETWEEN ? AND ? AND session IS ?", [first.number, last.number, first.session]
+    )
+    if still_open := next((turn for turn in turns if turn.outcome is Outcome.OPEN), None):
+        raise TurndError(f"Turn {still_open.number} is still open", "Wait for it, or run `turnctl end`.")
+    return turns
+
+
+def _joined(turns: list[Turn]) -> Turn:
+    return turns[0]._replace(
+        prompt="\n\n".join(turn.prompt for turn in turns if turn.prompt) or None,
+        outcome=turns[-1].outcome,
+        ended=turns[-1].ended,
+        end=max(turn.end or 0 for turn in turns),
+        dialogs=tuple(dialog for turn in turns for dialog in turn.dialogs),
+        warnings=tuple(dict.fromkeys(warning for turn in turns for warning in turn.warnings)),
+    )
+
+
+class Assign(WorkspaceRequest):
+    changes: list[Number]
+    author: Annotated[str, Field(pattern=r"^(outside|git|s\d{1,9}(\.\d{1,9})?)$")]
+    turn: Number | None = None
+
+
+@route
+def assign(context: Context, request: Assign) -> Message:
+    with context.holding(request) as (recorder, (store, capturer, _)), recorder.writing():
+        session = session_of(request.author)
+        assigned = []
+        for change in filter(None, map(store.ledger.get, request.changes)):
+            turn = request.turn or (_turn_around(store, session, change.id) if session else None)
+            credit = Credit(request.author, Evidence.ASSIGNED, turn, note=change.credit.note)
+            store.ledger.recredit(change.halves, credit)
+            assigned.append(change._replace(credit=credit))
+        capturer.stretch_turns(assigned)
+        return {"turns": sorted({change.credit.turn for change in assigned if change.credit.turn})}
+
+
+def _turn_around(store: Store, session: int, change_id: int) -> int | None:
+    around = 'session = ? AND start < ? AND ("end" IS NULL OR "end" >= ?)'
+    return next(
+        (turn.number for turn in store.turns.select(around, [session, change_id, change_id], 1)), None
+    )

@@ -1,0 +1,117 @@
+"""Requests of `turnd run` and `turnd attach`, each of which keeps one connection for its session."""
+
+import time
+from typing import Annotated
+
+from pydantic import Field
+
+from turnd.agents.profile import load_profile, profile_names
+from turnd.agents.profile_files import GENERIC
+from turnd.daemon.client import Message
+from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
+from turnd.daemon.recorder import Recorder, Recording
+from turnd.daemon.roster import Member
+from turnd.detect.events import TerminalEvent
+from turnd.errors import BadUsage
+from turnd.model import NameSource
+from turnd.text import counted
+
+_NOTICE_EVERY = 0.2
+
+
+class OpenSession(WorkspaceRequest):
+    key: Annotated[str, Field(min_length=1, max_length=200)]
+    agent: str
+    name: str | None = None
+    pid: Annotated[int, Field(gt=0, lt=1 << 31)]
+
+
+class _Binding:
+    """A connection's session. It holds the key, since a recorder may rebuild its sessions at any time."""
+
+    def __init__(self, context: Context, recorder: Recorder, request: OpenSession) -> None:
+        self.recorder = recorder
+        self._context = context
+        self._request = request
+        self._noticed = 0.0
+        agent = request.agent
+        self._profiled = agent != GENERIC and agent in profile_names(context.locations)
+        if self._profiled:
+            load_profile(agent, context.locations)  # The wrapper leaves the validating to us.
+
+    def member(self, recording: Recording) -> Member:
+        request = self._request
+        member = recording.roster.admit(request.key, request.agent, wrapped=True, pid=request.pid)
+        member.session.update(profiled=self._profiled)
+        return member
+
+    def tell_of_changes(self) -> None:
+        if time.monotonic() - self._noticed > _NOTICE_EVERY:
+            self._noticed = time.monotonic()
+            self._context.peer.offer({"notice": "files"})
+
+    def close(self) -> None:
+        recorder, key = self.recorder, self._request.key
+        with recorder.lock:
+            if recorder.listeners.get(key) != self.tell_of_changes:
+                return  # Closed already, or taken over by a newer connection.
+            del recorder.listeners[key]
+            with recorder.writing() as recording:
+                if member := recording.roster.find(lambda row: row.key == key):
+                    if member.session.open_number or member.session.calls.is_running():
+                        recording.capturer.capture_boundary()
+                    recording.roster.dismiss(member)
+
+
+def _binding(context: Context) -> _Binding:
+    binding: _Binding | None = context.state.get("session")
+    if binding is None:
+        raise BadUsage("This connection has no session")
+    return binding
+
+
+@route
+def open_session(context: Context, request: OpenSession) -> Message:
+    recorder = context.peer.cleanups.enter_context(context.recorder(request))
+    binding = _Binding(context, recorder, request)
+    with recorder.writing(context.peer.progress) as recording:
+        session = binding.member(recording).session
+        session.rename(request.name or "", NameSource.USER)
+        recorder.listeners[request.key] = binding.tell_of_changes
+        context.state["session"] = binding
+        context.peer.cleanups.callback(binding.close)
+        return {
+            "session": session.row.number,
+            "last_event": session.row.last_event,
+            "warnings": _warnings(recording) if session.row.number == 1 else [],
+        }
+
+
+def _warnings(recording: Recording) -> list[str]:
+    skipped = len(recording.store.files.skipped()) + len(recording.capturer.observer.tree.unreadable)
+    return [f"{counted(skipped, 'path')} cannot be recorded; see `turnctl status`"] if skipped else []
+
+
+class Terminal(Request):
+    sequence: Annotated[int, Field(gt=0, lt=1 << 62)]
+    event: TerminalEvent
+
+
+@route
+def terminal(context: Context, request: Terminal) -> Message:
+    binding = _binding(context)
+    binding.recorder.last_request = time.monotonic()
+    with binding.recorder.writing() as recording:
+        member = binding.member(recording)
+        if request.sequence > member.row.last_event:
+            member.terminal.apply(request.event)
+            member.session.update(last_event=request.sequence)
+    binding.recorder.wake.set()
+    return {}
+
+
+@route
+def close_session(context: Context, request: Request) -> Message:
+    _binding(context).close()
+    del context.state["session"]
+    return {}

@@ -1,0 +1,92 @@
+"""What a wrapper saw on the terminal, applied to its session.
+
+Hooks tell of the same turns, sooner or later than the terminal does. Each turn is made by whichever tells
+first, and claimed by the other.
+"""
+
+import math
+import time
+
+from turnd.daemon.session import LiveSession, monotonic_of
+from turnd.detect.events import Happening, TerminalEvent
+from turnd.model import Outcome, TurnKind
+
+_CLOCK_SLACK = 0.3
+# An end is decided within this time. One that is older was held up, as by a daemon that was down.
+_DECIDED_WITHIN = 6
+
+
+class TerminalFeed:
+    def __init__(self, session: LiveSession) -> None:
+        self._session = session
+        self._claimed = session.open_number
+        self._question: str | None = None
+        self.submitted = -math.inf  # Monotonic.
+
+    def apply(self, event: TerminalEvent) -> None:
+        session = self._session
+        if event.kind is Happening.NOTICE:
+            session.update(notice=event.text)
+        elif event.kind is Happening.SUBMITTED:
+            self.submitted = time.monotonic()
+            session.capturer.capture_boundary()
+        elif event.kind is Happening.DIALOG_OPENED:
+            self._dialog_opened(event)
+        elif event.kind is Happening.DIALOG_ANSWERED:
+            self._dialog_answered(event)
+        elif session.detecting:
+            self._boundary(event)
+        session.show_state(event.state)
+
+    def _boundary(self, event: TerminalEvent) -> None:
+        session = self._session
+        match event.kind:
+            case Happening.STARTED:
+                self._started(event)
+            case Happening.ENDED:
+                self._ended(event)
+            case Happening.RESUMED if not session.awaits_subagents:
+                session.capturer.capture()
+                session.resume(event.time)
+            case Happening.STEERED if not session.row.hooked:
+                session.set_prompt(event.text, joins=True)
+
+    def _started(self, event: TerminalEvent) -> None:
+        session, latest = self._session, self._session.latest_turn
+        unclaimed = latest and latest.number != self._claimed and latest.kind is TurnKind.DETECTED
+        if session.row.hooked and latest and unclaimed and latest.started >= event.time - _CLOCK_SLACK:
+            self._claimed = latest.number
+            return
+        session.capturer.capture()
+        # A prompt that was held back was submitted long before its turn could begin.
+        started = max(event.time, latest.ended or 0) if latest else event.time
+        self._claimed = session.begin(event.text, TurnKind.DETECTED, min(started, time.time()))
+
+    def _ended(self, event: TerminalEvent) -> None:
+        session, turn = self._session, self._session.latest_turn
+        outcome = event.outcome or Outcome.COMPLETED
+        if turn and self._claimed and turn.number != self._claimed and turn.started > event.time:
+            turn = session.store.turns.find(self._claimed)
+        if turn is None:
+            return
+        if turn.number != session.open_number:
+            session.correct_outcome(turn, outcome)
+        elif outcome is not Outcome.COMPLETED or not session.calls.is_running(session.row.author):
+            session.capturer.capture_boundary()
+            session.pause(monotonic_of(event.time) + _DECIDED_WITHIN)
+            session.stop(outcome, event.time)
+
+    def _dialog_opened(self, event: TerminalEvent) -> None:
+        session = self._session
+        session.dialog_opened(event.text or "", event.time)
+        self._question = (event.text or "") if event.about_change else None
+        if session.detecting:
+            session.capturer.capture()
+            session.pause()
+
+    def _dialog_answered(self, event: TerminalEvent) -> None:
+        session = self._session
+        session.dialog_answered(event.approved, event.time)
+        session.capturer.capture()
+        session.calls.answer(None, event.approved, monotonic_of(event.time))
+        session.proceed(event.time, self._question if event.approved else None)
