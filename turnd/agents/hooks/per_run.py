@@ -5,7 +5,6 @@ import os
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from turnd import __version__
@@ -35,14 +34,13 @@ def add_hooks(
     """The command and environment with our hooks added, or as they were where there is no safe way."""
     words, variables = list(command), dict(environment)
     arguments = words if position is None else words[position + 1 :]
-    with suppress(OSError):  # The terminal still shows the turns.
-        if agent == "claude" and position is not None and _CLAUDE_SUBCOMMANDS.isdisjoint(arguments[:1]):
-            words.insert(position + 1, f"--plugin-dir={_write_claude_plugin(locations)}")
-            variables[HOOKED_VARIABLE] = agent
-        elif agent == "opencode" and (content := _opencode_content(arguments, environment, locations)):
-            variables |= {_OPENCODE_VARIABLE: content, HOOKED_VARIABLE: agent}
-        elif agent in launcher.EVENTS or agent == "opencode":
-            launcher.refresh_launcher(locations)
+    if agent == "claude" and position is not None and _CLAUDE_SUBCOMMANDS.isdisjoint(arguments[:1]):
+        words.insert(position + 1, f"--plugin-dir={_write_claude_plugin(locations)}")
+        variables[HOOKED_VARIABLE] = agent
+    elif agent == "opencode" and (content := _opencode_content(arguments, environment, locations)):
+        variables |= {_OPENCODE_VARIABLE: content, HOOKED_VARIABLE: agent}
+    elif agent in launcher.EVENTS or agent == "opencode":
+        launcher.refresh_launcher(locations)
     return words, variables
 
 
