@@ -7,7 +7,7 @@ import re
 from collections import Counter, deque
 
 from turnd.detect.clock import NEVER
-from turnd.detect.view import View
+from turnd.detect.view import View, without_numbers
 
 _ECHO_SECONDS = 0.3
 _REDRAW_SECONDS = 1.0
@@ -26,6 +26,7 @@ class Activity:
         self._children = NEVER
         self._user_until = NEVER
         self._view = View()
+        self._animated: set[str] = set()
         self._changes: deque[float] = deque(maxlen=_STEADY_CHANGES)
         self._clocks: deque[str] = deque(maxlen=_MAX_CLOCKS)
 
@@ -48,35 +49,42 @@ class Activity:
             self._children = t
         self.children_busy = busy
 
+    @property
+    def is_animating(self) -> bool:
+        """Whether a row that has been seen to change in place, such as a spinner's, is still there."""
+        return any(_letters(row) in self._animated for row in _rows(self._view))
+
     def see(self, t: float, view: View, idle: bool) -> None:
         before, self._view = self._view, view
-        if t <= self._user_until or view == before:
+        if view == before:
             return
         old = _rows(before)
         fresh = [row for row in _rows(view) - old if row in old or row not in before.screen]
-        shapes = {_without_numbers(row) for row in old}
+        if t <= self._user_until:
+            # While the user types, only what was moving before can be told from the echo.
+            if not idle and any(_letters(row) in self._animated for row in fresh):
+                self.changed = t
+            return
         if idle:
-            ticking = {_without_numbers(row) for row in fresh if row not in old} & shapes
+            ticking = {without_numbers(row) for row in fresh if row not in old} & set(map(without_numbers, old))
             self._clocks.extend(sorted(ticking.difference(self._clocks)))
-        fresh = [row for row in fresh if _without_numbers(row) not in self._clocks]
-        if not fresh and (idle or view.scrolled == before.scrolled):
+        fresh = [row for row in fresh if without_numbers(row) not in self._clocks]
+        scrolled = view.scrolled != before.scrolled
+        if not fresh and (idle or not scrolled):
             return
         self.changed = t
         self._changes.append(t)
-        if {_letters(row) for row in fresh} - {_letters(row) for row in old} - {""}:
+        words, old_words = set(map(_letters, fresh)) - {""}, set(map(_letters, old))
+        self._animated = {_letters(row) for row in fresh if row not in old} & words & old_words or self._animated
+        if words - old_words:
             self.wrote = t
         steady = len(self._changes) == _STEADY_CHANGES and t - self._changes[0] <= _STEADY_SECONDS
-        moved_on = view.scrolled != before.scrolled or view.cursor.count("\n") > before.cursor.count("\n")
-        if steady or moved_on or len(fresh) > 1:
+        if steady or scrolled or len(fresh) > 1 or view.cursor.count("\n") > before.cursor.count("\n"):
             self.surged = t
 
 
 def _rows(view: View) -> Counter[str]:
     return Counter(filter(None, map(str.strip, view.screen.split("\n"))))
-
-
-def _without_numbers(row: str) -> str:
-    return re.sub(r" *\d+", "0", row)
 
 
 def _letters(row: str) -> str:

@@ -56,14 +56,19 @@ class Detector:
 
     def output(self, t: float, data: bytes) -> list[TerminalEvent]:
         self._advance(t)
+        if self._flush_due is not None and self._flush_due < self._clock.now + _ESCAPE_SECONDS:
+            self._flush()  # The agent may be reacting to it already.
         self._judge.activity.output = self._clock.now
+        self._plan_look(_LOOK_SECONDS)
         for signal in self._screen.feed(data):
-            if not isinstance(signal, Mode) or signal.number in self._judge.modes_of_note:
+            if not isinstance(signal, Mode):
                 self._judge.hear(signal)
+            elif signal.number in self._judge.modes_of_note:
+                self._look()
+                self._plan_look(_LOOK_SECONDS)
             elif signal == (_SYNCHRONISED_OUTPUT, False) and self._is_overdue():
                 self._look()
-        if self._drawn is None:
-            self._drawn, self._look_due = self._clock.now, self._clock.now + _LOOK_SECONDS
+                self._plan_look(_LOOK_SECONDS)
         return self._events()
 
     def input(self, t: float, data: bytes) -> list[TerminalEvent]:
@@ -77,8 +82,7 @@ class Detector:
         self._advance(t)
         self._screen.resize(rows, columns)
         self._judge.activity.resize(self._clock.now)
-        if self._drawn is None:
-            self._drawn, self._look_due = self._clock.now, self._clock.now + _FRAME_SECONDS
+        self._plan_look(_FRAME_SECONDS)
         return self._events()
 
     def tick(self, t: float) -> list[TerminalEvent]:
@@ -128,9 +132,7 @@ class Detector:
         while due := [d for d in (self._look_due, self._flush_due, clock.alarm) if d is not None and d <= t]:
             clock.now = max(clock.now, min(due))
             if self._flush_due == min(due):
-                self._flush_due = None
-                for key in self._keys.flush():
-                    self._press(key)
+                self._flush()
             elif self._look_due != min(due):
                 self._judge.consider()
             elif self._in_frame() and self._drawn is not None and clock.now < self._drawn + _FRAME_SECONDS:
@@ -144,6 +146,15 @@ class Detector:
 
     def _is_overdue(self) -> bool:
         return self._drawn is not None and self._clock.now >= self._drawn + _LOOK_SECONDS
+
+    def _plan_look(self, delay: float) -> None:
+        if self._drawn is None:
+            self._drawn, self._look_due = self._clock.now, self._clock.now + delay
+
+    def _flush(self) -> None:
+        self._flush_due = None
+        for key in self._keys.flush():
+            self._press(key)
 
     def _look(self) -> None:
         drawn, self._drawn, self._look_due = self._drawn, None, None

@@ -21,17 +21,18 @@ from turnd.detect.signals import Reading, Signals
 from turnd.detect.turn import Turn
 from turnd.detect.view import View
 from turnd.model import Outcome, State
-from turnd.terminal.escapes import Mode, Status, Title
+from turnd.terminal.escapes import Status, Title
 from turnd.terminal.keys import Key
 
 # All in seconds.
 _FLICKER = 0.3  # Work that nobody asked for must last this long: titles spin once at start-up.
-_DRAWING = 0.3  # A dialog may be signalled this long before it is drawn,
+_DRAWING = 1.0  # A dialog may be signalled this long before it is drawn,
 _CLOSING = 1.0  # and stay this long after it is answered.
 _HUSH = 1.2  # Working agents animate at least once a second.
 _COMMAND_WORK = 1.0  # A command that is done sooner was not given to the model.
 _PATIENCE = 4.0  # For a profile to see work on a prompt.
 _OFFER = 30.0  # For a slow agent to react at all.
+_PROMPT_AWAY = 60.0  # Of silence, while a line program has not shown its prompt again.
 _MISMATCH = 10.0  # Of work that the profile does not see, before the user is told.
 _SILENT_WORK = 600.0  # The longest silence that a mode, OSC 7501 or a child process can vouch for.
 
@@ -92,10 +93,10 @@ class Judge:
 
     # What the terminal brings.
 
-    def hear(self, signal: Title | Status | Mode) -> None:
+    def hear(self, signal: Title | Status) -> None:
         if isinstance(signal, Status):
             self._own.hear_status(signal.state)
-        elif isinstance(signal, Title):
+        else:
             self._own.hear_title(signal.text)
             self._shapes.hear_title(signal.text)
             # Between a turn and a queued one, the title may be all that rests, and only for an instant.
@@ -206,8 +207,9 @@ class Judge:
         if self._own.only_in_background and is_prompt:
             return self._clock.now
         # The user takes a while to type, and in that while a working agent would have shown something.
-        paused = self._reading is None and self._clock.now - self._last_sign() > _FLICKER
-        return self._last_sign() if self._phase is Phase.QUIET or (paused and self.composer.box) else None
+        still = self._clock.now - self._last_sign() > _FLICKER and not self.activity.is_animating
+        free = self._reading is None and still and not self.activity.children_busy and not self.composer.is_away
+        return self._last_sign() if self._phase is Phase.QUIET or free else None
 
     # The evidence.
 
@@ -234,11 +236,14 @@ class Judge:
             reading = shapes[0] if shapes else None
         if reading and reading.state is State.WORKING and self._in_turn and self._is_stuck(reading, own):
             (self._own if own and reading is own[0] else self._shapes).distrust(reading)
+            self._reading = None
             self._read()
             self._since = min(self._since, self._last_sign())
             return
         if (reading.state if reading else None) is not self._state:
             self._since = self._clock.now
+            if self._state is State.WORKING:
+                self._turn.worked = self._clock.now
         self._reading = reading
 
     def _is_stuck(self, reading: Reading, own: list[Reading]) -> bool:
@@ -255,14 +260,14 @@ class Judge:
         return True
 
     def _last_sign(self) -> float:
-        return max(self.activity.latest, self._turn.began, self._turn.answered)
+        return max(self.activity.latest, self._turn.began, self._turn.answered, self._turn.worked)
 
     def _while_waiting(self) -> None:
         now, reading = self._clock.now, self._reading
         busy = self._state is State.WORKING
         if busy and self._backlog:
             self._make_offer(self._backlog.take(now), "queued prompt")
-        elif (busy or not self._has_keys) and (gone := self._unseen_submission()):
+        elif (gone := self._unseen_submission()):
             self._make_offer(gone, "the input box was emptied")
         elif reading and busy and reading.source != "mode":
             if self._clock.passed(self._since, _FLICKER):
@@ -278,20 +283,26 @@ class Judge:
 
     def _unseen_submission(self) -> Submission | None:
         """A prompt that was sent by a key that the profile does not know, or with no keys to be seen."""
-        if self._has_keys and not self.composer.draft.text:
+        draft = self.composer.draft
+        if self._has_keys and (self._state is not State.WORKING or (draft.sure and not draft.text)):
             return None
         return self.composer.vanished(self._clock.now - _CLOSING)
 
     def _work_unasked(self, rule: str) -> None:
-        if self._ended is not None:
+        # With no keys and no input box to watch, new work is more often a new prompt than not.
+        if self._ended is not None and (self._has_keys or self.composer.box_seen or not self._reading):
             self._turn = Turn(self._clock.now, confirmed=self._turn.confirmed)
             self._cue(Cue.WORK, rule)
+        elif not self._has_keys and self._turn.began > NEVER:
+            self._make_offer(Submission(self._since, Kind.DOUBTFUL), rule)
         elif not self._may_be_command:
             self._make_offer(Submission(self._clock.now, Kind.COMMAND), rule)
 
     def _while_offered(self) -> None:
         offer, state, clock = self._offer, self._state, self._clock
-        if offer.kind in (Kind.COMMAND, Kind.OWN_COMMAND):
+        if gone := self._unseen_submission():
+            self._make_offer(gone, "the input box was emptied")
+        elif offer.kind in (Kind.COMMAND, Kind.OWN_COMMAND):
             self._while_command_runs()
         elif state is State.WORKING:
             # Before a prompt from the command line is taken up, the agent may spin for other reasons.
@@ -316,7 +327,7 @@ class Judge:
         if not offer.shown or self.composer.still_holds(offer):
             return unguided and activity.surged > offer.time + _HUSH
         if unguided:
-            return activity.changed >= offer.time
+            return max(activity.changed, activity.files) >= offer.time or self.composer.is_away
         return activity.changed > offer.time + _FLICKER and self._clock.passed(offer.time, _PATIENCE)
 
     def _while_command_runs(self) -> None:
@@ -336,6 +347,9 @@ class Judge:
         turn, state, rule = self._turn, self._state, str(self._reading)
         if state is State.APPROVAL:
             self._while_asking()
+            return
+        if not self._has_keys and state is None and (gone := self._unseen_submission()):
+            self._submit(gone, queues=False)
             return
         self._close_dialog(turn.dialog.implied if turn.dialog else None, "the dialog closed")
         if not turn.confirmed and not self._is_generic and self._clock.passed(turn.began, _MISMATCH):
@@ -366,11 +380,11 @@ class Judge:
             return
         turn, question = self._turn, question_in(self._profile.dialog, self._view)
         if self._is_dismissed():
-            is_another = turn.dialog and question and question != turn.dialog.question
+            is_another = question and turn.dialog and turn.dialog.question not in (None, question)
             redrawn = self.activity.output > turn.answered
             if is_another or self._clock.passed(turn.answered, _CLOSING if redrawn else _PATIENCE):
                 self._open_dialog()
-        elif (question and self._dialog_is_drawn()) or self._clock.passed(self._since, _DRAWING):
+        elif self._dialog_is_drawn() or self._clock.passed(self._since, _DRAWING):
             self._open_dialog()
 
     def _dialog_is_drawn(self) -> bool:
@@ -384,8 +398,9 @@ class Judge:
             self._cue(Cue.WORK, "child process" if vouched else "output")
             return
         self._cue(Cue.HUSH, "no output")
-        if clock.passed(last, self._profile.timing.quiet):
-            self._finish(last, f"quiet for {self._profile.timing.quiet:g} s")
+        window = max(self._profile.timing.quiet, _PROMPT_AWAY if self.composer.is_away else 0)
+        if clock.passed(last, window):
+            self._finish(last, f"quiet for {window:g} s")
 
     # Cues.
 

@@ -13,7 +13,7 @@ from enum import Enum, auto
 from turnd.agents.profile import Input
 from turnd.detect.clock import NEVER
 from turnd.detect.draft import Draft
-from turnd.detect.view import View, last_match, squashed
+from turnd.detect.view import View, last_match, squashed, without_numbers
 from turnd.terminal.keys import Key
 
 _HISTORY = 50
@@ -55,6 +55,7 @@ class Composer:
         self.hidden = False  # The terminal is in the mode in which passwords are read.
         self._settings = settings
         self._view = View()
+        self._line_prompt = ""
         self._secret = False
         self._echoed = False
         self._stale = False  # A key has been pressed that the screen does not show yet.
@@ -115,8 +116,27 @@ class Composer:
         submission = Submission(t, self._kind(text), text or None, self._echoed or in_box)
         if text and submission.shown:
             self._history.append(text)
+        self._note_line_prompt(text or "")
         self.clear()
         return submission
+
+    @property
+    def is_away(self) -> bool:
+        """Whether this is a line program that has not shown its prompt since it was last given a line."""
+        line = self._last_line()
+        if not self._line_prompt or line is None or self.box is not None:
+            return False
+        return not without_numbers(line).startswith(self._line_prompt)
+
+    def _note_line_prompt(self, text: str) -> None:
+        line = self._last_line() or ""
+        before = line.removesuffix(text) if line.endswith(text) or self._stale else ""
+        self._line_prompt = without_numbers(before.strip()) or self._line_prompt
+
+    def _last_line(self) -> str | None:
+        """The cursor's line, if nothing is drawn below it."""
+        below = len(squashed(self._view.screen)) > len(squashed(self._view.cursor))
+        return None if below else self._view.cursor.rpartition("\n")[2].strip()
 
     def vanished(self, since: float) -> Submission | None:
         """Text that has just left the box by no key that is known to submit."""

@@ -19,6 +19,7 @@ class Turn:
     began: float
     confirmed: bool = False  # The profile has seen the agent work in it, so it may also say when that ends.
     dialog: OpenDialog | None = None  # The latest, answered or not.
+    worked: float = NEVER  # When a reading of "working" last gave way to another.
     answered: float = NEVER
     approved: bool | None = None
     interrupts: deque[float] = field(default_factory=lambda: deque(maxlen=5))

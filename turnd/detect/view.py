@@ -26,6 +26,10 @@ def squashed(text: str) -> str:
     return re.sub(r"[\s│┃]+", "", text)
 
 
+def without_numbers(text: str) -> str:
+    return re.sub(r" *\d+", "0", text)
+
+
 def last_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
     matches = list(pattern.finditer(text))
     return matches[-1] if matches else None
