@@ -1,0 +1,32 @@
+"""Short ways to ask a `History` about its weaves."""
+
+from tests.support.ledger import version_of
+from turnd.history.alignment import locate
+from turnd.history.diff import SelectionDiff
+from turnd.history.lineage import weave_of
+from turnd.history.lines import split_lines
+from turnd.history.selection import resolve
+
+
+def text(words):
+    """A file with one line for each word."""
+    return "".join(f"{word}\n" for word in words.split())
+
+
+def owners(store, path="f"):
+    weave = weave_of(store, path)
+    return [change and change.credit.author for change in map(weave.owner, weave.living)]
+
+
+def diff_of(store, selector, *paths):
+    return SelectionDiff(store, resolve(store, str(selector), paths))
+
+
+def signed(file):
+    """A file's changed lines, as in a patch."""
+    return [line.sign + line.text.decode().rstrip("\n") for line in file.lines if line.sign != " "]
+
+
+def located(weave, content):
+    content = content.encode() if isinstance(content, str) else content
+    return locate(weave, weave.path, version_of(content), split_lines(content or b""))

@@ -1,0 +1,124 @@
+"""A file's changes through its renames, deletions and re-creations, and the weaves that they make."""
+
+import os
+from collections.abc import Collection, Iterable, Sequence
+
+from turnd.history.lines import is_text, split_lines
+from turnd.history.weave import Step, Weave
+from turnd.model import Change, Kind, Version
+from turnd.store.store import Store
+
+_END = 1 << 62
+
+
+def weave_of(store: Store, path: str) -> Weave:
+    """The weave of the file that is at `path`, or that last was. It may have moved on: see `Weave.path`."""
+    if latest := store.ledger.latest_of(path):
+        return weave_through(store, latest)
+    version = store.files.version(path)
+    return Weave(path, version, text_lines(store, version), ())
+
+
+def weave_through(store: Store, change: Change, as_recorded: Collection[int] = ()) -> Weave:
+    """The whole weave, up to now, of the file that `change` touched."""
+    return weave_from(store, lineage(store, change), as_recorded)
+
+
+def weave_from(store: Store, changes: Sequence[Change], as_recorded: Collection[int] = ()) -> Weave:
+    """The weave of an unbroken stretch of a lineage. What is older than the stretch is its baseline."""
+    steps = []
+    for index, change in enumerate(changes):
+        edits, lines = store.ledger.line_edits(change), None
+        # Only content that later edits apply to, or that is there now, is worth reading for its lines.
+        if edits is None and index == len(changes) - 1:
+            lines = text_lines(store, change.after)
+        elif edits is None and changes[index + 1].added is not None:
+            lines = split_lines(store.ledger.content(change.after))
+        steps.append(Step(change, edits, lines))
+    first = changes[0]
+    start = None if first.added is None else split_lines(store.ledger.content(first.before))
+    return Weave(path_before(first), first.before, start, steps, as_recorded)
+
+
+def text_lines(store: Store, version: Version) -> list[bytes] | None:
+    """A version's lines; None if it is binary, very large, a symlink or not captured."""
+    if version.kind not in (Kind.FILE, Kind.ABSENT) or version.size > store.ledger.line_limit:
+        return None
+    content = store.ledger.content(version)
+    return split_lines(content) if is_text(content) else None
+
+
+def lineage(store: Store, change: Change) -> list[Change]:
+    """Every change to the file that `change` touched, oldest first, each rename as one (see `joined`)."""
+    change = joined(store, change)
+    return [*_earlier(store, change), *onward(store, change)]
+
+
+def onward(store: Store, change: Change, until: int = _END) -> list[Change]:
+    """A joined change and the later ones to its file, up to the position `until`."""
+    found = [change]
+    while found[-1].id < until:
+        last = found[-1]
+        values = [os.fsencode(last.path), last.id, until]
+        for later in store.ledger.select("path = ? AND id > ? AND id <= ?", values):
+            step = joined(store, later)
+            if step.partner and step.path == last.path:
+                return found  # Another file has moved into its place.
+            found.append(step)
+            if step.partner:
+                break
+        else:
+            break
+    return found
+
+
+def _earlier(store: Store, change: Change) -> list[Change]:
+    found: list[Change] = []
+    while True:
+        path, limit = path_before(change), change.id - bool(change.partner)
+        for earlier in reversed(store.ledger.select("path = ? AND id < ?", [os.fsencode(path), limit])):
+            change = joined(store, earlier)
+            if change.path != path:
+                return found[::-1]  # That was another file, which moved away.
+            found.append(change)
+            if change.partner:
+                break
+        else:
+            return found[::-1]
+
+
+def joined(store: Store, change: Change) -> Change:
+    """Either half of a rename as one change: the creation, with the `before` of the old path `partner`."""
+    if change.partner is None or (change.before.exists and change.after.exists):
+        return change
+    other = store.ledger.get(change.id + (-1 if change.after.exists else 1))
+    if other is None or (other.path, other.partner) != (change.partner, change.path):
+        # The other half was forgotten, and the line edits were made against it.
+        return change._replace(partner=None, added=None, removed=None)
+    deletion, creation = (other, change) if change.after.exists else (change, other)
+    return creation._replace(before=deletion.before)
+
+
+def path_before(change: Change) -> str:
+    """Where the file was before a joined change."""
+    return change.partner or change.path
+
+
+def by_file(store: Store, changes: Iterable[Change]) -> list[list[Change]]:
+    """Changes, joined, in one list for each file, whoever renamed it between them."""
+    chosen = {step.id: step for step in (joined(store, change) for change in changes)}
+    if len(chosen) < 2:
+        return [[change] for change in chosen.values()]
+    moves = store.ledger.select(
+        "id BETWEEN ? AND ? AND partner IS NOT NULL AND before_kind = 'absent'", [min(chosen), max(chosen)]
+    )
+    steps = {move.id: joined(store, move) for move in moves if move.id not in chosen} | chosen
+    files: list[list[Change]] = []
+    at_path: dict[str, list[Change]] = {}
+    for _, step in sorted(steps.items()):
+        group = at_path[step.path] = at_path.pop(path_before(step), [])
+        if step.id in chosen:
+            if not group:
+                files.append(group)
+            group.append(step)
+    return files
