@@ -141,11 +141,13 @@ def _open_session(
     return link
 
 
-def open_with_progress(link: Link) -> None:
+def open_with_progress(link: Link) -> int:
+    """Returns the session's number."""
     with ProgressBar(sys.stderr) as bar:
         answer = link.open(bar.update if sys.stderr else None)
     for warning in answer["warnings"]:
         say(warning)
+    return int(answer["session"])
 
 
 def _with_hooks(launch: Launch, recognised: Recognised, locations: Locations) -> Launch:

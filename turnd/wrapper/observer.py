@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from turnd.agents.profile_files import GENERIC
 from turnd.detect.events import Happening, TerminalEvent
 from turnd.locations import Locations
 from turnd.model import Outcome, State
@@ -24,8 +25,6 @@ from turnd.wrapper.link import Link
 if TYPE_CHECKING:
     from turnd.detect.detector import Detector
     from turnd.wrapper.cast_file import CastFile
-
-GENERIC = "generic"
 
 # An unknown command that ends this soon, with no key pressed, is one turn whatever it printed.
 _BRIEF_SECONDS = 0.25
@@ -105,7 +104,7 @@ class _Observer:
         self._link = link
         self._cast = cast
         self._feed = feed
-        self._started = self._now = self._turn_began = started
+        self._started = self._now = self._loaded = self._turn_began = started
         self._size = subject.size
         self._detector: Detector | None = None
         self._detects = bool(link and subject.profile)
@@ -161,7 +160,8 @@ class _Observer:
             busy = has_children_since(self._agent_pid, self._turn_began)
             self._children_due = now + _CHILDREN_POLL_SECONDS
             self._detect(now, lambda detector, t: detector.children(t, busy))
-        self._tick_until(now)
+        if self._detector and (due := self._detector.deadline) is not None and now >= due:
+            self._detect(now, lambda detector, t: detector.tick(t))
 
     def _read_feed(self) -> bool:
         frames = self._feed.read()
@@ -184,7 +184,8 @@ class _Observer:
 
     def _finish(self, exit: Frame) -> None:
         status = exit.numbers[0]
-        if self._detects and not self._detector and self._subject.profile != GENERIC:
+        is_brief_command = self._subject.profile == GENERIC and self._subject.command_line
+        if self._detects and not self._detector and not is_brief_command:
             self._load()
         if self._detector:
             self._detect(exit.time, lambda detector, t: detector.exit(t, status))
@@ -196,6 +197,7 @@ class _Observer:
     def _load(self) -> None:
         self._now = self._started
         self._detector = self._new_detector(self._subject.command_line, self._subject.first_prompt)
+        self._loaded = time.monotonic()
         for frame in self._held:
             self._apply(frame)
         self._held.clear()
@@ -215,7 +217,7 @@ class _Observer:
             case Kind.INPUT:
                 self._detect(frame.time, lambda detector, t: detector.input(t, frame.data))
             case Kind.GAP:
-                self._detect(frame.time, lambda detector, t: detector.gap(t), after_ticks=False)
+                self._detect(frame.time, lambda detector, t: detector.gap(t))
             case Kind.PASSWORD_MODE:
                 on = bool(frame.numbers[0])
                 self._detect(frame.time, lambda detector, t: detector.password_mode(t, on))
@@ -223,20 +225,7 @@ class _Observer:
                 self._size = frame.numbers
                 self._detect(frame.time, lambda detector, t: detector.resize(t, *frame.numbers))
 
-    def _tick_until(self, moment: float) -> None:
-        last = None
-        while self._detector and (due := self._detector.deadline) is not None and last != due <= moment:
-            self._detect(due, lambda detector, t: detector.tick(t), after_ticks=False)
-            last = due
-
-    def _detect(
-        self,
-        moment: float,
-        call: Callable[["Detector", float], list[TerminalEvent]],
-        after_ticks: bool = True,
-    ) -> None:
-        if after_ticks:
-            self._tick_until(moment)
+    def _detect(self, moment: float, call: Callable[["Detector", float], list[TerminalEvent]]) -> None:
         if not (self._detector and self._link):
             return
         self._now = max(self._now, moment)
@@ -251,7 +240,8 @@ class _Observer:
             self._state = event.state
             if event.kind is Happening.STARTED:
                 self._turn_began = event.time
-            if event.kind is not Happening.SUBMITTED or event.time > self._started:
+            # By now the agent may have acted on a submit from before the load. The first baseline stands.
+            if event.kind is not Happening.SUBMITTED or event.time > self._loaded:
                 self._link.report(event)
 
     def _show_life(self, _done: int, _total: int) -> None:

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from pathlib import Path
 
+from turnd.agents.profile_files import BUILT_IN, GENERIC, files_of
 from turnd.errors import TurndError
 from turnd.locations import Locations
 from turnd.model import Session
@@ -38,8 +39,8 @@ def is_running(pid: int) -> bool:
 
 
 def check_profile(name: str, locations: Locations) -> None:
-    """Raises BadInput for a user's broken profile. Without any, the cost of validating is saved."""
-    if any(locations.profiles.glob("*.toml")):
+    """Raises BadInput for a user's broken profile. Those that come with turnd are not worth the wait."""
+    if any(path.parent != BUILT_IN for used in (name, GENERIC) for path in files_of(used, locations)):
         from turnd.agents.profile import load_profile
 
         load_profile(name, locations)

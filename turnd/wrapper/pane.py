@@ -1,0 +1,106 @@
+"""Following an agent that is already running in a tmux pane.
+
+tmux gives a pane's output and not its keys, so turns are told from the screen alone.
+"""
+
+import os
+import select
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from turnd.agents.profile_files import GENERIC
+from turnd.agents.recognise import Recognised, recognise
+from turnd.locations import Locations
+from turnd.terminal.outer import size_of, window_of
+from turnd.wrapper.feed import Feed
+from turnd.wrapper.tmux import Pane
+
+_SHELLS = frozenset({"sh", "ash", "bash", "csh", "dash", "fish", "ksh", "nu", "tcsh", "zsh"})
+_POLL_SECONDS = 0.25
+
+
+class Occupant(NamedTuple):
+    pane: Pane
+    process: psutil.Process
+    recognised: Recognised
+    folder: Path
+
+    @property
+    def is_known(self) -> bool:
+        return self.recognised.agent != GENERIC
+
+
+def processes_of(pane: Pane) -> list[psutil.Process]:
+    """The outermost first."""
+    with suppress(psutil.Error):
+        top = psutil.Process(pane.pid)
+        return [] if pane.dead else [top, *top.children(recursive=True)]
+    return []
+
+
+def find_occupant(
+    pane: Pane, locations: Locations, agent: str | None, environment: Mapping[str, str]
+) -> Occupant | None:
+    """The outermost known agent in a pane, or else its outermost program that is not the user's shell."""
+    ranked = []
+    for process in processes_of(pane):
+        with suppress(psutil.Error):
+            command = process.cmdline()
+            if process.pid == os.getpid() or not command or _is_interactive_shell(command):
+                continue
+            # `sh -c 'claude; sh'` outlives its agent, so it is the last choice.
+            rank = (
+                _is_shell_line(command),
+                recognise(command, locations, None, environment).agent == GENERIC,
+            )
+            recognised = recognise(command, locations, agent, environment)
+            ranked.append((rank, Occupant(pane, process, recognised, Path(process.cwd()))))
+    return min(ranked, key=lambda entry: entry[0])[1] if ranked else None
+
+
+def _is_shell(command: list[str]) -> bool:
+    return os.path.basename(command[0]).lstrip("-") in _SHELLS
+
+
+def _is_interactive_shell(command: list[str]) -> bool:
+    return _is_shell(command) and all(word.startswith("-") for word in command[1:])
+
+
+def _is_shell_line(command: list[str]) -> bool:
+    return _is_shell(command) and any(word[:1] == "-" and word.endswith("c") for word in command[1:-1])
+
+
+def size_of_pane(pane: Pane) -> tuple[int, int]:
+    # Not held open: tmux tells that a pane has ended by the last close of its terminal.
+    fd = os.open(pane.tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+    try:
+        return size_of(window_of(fd))
+    finally:
+        os.close(fd)
+
+
+def follow(occupant: Occupant, pipe: int, feed: Feed) -> bool:
+    """Copies the pane's output to `feed` while the agent runs. Says whether the pipe is still ours."""
+    size = None
+    while True:
+        readable = select.select([pipe], [], [], min(feed.flush() or _POLL_SECONDS, _POLL_SECONDS))[0]
+        with suppress(OSError):  # A new size must come before the output that was drawn for it.
+            if (latest := size_of_pane(occupant.pane)) != size:
+                feed.resize(*(size := latest))
+        if readable:
+            if not (data := os.read(pipe, 1 << 16)):
+                return False
+            feed.output(data)
+        if not _is_alive(occupant.process):
+            return True
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
