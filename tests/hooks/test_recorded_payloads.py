@@ -97,8 +97,18 @@ def test_gemini_credits_a_subagent_only_when_it_is_alone():
     events = replayed("gemini", "parallel")
     assert [event.subagent for event in writers(events)] == [None, None, None]
     assert [e.key for e in only(SubagentEnded, events)] == [e.key for e in only(SubagentSeen, events)]
-    calls = {event.call.key: event.call for event in only(ToolStarted, events)}
-    assert all(calls[event.call.key] == event.call for event in only(ToolEnded, events))
+    first, second = (e.call for e in only(ToolStarted, events) if e.call.kind is ToolKind.EDIT)
+    assert [event.call.key for event in writers(events)[:2]] == [second.key, first.key]
+
+
+@pytest.mark.parametrize("agent", ["claude", "gemini"])
+def test_overlapping_edits_tell_what_each_found(agent):
+    first, second = (event.call.edits[0] for event in writers(replayed(agent, "parallel"))[:2])
+    assert first.original.replace(*first.replacements[0][:2]) == second.original
+
+
+def test_claudes_calls_tell_how_long_they_ran_after_their_dialog():
+    assert [event.seconds for event in writers(replayed("claude", "approvals"))] == [0.033, 0.081, 0.03]
 
 
 @pytest.mark.parametrize("agent", ["claude", "opencode"])

@@ -128,10 +128,12 @@ class Adapter(ABC):
         remember(self._calls, call.key, OpenCall(_outline(call), subagent, _fingerprint(call)))
         return [*events, ToolStarted(call, subagent)]
 
-    def _tool_ended(self, call: ToolCall, subagent: str | None, failed: bool = False) -> list[HookEvent]:
+    def _tool_ended(
+        self, call: ToolCall, subagent: str | None, failed: bool = False, seconds: float | None = None
+    ) -> list[HookEvent]:
         self._calls.pop(call.key, None)
         self._asked.pop(call.key, None)
-        return [ToolEnded(call, subagent, failed)]
+        return [ToolEnded(call, subagent, failed, seconds)]
 
     def _dialog(self, call_key: str | None, text: str) -> list[HookEvent]:
         if call_key:

@@ -144,7 +144,10 @@ class ClaudeAdapter(Adapter):
     def _after_tool(self, fields: Fields, failed: bool) -> list[HookEvent]:
         call, arguments = _call(fields), fields["tool_input"]
         self._delegations.pop(call.key, None)
-        events = self._tool_ended(call, fields.text("agent_id") or None, failed)
+        call = tools.having_found(call, fields["tool_response"].maybe("originalFile"))
+        events = self._tool_ended(
+            call, fields.text("agent_id") or None, failed, fields.seconds("duration_ms")
+        )
         if call.name in _DELEGATING and (key := fields["tool_response"].text("agentId")):
             task = arguments.text("description")
             remember(self._tasks, key, task)

@@ -16,6 +16,11 @@ class Fields:
     def text(self, name: str) -> str:
         return self.maybe(name) or ""
 
+    def seconds(self, name: str) -> float | None:
+        """A duration that is given in milliseconds."""
+        value = self.raw.get(name)
+        return value / 1000 if isinstance(value, int | float) and 0 <= value < 1e12 else None
+
     def flag(self, name: str) -> bool:
         return self.raw.get(name) is True
 

@@ -45,7 +45,7 @@ class GeminiAdapter(Adapter):
             case "Notification" if fields.text("notification_type") == "ToolPermission":
                 return self._permission(fields)
             case "AfterTool":
-                return self._after_tool(_call(fields), bool(fields["tool_response"].raw.get("error")))
+                return self._after_tool(_call(fields), fields["tool_response"])
             case "AfterAgent":
                 refused = self._nothing_done and fields.text("prompt_response") == _NO_RESPONSE
                 return self._end_subagents() + self._stop(Outcome.ERROR if refused else Outcome.COMPLETED)
@@ -71,8 +71,10 @@ class GeminiAdapter(Adapter):
             call.key, task, arguments.text("agent_name")
         )
 
-    def _after_tool(self, call: ToolCall, failed: bool) -> list[HookEvent]:
-        key = closest(call, list(self._calls.values()))
+    def _after_tool(self, call: ToolCall, response: Fields) -> list[HookEvent]:
+        key, failed = closest(call, list(self._calls.values())), bool(response.raw.get("error"))
+        shown = response["returnDisplay"]
+        call = tools.having_found(call, None if shown.flag("isNewFile") else shown.maybe("originalContent"))
         if key is None:
             return self._tool_ended(call, None, failed)
         ended = self._subagent_ended(key) if key in self._subagents else []

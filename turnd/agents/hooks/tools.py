@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 
 from turnd.agents.events import FileEdit, Replacement, ToolCall, ToolKind
 from turnd.agents.hooks.fields import Fields
@@ -36,6 +37,11 @@ def writing(path: str | None, content: str | None) -> list[FileEdit]:
 def edit_call(key: str, name: str, edits: list[FileEdit]) -> ToolCall:
     """An edit tool whose files cannot be told may have written any."""
     return ToolCall(key, name, ToolKind.EDIT if edits else ToolKind.SHELL, tuple(edits))
+
+
+def having_found(call: ToolCall, original: str | None) -> ToolCall:
+    """A finished call to edit one file, with the text that it found there."""
+    return replace(call, edits=tuple(replace(edit, original=original) for edit in call.edits))
 
 
 def other_call(key: str, name: str, harmless: bool) -> ToolCall:
