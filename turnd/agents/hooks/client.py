@@ -121,7 +121,7 @@ def start_daemon(data: str, settings: list[str]) -> "_socket.socket | None":
         env=inherited | dict(setting.split("=", 1) for setting in settings),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,  # The daemon closes it once it listens.
         start_new_session=True,
     )
     return connect(data)

@@ -33,6 +33,7 @@ def add_hooks(
 ) -> tuple[list[str], dict[str, str]]:
     """The command and environment with our hooks added, or as they were where there is no safe way."""
     words, variables = list(command), dict(environment)
+    variables.pop(HOOKED_VARIABLE, None)  # It was meant for a run around this one.
     arguments = words if position is None else words[position + 1 :]
     if agent == "claude" and position is not None and _CLAUDE_SUBCOMMANDS.isdisjoint(arguments[:1]):
         words.insert(position + 1, f"--plugin-dir={_write_claude_plugin(locations)}")
