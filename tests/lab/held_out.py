@@ -27,7 +27,7 @@ SCENARIOS = {
             Reply("Written.")], answers=["approve", "approve"], hesitate=2),
         Prompt("Drop the cart module", [
             Reply("Dropping it.", [Shell("rm src/cart.py")]), Reply("It stays.")], answers=["deny"], hesitate=4),
-        Prompt("ok", [Reply("Good.", wait=0.1)]),
+        Prompt("Thx", [Reply("Good.", wait=0.1)]),
     ]),
     # A large window, with a sidebar in some agents, and a user who leaves no pauses.
     "hasty": Scenario(files=SHOP, size=(190, 52), steps=[

@@ -84,6 +84,7 @@ class Input(_Table):
 class Queue(_Table):
     submit: Literal["steers", "queues"]
     keys: list[str]
+    edit_keys: list[str]
     shown: Pattern
     taken_up: Pattern | None = None
     together: bool

@@ -9,6 +9,9 @@ from collections import Counter, deque
 from turnd.detect.clock import NEVER
 from turnd.detect.view import View, without_numbers
 
+FLICKER_SECONDS = 0.3  # What lasts less is no work: titles spin once at start-up.
+HUSH_SECONDS = 1.2  # Agents that animate their work do so at least once a second.
+
 _ECHO_SECONDS = 0.3
 _REDRAW_SECONDS = 1.0
 _MAX_CLOCKS = 64
@@ -23,16 +26,17 @@ class Activity:
         self.surged = NEVER  # or more than a passing notice would.
         self.files = NEVER
         self.children_busy = False
-        self._children = NEVER
+        self._child_ended = NEVER
         self._user_until = NEVER
         self._view = View()
         self._animated: set[str] = set()
+        self._moved = NEVER
         self._changes: deque[float] = deque(maxlen=_STEADY_CHANGES)
         self._clocks: deque[str] = deque(maxlen=_MAX_CLOCKS)
 
     @property
     def latest(self) -> float:
-        return max(self.changed, self.files, self._children)
+        return max(self.changed, self.files, self._child_ended)
 
     def key(self, t: float) -> None:
         self._user_until = max(self._user_until, t + _ECHO_SECONDS)
@@ -45,14 +49,19 @@ class Activity:
         self._user_until = t + _REDRAW_SECONDS
 
     def children(self, t: float, busy: bool) -> None:
-        if busy or self.children_busy:
-            self._children = t
+        if self.children_busy and not busy:
+            self._child_ended = t
         self.children_busy = busy
 
-    @property
-    def is_animating(self) -> bool:
-        """Whether a row that has been seen to change in place, such as a spinner's, is still there."""
-        return any(_letters(row) in self._animated for row in _rows(self._view))
+    def rest(self) -> None:
+        """A turn has ended, and what it wrote does not count towards the next surge."""
+        self._changes.clear()
+
+    def is_animating(self, t: float) -> bool:
+        """Whether a row that has just changed in place, such as a spinner's, is still there."""
+        return t - self._moved < HUSH_SECONDS and not self._animated.isdisjoint(
+            map(_letters, _rows(self._view))
+        )
 
     def see(self, t: float, view: View, idle: bool) -> None:
         before, self._view = self._view, view
@@ -63,10 +72,12 @@ class Activity:
         if t <= self._user_until:
             # While the user types, only what was moving before can be told from the echo.
             if not idle and any(_letters(row) in self._animated for row in fresh):
-                self.changed = t
+                self.changed = self._moved = t
             return
         if idle:
-            ticking = {without_numbers(row) for row in fresh if row not in old} & set(map(without_numbers, old))
+            ticking = {without_numbers(row) for row in fresh if row not in old} & set(
+                map(without_numbers, old)
+            )
             self._clocks.extend(sorted(ticking.difference(self._clocks)))
         fresh = [row for row in fresh if without_numbers(row) not in self._clocks]
         scrolled = view.scrolled != before.scrolled
@@ -75,7 +86,8 @@ class Activity:
         self.changed = t
         self._changes.append(t)
         words, old_words = set(map(_letters, fresh)) - {""}, set(map(_letters, old))
-        self._animated = {_letters(row) for row in fresh if row not in old} & words & old_words or self._animated
+        if moving := {_letters(row) for row in fresh if row not in old} & words & old_words:
+            self._animated, self._moved = moving, t
         if words - old_words:
             self.wrote = t
         steady = len(self._changes) == _STEADY_CHANGES and t - self._changes[0] <= _STEADY_SECONDS

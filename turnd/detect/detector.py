@@ -8,6 +8,7 @@ after it changes, and never inside a synchronised frame, so how a stream is spli
 from turnd.agents.profile import Profile
 from turnd.detect.clock import Clock
 from turnd.detect.events import TerminalEvent
+from turnd.detect.evidence import Evidence
 from turnd.detect.judge import Judge
 from turnd.detect.view import View
 from turnd.terminal.escapes import Mode
@@ -35,7 +36,9 @@ class Detector:
         self._screen = Screen(columns, rows)
         self._keys = KeyReader()
         self._clock = Clock(started)
-        self._judge = Judge(profile, self._clock, self._screen.private_modes, command_line, first_prompt)
+        self._evidence = Evidence(profile, self._clock, self._screen.private_modes)
+        self._judge = Judge(profile, self._clock, self._evidence)
+        self._judge.launch(command_line, first_prompt)
         self._drawn: float | None = None  # When the first output came that has not been looked at.
         self._look_due: float | None = None
         self._flush_due: float | None = None
@@ -58,15 +61,12 @@ class Detector:
         self._advance(t)
         if self._flush_due is not None and self._flush_due < self._clock.now + _ESCAPE_SECONDS:
             self._flush()  # The agent may be reacting to it already.
-        self._judge.activity.output = self._clock.now
+        self._evidence.activity.output = self._clock.now
         self._plan_look(_LOOK_SECONDS)
         for signal in self._screen.feed(data):
             if not isinstance(signal, Mode):
                 self._judge.hear(signal)
-            elif signal.number in self._judge.modes_of_note:
-                self._look()
-                self._plan_look(_LOOK_SECONDS)
-            elif signal == (_SYNCHRONISED_OUTPUT, False) and self._is_overdue():
+            elif signal.number in self._evidence.modes_of_note or self._ends_late_frame(signal):
                 self._look()
                 self._plan_look(_LOOK_SECONDS)
         return self._events()
@@ -81,7 +81,7 @@ class Detector:
     def resize(self, t: float, columns: int, rows: int) -> list[TerminalEvent]:
         self._advance(t)
         self._screen.resize(rows, columns)
-        self._judge.activity.resize(self._clock.now)
+        self._evidence.activity.resize(self._clock.now)
         self._plan_look(_FRAME_SECONDS)
         return self._events()
 
@@ -91,21 +91,21 @@ class Detector:
 
     def files_changed(self, t: float) -> list[TerminalEvent]:
         self._advance(t)
-        self._judge.activity.files = self._clock.now
+        self._evidence.activity.files = self._clock.now
         self._judge.consider()
         return self._events()
 
     def children(self, t: float, busy: bool) -> list[TerminalEvent]:
         """`busy`: the agent has child processes that began in this turn."""
         self._advance(t)
-        self._judge.activity.children(self._clock.now, busy)
+        self._evidence.activity.children(self._clock.now, busy)
         self._judge.consider()
         return self._events()
 
     def password_mode(self, t: float, on: bool) -> list[TerminalEvent]:
         """`on`: the terminal reads whole lines and does not echo them."""
         self._advance(t)
-        self._judge.composer.hidden = on
+        self._evidence.composer.hidden = on
         return self._events()
 
     def gap(self, t: float) -> list[TerminalEvent]:
@@ -113,7 +113,7 @@ class Detector:
         self._advance(t)
         self._screen.skip()
         self._screen.private_modes.pop(_SYNCHRONISED_OUTPUT, None)
-        self._judge.activity.output = self._judge.activity.changed = self._clock.now
+        self._evidence.activity.output = self._evidence.activity.changed = self._clock.now
         self._judge.consider()
         return self._events()
 
@@ -144,8 +144,9 @@ class Detector:
     def _in_frame(self) -> bool:
         return self._screen.private_modes.get(_SYNCHRONISED_OUTPUT, False)
 
-    def _is_overdue(self) -> bool:
-        return self._drawn is not None and self._clock.now >= self._drawn + _LOOK_SECONDS
+    def _ends_late_frame(self, mode: Mode) -> bool:
+        overdue = self._drawn is not None and self._clock.now >= self._drawn + _LOOK_SECONDS
+        return overdue and mode == (_SYNCHRONISED_OUTPUT, False)
 
     def _plan_look(self, delay: float) -> None:
         if self._drawn is None:

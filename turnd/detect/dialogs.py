@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from turnd.agents.profile import Dialog
-from turnd.detect.view import View, last_match
+from turnd.detect.view import View, last_match, squashed
 from turnd.terminal.keys import Key
 
 _OPTION = re.compile(r"^[│┃ ]*(?P<mark>[❯›>●▶▸→◉])? *(?P<number>\d)[.)] +(?P<text>.*)", re.MULTILINE)
@@ -44,6 +44,9 @@ class OpenDialog:
     def implied(self) -> bool | None:
         """The answer, if the dialog has closed on a key that was not known to close it."""
         return _meaning(self._typed)
+
+    def was_typed_into(self, box: str | None) -> bool:
+        return len(self._typed.strip()) > 3 and squashed(box or "").startswith(squashed(self._typed))
 
     def press(self, key: Key, view: View) -> Answer | None:
         """The answer, if this key gives one."""

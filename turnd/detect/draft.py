@@ -11,7 +11,8 @@ _MAX_PASTES = 100
 # What a key passes over, as a pattern for the text ahead of it in its direction.
 _SPANS = {"line": r".*", "word": r"\W*\w*", "field": r"\s*\S*"}
 _MOVES = {
-    "left": ("character", -1), "ctrl+b": ("character", -1), "right": ("character", 1), "ctrl+f": ("character", 1),
+    "left": ("character", -1), "ctrl+b": ("character", -1),
+    "right": ("character", 1), "ctrl+f": ("character", 1),
     "home": ("line", -1), "ctrl+a": ("line", -1), "end": ("line", 1), "ctrl+e": ("line", 1),
     "alt+b": ("word", -1), "alt+left": ("word", -1), "ctrl+left": ("word", -1),
     "alt+f": ("word", 1), "alt+right": ("word", 1), "ctrl+right": ("word", 1),

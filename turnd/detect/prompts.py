@@ -21,6 +21,7 @@ _HISTORY = 50
 
 class Kind(Enum):
     PROMPT = auto()
+    ARGUMENT = auto()  # Given on the command line.
     DOUBTFUL = auto()  # Perhaps a prompt, perhaps a choice in a menu.
     COMMAND = auto()  # A turn only if it sets the agent to changing files.
     OWN_COMMAND = auto()  # The user's own doing, such as a shell command: never a turn.
@@ -36,6 +37,11 @@ class Submission:
     @property
     def text(self) -> str | None:
         return self.typed if self.shown else None
+
+    def is_start_of(self, text: str) -> bool:
+        """As when Enter completed a word, such as a file's name after `@`, and submitted nothing."""
+        start = squashed(self.typed or "")[:24]
+        return bool(start) and squashed(text).startswith(start.partition("@")[0] or "@")
 
     def look_for(self, view: View) -> None:
         if self.typed and not self.shown:
@@ -123,10 +129,15 @@ class Composer:
     @property
     def is_away(self) -> bool:
         """Whether this is a line program that has not shown its prompt since it was last given a line."""
+        return bool(self._line_prompt) and self._last_line() is not None and not self.is_back
+
+    @property
+    def is_back(self) -> bool:
+        """Whether this is a line program that shows its prompt."""
         line = self._last_line()
-        if not self._line_prompt or line is None or self.box is not None:
+        if not self._line_prompt or line is None:
             return False
-        return not without_numbers(line).startswith(self._line_prompt)
+        return self.box is not None or without_numbers(line).startswith(self._line_prompt)
 
     def _note_line_prompt(self, text: str) -> None:
         line = self._last_line() or ""
@@ -143,14 +154,17 @@ class Composer:
         if self._emptied < since or self.box:
             return None
         text = self._restored(self._held_text)
-        submission = Submission(self._emptied, self._kind(text), text, shown=True)
+        kind, emptied = self._kind(text), self._emptied
         self.clear()
-        return submission
+        return Submission(emptied, Kind.DOUBTFUL if kind is Kind.PROMPT else kind, text, shown=True)
 
     def still_holds(self, submission: Submission) -> bool:
-        """Whether Enter left the text in the box, as it does when it completes a word."""
-        start = squashed(submission.typed or "")[:24]
-        return bool(start) and squashed(self.box or "").startswith(start.partition("@")[0] or "@")
+        return submission.is_start_of(self.box or "")
+
+    @property
+    def has_plain_text(self) -> bool:
+        """Whether the box holds text in which no command or file's name is being completed."""
+        return bool(self.box) and not re.search(r"\A/\S*\Z|@\S*\Z", self.draft.text)
 
     def _kind(self, text: str | None) -> Kind:
         typed = self.draft.text.strip() if self.draft.sure else ""

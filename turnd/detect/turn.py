@@ -12,6 +12,13 @@ from turnd.model import Outcome
 # An agent that stops this soon after a refusal or an interrupt key has stopped because of it.
 _REACTION_SECONDS = 2.0
 _REPEAT_SECONDS = 5.0
+_INTERRUPTED_STATUSES = (129, 130, 143)  # By SIGHUP, SIGINT and SIGTERM.
+
+
+def outcome_of_command(status: int) -> Outcome:
+    if status in _INTERRUPTED_STATUSES:
+        return Outcome.INTERRUPTED
+    return Outcome.ERROR if status else Outcome.COMPLETED
 
 
 @dataclass
@@ -19,7 +26,6 @@ class Turn:
     began: float
     confirmed: bool = False  # The profile has seen the agent work in it, so it may also say when that ends.
     dialog: OpenDialog | None = None  # The latest, answered or not.
-    worked: float = NEVER  # When a reading of "working" last gave way to another.
     answered: float = NEVER
     approved: bool | None = None
     interrupts: deque[float] = field(default_factory=lambda: deque(maxlen=5))

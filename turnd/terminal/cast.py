@@ -87,7 +87,7 @@ def read_cast(file: IO[bytes], name: str) -> tuple[Header, Iterator[CastEvent]]:
         raise BadInput(f"{name} is not an asciicast: its first line is no header", _HINT)
     if fields["version"] not in (2, 3):
         raise BadInput(f"{name} is asciicast version {fields['version']}; turnd reads 2 and 3", _HINT)
-    term = fields.get("term") if isinstance(fields.get("term"), dict) else {}
+    term = fields["term"] if isinstance(fields.get("term"), dict) else {}
     columns, rows = term.get("cols", fields.get("width")), term.get("rows", fields.get("height"))
     if not (isinstance(columns, int) and isinstance(rows, int) and columns >= 0 and rows >= 0):
         raise BadInput(f"{name} has no window size in its header", _HINT)

@@ -58,8 +58,12 @@ _CONTROLS = {c: name for c, name in pyte.Stream.basic.items() if name != "bell"}
 _ESCAPES = {**pyte.Stream.escape, "E": "next_line"}
 _FINALS = {
     **{final: name for final, name in pyte.Stream.csi.items() if final not in "cmn"},
-    **{"S": "scroll_up", "T": "scroll_down", "b": "repeat", "`": "cursor_to_column"},
-    **{"s": "save_cursor", "u": "restore_cursor"},
+    "S": "scroll_up",
+    "T": "scroll_down",
+    "b": "repeat",
+    "`": "cursor_to_column",
+    "s": "save_cursor",
+    "u": "restore_cursor",
 }
 _ARGUMENTS = {"H": 2, "f": 2, "r": 2, "s": 0, "u": 0}
 
