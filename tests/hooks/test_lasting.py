@@ -193,6 +193,16 @@ def test_an_upgrade_changes_the_launcher_but_not_the_settings(home, monkeypatch)
     assert hooks.status().state is HookState.INSTALLED
 
 
+def test_another_name_for_the_same_python_is_no_upgrade(home, monkeypatch):
+    for name in ("python", "python3"):
+        (home.folder / name).symlink_to(sys.executable)
+    hooks = lasting(home)
+    monkeypatch.setattr(sys, "executable", str(home.folder / "python3"))
+    install(hooks)
+    monkeypatch.setattr(sys, "executable", str(home.folder / "python"))
+    assert hooks.status().state is HookState.INSTALLED
+
+
 def test_hooks_of_another_turnd_home_are_replaced(home):
     old = home.folder / "old's $home"
     install(LastingHooks("claude", Locations(old, old, home.folder), {}))

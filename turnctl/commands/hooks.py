@@ -30,7 +30,7 @@ def hooks() -> None:
 @_agent_argument
 @dry_run_option
 def install(invocation: Invocation, agent: str, dry_run: bool) -> None:
-    """Add turnd's hooks to the agent's settings, keeping all else as it is."""
+    """Add turnd's hooks to the agent's settings. All else stays as it is."""
     lasting = LastingHooks(agent, invocation.locations, invocation.environment)
     plan, say = lasting.plan_install(), invocation.output.say
     path = printable(str(plan.path))

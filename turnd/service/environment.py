@@ -1,6 +1,18 @@
-"""The variables with which a daemon that another program starts finds the same folders as we do."""
+"""What another program needs to start this copy of turnd, with the same folders."""
+
+import os
+import sys
 
 from turnd.locations import HOME_VARIABLE, Locations
+
+
+def own_python() -> str:
+    """The same name whether we were started as `python` or `python3`.
+
+    Links are not resolved: under pipx and uv, only the one in the tool's own environment finds turnd.
+    """
+    plain = os.path.join(os.path.dirname(sys.executable), "python")
+    return plain if os.path.realpath(plain) == os.path.realpath(sys.executable) else sys.executable
 
 
 def location_variables(locations: Locations) -> dict[str, str]:

@@ -50,7 +50,6 @@ class Manager(ABC):
     def __init__(self, locations: Locations, environment: Mapping[str, str], python: str) -> None:
         self._locations = locations
         self._environment = environment
-        # Not resolved: under pipx and uv, only the link in the tool's own environment finds turnd.
         self._command = [python, "-P", "-m", "turnd", "serve"]
 
     @property

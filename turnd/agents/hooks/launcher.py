@@ -7,13 +7,12 @@ and Codex, which has its user review every changed command, asks once.
 import json
 import os
 import shlex
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 from turnd.locations import Locations, make_private_folder
-from turnd.service.environment import location_variables
+from turnd.service.environment import location_variables, own_python
 from turnd.whole_file import write_whole
 
 Scope = Literal["per-run", "lasting"]
@@ -46,7 +45,7 @@ def launcher_path(locations: Locations) -> Path:
 
 def launcher_files(locations: Locations) -> dict[Path, bytes]:
     client = hooks_folder(locations) / "client.py"
-    start = shlex.join([sys.executable, "-I", "-S", str(client), str(locations.data)])
+    start = shlex.join([own_python(), "-I", "-S", str(client), str(locations.data)])
     settings = shlex.join(f"{name}={value}" for name, value in location_variables(locations).items())
     return {
         client: (SOURCES / "client.py").read_bytes(),

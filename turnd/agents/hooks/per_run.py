@@ -3,13 +3,13 @@
 import json
 import os
 import shlex
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from turnd import __version__
 from turnd.agents.hooks import launcher
 from turnd.locations import Locations
+from turnd.service.environment import own_python
 
 # Names the agent whose lasting hooks are to keep quiet, since this run has its own.
 HOOKED_VARIABLE = "TURND_HOOKED"
@@ -59,7 +59,7 @@ def _write_claude_plugin(locations: Locations) -> Path:
             folder / "hooks/hooks.json": json.dumps({"hooks": hooks}, indent=2).encode(),
             # The commands need `turnctl`, which may not be on the user's PATH. A plugin's bin/ is.
             folder / "bin/turnctl": os.fsencode(
-                f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m turnctl "$@"\n'
+                f'#!/bin/sh\nexec {shlex.quote(own_python())} -P -m turnctl "$@"\n'
             ),
             **{folder / "commands" / source.name: source.read_bytes() for source in commands},
         }
