@@ -1,0 +1,185 @@
+"""The report and its findings, as text and as JSON."""
+
+from collections.abc import Iterator, Sequence
+
+from turnctl.render.authors import Authors, caveat
+from turnctl.render.shapes import Shape, line_text
+from turnctl.render.styles import Painter, Style, columns, padded
+from turnctl.render.table import Cell, table_lines
+from turnctl.render.times import moment
+from turnctl.render.turns import prompt_line
+from turnd.history.report import Report, Route, Tally, route_of
+from turnd.history.undone import Fate, Finding
+from turnd.model import Approval, Change, TurnKind
+from turnd.store.store import Store
+from turnd.text import counted, headline, printable
+
+_MEANINGS = {
+    Route.DECIDED: "approved in a dialog",
+    Route.AUTO: "applied without asking",
+    Route.SUBAGENT: "made inside a subagent",
+    Route.UNKNOWN: "not known whether anyone was asked",
+}
+_STYLES = {Route.DECIDED: Style.GREEN, Route.AUTO: Style.YELLOW, Route.SUBAGENT: Style.MAGENTA}
+_FINDINGS_IN_REPORT = 20
+_LINES_IN_REPORT = 4
+
+
+def route_words(change: Change) -> str | None:
+    """`auto`, or `subagent, approved`; None for what no session made."""
+    route = route_of(change)
+    approved = route is Route.SUBAGENT and change.credit.approval is Approval.DECIDED
+    return f"{route}, approved" if approved else route
+
+
+def report_lines(store: Store, report: Report, paint: Painter, width: int | None = None) -> Iterator[str]:
+    authors, total = Authors(store, paint), report.total
+    yield paint(f"Report on {report.description}", Style.BOLD)
+    for session in report.sessions:
+        yield f"{authors.painted(session.author)}  {authors.description(session.author)}".rstrip()
+    amounts = [(len(report.turns), "turn"), (len(total.paths), "file"), (total.changes, "change")]
+    yield f"{', '.join(counted(*amount) for amount in amounts)}, +{total.added} -{total.removed}"
+    yield ""
+    yield from _route_table(report, paint)
+    if report.files:
+        yield ""
+        yield from _file_table(report, paint)
+    yield from ("", paint("Did not survive", Style.BOLD))
+    if report.undone:
+        yield from finding_lines(store, report.undone[-_FINDINGS_IN_REPORT:], paint, width, _LINES_IN_REPORT)
+    if (earlier := len(report.undone) - _FINDINGS_IN_REPORT) > 0:
+        yield from ("", f"… and {earlier:,} earlier, which `turnctl undone` lists.")
+    warnings = [(turn, warning) for turn in report.turns for warning in turn.warnings]
+    if warnings and report.undone:
+        yield ""
+    for turn, warning in warnings:
+        yield paint(f"! turn {turn.number}: {printable(warning)}", Style.YELLOW)
+    if not (report.undone or warnings):
+        yield "Nothing was reverted or overwritten."
+    if report.unseen:
+        yield from ("", paint("Not seen", Style.BOLD), *report.unseen)
+
+
+def _line_cells(tallies: Sequence[Tally]) -> list[Cell]:
+    added, removed = sum(tally.added for tally in tallies), sum(tally.removed for tally in tallies)
+    return [
+        Cell(f"+{added}", Style.GREEN if added else Style.DIM),
+        Cell(f"-{removed}", Style.RED if removed else Style.DIM),
+    ]
+
+
+def _route_table(report: Report, paint: Painter) -> Iterator[str]:
+    rows = []
+    for route, tally in report.routes.items():
+        meaning = _MEANINGS[route]
+        if route is Route.SUBAGENT and tally.changes:
+            meaning += f"; {tally.approved or 'none'} seen approved"
+        counts = [Cell(str(tally.changes)), Cell(str(len(tally.paths))), *_line_cells([tally])]
+        rows.append([Cell(route, _STYLES.get(route)), *counts, Cell(meaning, Style.DIM)])
+    return table_lines(["route", "changes", "files", "added", "removed", ""], rows, paint, right=range(1, 5))
+
+
+def _file_table(report: Report, paint: Painter) -> Iterator[str]:
+    routes = [route for route, tally in report.routes.items() if tally.changes]
+    rows = [
+        [
+            Cell(printable(path)),
+            *(Cell(str(own[r].changes)) if r in own else Cell("-", Style.DIM) for r in routes),
+            *_line_cells(list(own.values())),
+        ]
+        for path, own in report.files.items()
+    ]
+    return table_lines(["file", *routes, "added", "removed"], rows, paint, right=range(1, len(routes) + 3))
+
+
+def finding_lines(
+    store: Store, found: Sequence[Finding], paint: Painter, width: int | None = None, most: int | None = None
+) -> Iterator[str]:
+    """Each finding with its two sides, and its lines or the first `most` of them."""
+    authors = Authors(store, paint)
+    for index, finding in enumerate(found):
+        if index:
+            yield ""
+        yield f"{paint(printable(finding.path), Style.BOLD)}: {_verdict(finding, paint)}"
+        sides = (finding.change, finding.by)
+        names = [f"turn {c.credit.turn} c{c.id}" if c.credit.turn else f"c{c.id}" for c in sides]
+        labels = [authors.label(change.credit.author) for change in sides]
+        name_width, label_width = max(map(len, names)), max(map(columns, labels))
+        for change, name, label in zip(sides, names, labels, strict=True):
+            who = authors.painted(change.credit.author, padded(label, label_width))
+            room = max(20, (width or 160) - name_width - label_width - 20)
+            when, why = paint(moment(change.time), Style.DIM), _reason(store, change, authors, room)
+            yield f"  {name:<{name_width}}  {when}  {who}  {why}"
+        lines = [
+            *(("-", Style.RED, t) for t in finding.lost),
+            *(("+", Style.GREEN, t) for t in finding.restored),
+        ]
+        for sign, style, text in lines[:most]:
+            yield "  " + paint(sign + printable(line_text(text), keep="\t"), style)
+        if most and len(lines) > most:
+            yield paint(f"  … and {counted(len(lines) - most, 'more line')}", Style.DIM)
+
+
+def _verdict(finding: Finding, paint: Painter) -> str:
+    def named(change: Change) -> str:
+        turn = change.credit.turn
+        return f"turn {turn}" if turn else f"c{change.id} ({change.credit.author})"
+
+    style = Style.RED if finding.kind is Fate.OVERWRITTEN else Style.YELLOW
+    fate = paint(f"partly {finding.kind}" if finding.partly else finding.kind, style)
+    turn = finding.change.credit.turn
+    if turn and turn == finding.by.credit.turn:
+        return f"an edit of turn {turn} {fate} within that turn"
+    return f"{named(finding.change)} {fate} by {named(finding.by)}"
+
+
+def _reason(store: Store, change: Change, authors: Authors, room: int) -> str:
+    credit = change.credit
+    turn = store.turns.find(credit.turn) if credit.turn else None
+    if turn is None:
+        return headline(caveat(credit) or credit.note or authors.description(credit.author), room)
+    mark = " (inferred)" if credit.evidence.inferred and turn.kind is not TurnKind.MANUAL else ""
+    return prompt_line(turn, room - len(mark)) + mark
+
+
+def report_shape(store: Store, report: Report) -> Shape:
+    return {
+        "selection": report.description,
+        "sessions": [session.author for session in report.sessions],
+        "turns": len(report.turns),
+        "routes": {route: _tally_shape(tally) for route, tally in report.routes.items()},
+        "files": [
+            {"path": path, "routes": {route: _tally_shape(tally) for route, tally in routes.items()}}
+            for path, routes in report.files.items()
+        ],
+        "undone": [finding_shape(store, finding) for finding in report.undone],
+        "warnings": [{"turn": turn.number, "text": text} for turn in report.turns for text in turn.warnings],
+        "unseen": report.unseen,
+    }
+
+
+def _tally_shape(tally: Tally) -> Shape:
+    return {
+        "changes": tally.changes,
+        "added": tally.added,
+        "removed": tally.removed,
+        "files": len(tally.paths),
+        "approved": tally.approved,
+    }
+
+
+def finding_shape(store: Store, finding: Finding) -> Shape:
+    shape: Shape = {"path": finding.path, "kind": finding.kind, "partly": finding.partly}
+    for prefix, change in (("", finding.change), ("by_", finding.by)):
+        turn = store.turns.find(change.credit.turn) if change.credit.turn else None
+        shape |= {
+            f"{prefix}turn": change.credit.turn,
+            f"{prefix}change": change.id,
+            f"{prefix}author": change.credit.author,
+            f"{prefix}prompt": turn.prompt if turn else None,
+            f"{prefix}time": change.time,
+        }
+    return shape | {
+        "lost": list(map(line_text, finding.lost)),
+        "restored": list(map(line_text, finding.restored)),
+    }

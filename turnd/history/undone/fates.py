@@ -1,0 +1,171 @@
+"""What became of each change: whether it was reverted or overwritten later.
+
+Nothing is lost where lines were only moved or laid out anew, where the user ran `turnctl undo`, where git
+switched between commits, or where the user went over their own typing.
+"""
+
+import heapq
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from turnd.history.lineage import by_file
+from turnd.history.strands import BASELINE, Edit, Line
+from turnd.history.undone.moves import Moves, Weaves
+from turnd.history.weave import Weave
+from turnd.model import GIT, OUTSIDE, TURNCTL, Change
+from turnd.store.store import Store
+
+_WORDY = re.compile(rb"[\w\x80-\xff]")
+_REWRITES_FOLLOWED = 200  # A place that is rewritten more often than this is not awaited back.
+
+
+class Fate(StrEnum):
+    OVERWRITTEN = "overwritten"
+    REVERTED = "reverted"  # Its place is back to what it was.
+
+
+class Finding(NamedTuple):
+    path: str  # Where the file is now, or last was.
+    kind: Fate
+    change: Change  # The one that did not survive.
+    by: Change
+    lost: Sequence[bytes]  # Lines that it added, and that are gone. There are none in a binary.
+    restored: Sequence[bytes]  # Lines that it removed, and that are back.
+    partly: bool  # Some of the change still stands.
+
+
+def findings(store: Store, changes: Sequence[Change]) -> list[Finding]:
+    """What became of `changes`, and what they did to earlier work, oldest victim first."""
+    chosen = {change.id for change in changes}
+    weaves = Weaves(store)
+    moves = Moves(weaves)
+    found: list[Finding] = []
+    seen: set[Weave] = set()
+    for group in by_file(store, changes):
+        weave = weaves.through(group[0])
+        if weave in seen:
+            continue
+        seen.add(weave)
+        places = _Places(weave)
+        last = max(chosen.intersection(weave.changes), default=BASELINE)
+        for change in weave.changes.values():
+            if change.id <= last and _is_work(change):
+                fates = _fates(weave, change, moves, places)
+                found += [fate for fate in fates if change.id in chosen or fate.by.id in chosen]
+    return sorted(found, key=lambda finding: (finding.change.id, finding.by.id))
+
+
+def lost_to(weave: Weave, line: Line, adder: int, moves: Moves) -> Change | None:
+    """The change that put an end to a line which `adder` wrote, wherever it had been moved by then."""
+    while not line.alive and (remover := _next_event(weave, line, adder)):
+        if line.whole or (heir := moves.heir(weave, line, remover)) is None:
+            return remover
+        weave, line, adder = heir.weave, heir.line, heir.edit.change
+    return None
+
+
+def _is_work(change: Change) -> bool:
+    return change.credit.author not in (None, GIT, TURNCTL) and not change.crosses_file_set
+
+
+def _next_event(weave: Weave, line: Line, change: int) -> Change | None:
+    """What next happened to a line for good; None if `change` was itself half of a round trip."""
+    events = weave.lasting_events(line) if len(line.events) > 2 else line.events
+    return weave.changes[events[events.index(change) + 1]] if change in events[:-1] else None
+
+
+def _fates(weave: Weave, change: Change, moves: Moves, places: "_Places") -> Iterator[Finding]:
+    edits = weave.edits[change.id]
+    added = [line for edit in edits for line in edit.added if _counts(line)]
+    lost: dict[Change, list[Line]] = defaultdict(list)
+    restored: dict[Change, list[Line]] = defaultdict(list)
+    for line in added:
+        if by := lost_to(weave, line, change.id, moves):
+            lost[by].append(line)
+    for edit in edits:
+        for line in edit.removed if _only_removes(edit) else ():
+            by = _next_event(weave, line, change.id) if line.alive and _counts(line) else None
+            if by and not moves.heir(weave, line, change):
+                restored[by].append(line)
+    culprits = sorted({*lost, *restored})
+    if not culprits:
+        return
+    all_gone = sum(map(len, lost.values())) == len(added)
+    reverter = places.reverter(change, culprits[-1].id) if all_gone else None
+    if reverter and _is_loss(change, reverter):
+        back = [line for edit in edits for line in edit.removed if _counts(line)]
+        yield Finding(weave.path, Fate.REVERTED, change, reverter, _texts(added), _texts(back), False)
+        return
+    whole = all_gone and len(culprits) == 1 and bool(added)
+    for by in culprits:
+        gone, back = lost[by], restored[by]
+        if _is_loss(change, by) and (whole or any(_WORDY.search(line.text) for line in gone + back)):
+            yield Finding(weave.path, Fate.OVERWRITTEN, change, by, _texts(gone), _texts(back), not whole)
+
+
+def _counts(line: Line) -> bool:
+    return line.whole.known if line.whole else bool(line.text.strip())
+
+
+def _only_removes(edit: Edit) -> bool:
+    return not any(map(_counts, edit.added))
+
+
+def _is_loss(change: Change, by: Change) -> bool:
+    return _is_work(by) and not change.credit.author == by.credit.author == OUTSIDE
+
+
+def _texts(lines: Sequence[Line]) -> list[bytes]:
+    return [line.text for line in lines if not line.whole]
+
+
+class _Places:
+    """Follows the place of a change through whatever rewrote it."""
+
+    def __init__(self, weave: Weave) -> None:
+        self._weave = weave
+        self._edits: dict[int, dict[Line, Edit]] = {}
+
+    def reverter(self, change: Change, since: int) -> Change | None:
+        """The first change from `since` on after which the place read as it did before `change`."""
+        own = {line for edit in self._weave.edits[change.id] for line in (*edit.removed, *edit.added)}
+        place = set(own)
+        waiting = [(event, line.rank) for line in place for event in line.events if event > change.id]
+        heapq.heapify(waiting)
+        for _ in range(_REWRITES_FOLLOWED):
+            if not waiting:
+                break
+            now = waiting[0][0]
+            touched = {}
+            while waiting and waiting[0][0] == now:
+                edit = self._edit_of(now, self._weave.lines[heapq.heappop(waiting)[1]])
+                touched[id(edit)] = edit
+            for line in {line for e in touched.values() for line in (*e.removed, *e.added)} - place:
+                place.add(line)
+                for event in line.events:
+                    if event > now:
+                        heapq.heappush(waiting, (event, line.rank))
+            if now >= since and _reads_as_before(place, own, change.id, now):
+                return self._weave.changes[now]
+        return None
+
+    def _edit_of(self, change: int, line: Line) -> Edit:
+        if change not in self._edits:
+            edits = self._weave.edits[change]
+            self._edits[change] = {line: edit for edit in edits for line in (*edit.removed, *edit.added)}
+        return self._edits[change][line]
+
+
+def _reads_as_before(place: set[Line], own: set[Line], change: int, now: int) -> bool:
+    def reading(lines: list[Line]) -> list[object]:
+        return [line.whole.digest if line.whole else line.text.rstrip() for line in lines if _counts(line)]
+
+    lines = sorted(place, key=lambda line: line.rank)
+    before = [line for line in lines if line.alive_at(change - 1)]
+    after = reading([line for line in lines if line.alive_at(now)])
+    # Neighbouring work that was taken out along with it does not keep its own place from being back.
+    alone = [line for line in before if line in own or line.owner == BASELINE]
+    return after in (reading(before), reading(alone))
