@@ -1,0 +1,184 @@
+"""`turnctl status`."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import click
+
+from turnctl.invocation import Invocation, command, json_option
+from turnctl.render.authors import Authors
+from turnctl.render.styles import Painter, Style
+from turnctl.render.turns import prompt_line, turn_line, warning_lines
+from turnd.errors import BadInput, DaemonUnavailable
+from turnd.history.live import live_sessions
+from turnd.history.selection import HOW_TO_BEGIN
+from turnd.model import Session, Skip, State, Turn
+from turnd.store.store import Store
+from turnd.text import byte_size, counted, printable
+
+_STATES = {
+    State.IDLE: ("idle", Style.DIM),
+    State.WORKING: ("working", Style.GREEN),
+    State.QUIET: ("quiet", Style.GREEN),
+    State.APPROVAL: ("waiting for approval", Style.YELLOW),
+}
+_RECENT_TURNS = 20
+_SKIPPED_LISTED = 10
+_PING_SECONDS = 2
+
+
+class _Daemon(NamedTuple):
+    pid: int | None = None
+    trouble: str | None = None
+
+
+@command()
+@click.option("--short", "-s", is_flag=True, help="One line for a prompt or a status bar; nothing if idle.")
+@json_option
+def status(invocation: Invocation, short: bool, as_json: bool) -> None:
+    """Show the live sessions, and anything that needs attention."""
+    output = invocation.output
+    paint = Painter(output.color)
+    if short and not as_json:
+        with suppress(BadInput):  # A prompt runs it in every folder, the home folder too.
+            output.lines(_short(invocation.store, paint) if invocation.has_history else [])
+        return
+    daemon = _ask_daemon(invocation)
+    store = invocation.store if invocation.has_history else Store.temporary()
+    if as_json:
+        output.json(_shape(invocation, store, daemon))
+    else:
+        output.lines(_long(invocation, store, daemon, paint))
+
+
+def _ask_daemon(invocation: Invocation) -> _Daemon:
+    from turnd.daemon.client import connect_if_running
+
+    connection = connect_if_running(invocation.locations)
+    if connection is None:
+        return _Daemon()
+    with connection:
+        connection.channel.settimeout(_PING_SECONDS)
+        try:
+            reply = connection.request("ping")
+        except DaemonUnavailable as error:
+            return _Daemon(None, f"{error.message}. {error.hint}")
+    message, hint = reply["workspaces"].get(str(invocation.workspace.root)) or (None, None)
+    return _Daemon(reply["pid"], message and f"Not recording: {message}. {hint or ''}".rstrip())
+
+
+def _open_turn(store: Store, session: Session) -> Turn | None:
+    return next(iter(store.turns.select("outcome = 'open' AND session = ?", [session.number])), None)
+
+
+def _short(store: Store, paint: Painter) -> list[str]:
+    parts = []
+    for session in live_sessions(store):
+        turn = _open_turn(store, session)
+        state = paint(session.state, _STATES[session.state][1])
+        parts.append(f"{printable(session.agent)} {state}" + (f" #{turn.number}" if turn else ""))
+    latest = store.turns.latest()
+    if latest and not any("#" in part for part in parts):
+        parts.append(f"turn {latest.number}" + (paint("!", Style.YELLOW) if latest.warnings else ""))
+    return [" · ".join(parts)] if parts else []
+
+
+def _skipped(store: Store) -> dict[str, str]:
+    skipped = {
+        f"{folder}/": str(Skip.UNREADABLE) for folder in json.loads(store.fact("unreadable_folders", "[]"))
+    }
+    for path, version in store.files.skipped().items():
+        skipped[path] = f"{version.reason}" + (f": {byte_size(version.size)}" if version.size else "")
+    return skipped
+
+
+def _warnings(store: Store, daemon: _Daemon) -> list[str]:
+    warnings = [daemon.trouble, store.fact("retention_warning")]
+    if trouble := store.fact("watch_trouble"):
+        warnings.append(
+            f"File events are missing ({trouble}), so turnd sweeps instead. See `turnctl doctor`."
+        )
+    if daemon.pid is None and not daemon.trouble and store.fact("watched"):
+        warnings.append("This workspace is watched, but no daemon runs. Run `turnctl watch` to start one.")
+    return [warning for warning in warnings if warning]
+
+
+def _flagged_turns(store: Store) -> list[Turn]:
+    return [turn for turn in store.turns.select(last=_RECENT_TURNS) if turn.warnings]
+
+
+def _shape(invocation: Invocation, store: Store, daemon: _Daemon) -> dict[str, Any]:
+    latest = store.turns.latest()
+    return {
+        "daemon": {"pid": daemon.pid} if daemon.pid else None,
+        "sessions": [_session_shape(store, session) for session in live_sessions(store)],
+        "workspace": str(invocation.workspace.root),
+        "watched": bool(store.fact("watched")),
+        "latest_turn": latest and latest.number,
+        "flagged_turns": [{"number": t.number, "warnings": t.warnings} for t in _flagged_turns(store)],
+        "skipped": [{"path": path, "reason": reason} for path, reason in _skipped(store).items()],
+        "warnings": _warnings(store, daemon),
+    }
+
+
+def _session_shape(store: Store, session: Session) -> dict[str, Any]:
+    turn = _open_turn(store, session)
+    return {
+        "session": session.author,
+        "agent": session.agent,
+        "name": session.name,
+        "state": session.state,
+        "turn": turn and turn.number,
+        "mode": "manual" if session.manual else "auto",
+        "wrapped": session.wrapped,
+        "hooks": session.hooked,
+        "started": session.started,
+        "notice": session.notice,
+    }
+
+
+def _long(invocation: Invocation, store: Store, daemon: _Daemon, paint: Painter) -> Iterator[str]:
+    def row(heading: str, text: str) -> str:
+        return paint(f"{heading:<11}", Style.DIM) + text
+
+    authors, width = Authors(store, paint), invocation.output.width
+    files = counted(store.files.count(), "file") + (", watched" if store.fact("watched") else "")
+    root = printable(str(invocation.workspace.root))
+    yield row("Workspace", f"{root} ({files if invocation.has_history else 'nothing recorded yet'})")
+    yield row(
+        "Daemon", f"running as process {daemon.pid}" if daemon.pid else "not running; it starts when needed"
+    )
+    sessions = [line for one in live_sessions(store) for line in _session_lines(store, one, authors, paint)]
+    for index, line in enumerate(sessions or ["none live"]):
+        yield row("" if index else "Sessions", line)
+    latest = store.turns.latest()
+    for turn in dict.fromkeys([*_flagged_turns(store), *([latest] if latest else [])]):
+        yield row(
+            "Latest" if turn == latest else "Flagged", turn_line(turn, authors, paint, width and width - 11)
+        )
+        yield from (row("", line) for line in warning_lines(turn, paint))
+    skipped = _skipped(store)
+    for index, path in enumerate(sorted(skipped)[:_SKIPPED_LISTED]):
+        yield row("" if index else "Skipped", f"{printable(path)} ({skipped[path]})")
+    if len(skipped) > _SKIPPED_LISTED:
+        yield row("", f"and {len(skipped) - _SKIPPED_LISTED:,} more, which `--json` lists")
+    for warning in _warnings(store, daemon):
+        yield row("Warning", paint(printable(warning), Style.YELLOW))
+    if latest is None and not sessions:
+        yield from ("", HOW_TO_BEGIN)
+
+
+def _session_lines(store: Store, session: Session, authors: Authors, paint: Painter) -> Iterator[str]:
+    turn = _open_turn(store, session)
+    traits = [
+        *(["hooks" if session.wrapped else "hooks only"] if session.hooked else []),
+        *(["manual mode"] if session.manual else []),
+    ]
+    state = paint(*_STATES[session.state]) + (f" in turn {turn.number}" if turn else "")
+    about = authors.description(session.author) or (prompt_line(turn, 60) if turn else "")
+    line = f"{authors.painted(session.author)}  {state}  {about}".rstrip()
+    yield line + (paint(f"  ({', '.join(traits)})", Style.DIM) if traits else "")
+    if session.notice:
+        yield paint(f"! {printable(session.notice)}", Style.YELLOW)
