@@ -39,7 +39,8 @@ def hook(context: Context, request: Hook) -> Message:
         return {}
     with context.registry.using(workspace) as recorder:
         ancestors = [] if _knows(recorder, origin.key) else _ancestors(context.peer.pid)
-        pids = [pid for pid, _ in ancestors]
+        # A shared server may descend from one wrapper and serve another.
+        pids = [pid for pid, _ in ancestors if adapter.trusts_token]
         _let_terminal_catch_up(recorder, request.agent, origin.key, token, pids)
         with recorder.writing() as (_, capturer, roster):
             member = roster.of_hook(request.agent, origin.key, token, pids)
