@@ -1,8 +1,18 @@
-"""SEL on the command line."""
+"""What commands do before they read the history: catch up with the disk, and resolve SEL."""
 
 from turnctl.invocation import Invocation
+from turnd.errors import TurndError
 from turnd.history.selection import LATEST, Selection, parse_selector, resolve
-from turnd.text import counted, headline
+from turnd.text import counted, headline, printable
+
+
+def catch_up_if_possible(invocation: Invocation) -> None:
+    """For views of the disk as it is now. Without a daemon, they show what was last recorded."""
+    invocation.require_history()
+    try:
+        invocation.catch_up()
+    except TurndError as error:
+        invocation.output.say(f"Note: showing the files as last recorded. {printable(error.message)}")
 
 
 def select(invocation: Invocation, text: str | None, for_writing: bool = False) -> Selection:

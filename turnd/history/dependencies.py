@@ -9,7 +9,17 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from turnd.history.parts import FileState, Part, changes_of_file, state_at, superseded, with_part, without
+from turnd.history.parts import (
+    FileState,
+    Part,
+    anchored,
+    changes_of_file,
+    rewinds,
+    state_at,
+    superseded,
+    with_part,
+    without,
+)
 from turnd.history.strands import BASELINE, Edit, Line
 from turnd.history.weave import Weave
 from turnd.model import TURNCTL, Change
@@ -46,6 +56,8 @@ def dependents(weave: Weave, part: Part) -> list[Dependency]:
 
     To take it along, add `part_of` those changes to `part`, and ask again until none is left.
     """
+    if rewinds(weave, part):
+        return []
     restored = {line for line, _ in part.events if not line.alive and part.balance(line) < 0}
     found = [
         *_removers(weave, part, restored),
@@ -58,8 +70,9 @@ def dependents(weave: Weave, part: Part) -> list[Dependency]:
 
 def dependencies(weave: Weave, base: FileState, part: Part) -> list[Dependency]:
     """The earlier work that `base` lacks, and that `with_part(weave, base, part)` needs."""
+    base = anchored(weave, base, part)
     held = set(base.lines)
-    present = held | superseded(weave, base)
+    present = held.union(superseded(weave, base))
     found: list[_Found] = []
     for edit in part.edits(weave):
         adding = [line for line in edit.added if line not in present]

@@ -77,9 +77,12 @@ def _earlier(store: Store, change: Change) -> list[Change]:
     while True:
         path, limit = path_before(change), change.id - bool(change.partner)
         for earlier in reversed(store.ledger.select("path = ? AND id < ?", [os.fsencode(path), limit])):
-            change = joined(store, earlier)
+            following, change = change, joined(store, earlier)
             if change.path != path:
-                return found[::-1]  # That was another file, which moved away.
+                if change.before.digest != following.after.digest:
+                    return found[::-1]  # That was another file, which moved away.
+                # It is back under its old name, as on another branch: for this name, it was deleted.
+                change = earlier._replace(partner=None, added=None, removed=None)
             found.append(change)
             if change.partner:
                 break

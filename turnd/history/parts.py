@@ -96,6 +96,8 @@ def state_at(weave: Weave, position: int | None = None) -> FileState:
 
 def without(weave: Weave, part: Part) -> FileState:
     """The file as it is now, had `part` not happened."""
+    if rewinds(weave, part):
+        return state_at(weave, min(part.changes) - 1)
     now = state_at(weave)
     path, exists, mode = now.path, now.exists, now.mode
     for change in (weave.changes[change] for change in sorted(part.changes, reverse=True)):
@@ -116,8 +118,19 @@ def without(weave: Weave, part: Part) -> FileState:
     return _state(weave, path, exists, mode, lines, texts)
 
 
+def rewinds(weave: Weave, part: Part) -> bool:
+    """Whether `part` is an unbroken run of whole changes, and the file is just as they left it."""
+    if not part.changes:
+        return False
+    first, last = min(part.changes), weave.changes[max(part.changes)]
+    if (last.path, last.after) != (weave.path, weave.version):
+        return False
+    return part == part_of(weave, (change for change in weave.changes if first <= change <= last.id))
+
+
 def with_part(weave: Weave, base: FileState, part: Part) -> FileState:
     """`base` with what `part` did. `alignment.locate` makes a base of the index's or any other content."""
+    base = anchored(weave, base, part)
     path, exists, mode = base.path, base.exists, base.mode
     for change in (weave.changes[change] for change in sorted(part.changes)):
         if change.partner:
@@ -134,21 +147,30 @@ def with_part(weave: Weave, base: FileState, part: Part) -> FileState:
         if balance < 0 or (balance == 0 and (line, line.owner) in part.events):
             texts.pop(line, None)
         elif (line in texts and latest in line.flips) or (
-            balance > 0 and line not in texts and line not in gone
+            balance > 0 and line not in texts and gone.get(line, BASELINE) < latest
         ):
             texts[line] = line.text_at(latest)
     lines = _in_order(base.lines, texts)
     return _state(weave, path, exists, mode, lines, [texts[line] for line in lines])
 
 
-def superseded(weave: Weave, base: FileState) -> set[Line]:
-    """The dead lines that `base` is past: it holds what replaced them, or what replaced that."""
+def anchored(weave: Weave, base: FileState, part: Part) -> FileState:
+    """`base` in the very lines that `part` started from, if it reads the same: equal lines may be others."""
+    start = state_at(weave, min(part.change_ids, default=1) - 1)
+    same = start.texts == list(base.texts) and start.whole == base.whole
+    return base._replace(lines=start.lines) if same else base
+
+
+def superseded(weave: Weave, base: FileState) -> dict[Line, int]:
+    """The dead lines that `base` is past, as it holds what replaced them, with the replacing changes."""
     held = set(base.lines)
-    gone: set[Line] = set()
+    gone: dict[Line, int] = {}
     for change in reversed(weave.edits):
         for edit in weave.edits[change]:
             if any(line.owner == change and (line in held or line in gone) for line in edit.added):
-                gone.update(line for line in edit.removed if not line.alive and line not in held)
+                for line in edit.removed:
+                    if not line.alive and line not in held:
+                        gone.setdefault(line, change)
     return gone
 
 

@@ -1,12 +1,12 @@
 """Telling lines that come back from lines that someone happens to type again.
 
-Only text is known, so this is a judgement. A line comes back only in the place that it left, and only
-in company: most of what was removed there, or of what is now added, must match. A line that says nothing
-(a brace, a blank) comes back only with lines that do, or when git or turnd itself puts it back.
+Only text is known, so this is a judgement. A line comes back only in the place that it left: with all
+that was removed there, or among lines that are mostly distinctive and mostly the same as before. A brace, a
+blank or a line that the file has elsewhere proves nothing, and comes back only in such company, or when
+turnd or the one who removed it puts it back.
 """
 
 import string
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from turnd.history.lines import matching_pairs
@@ -35,12 +35,22 @@ def returns_whole(change: Change, coming: Sequence[Line], changes: Mapping[int, 
 
 
 def returning_lines(
-    change: Change, places: Sequence[tuple[Sequence[Line], Sequence[bytes]]], changes: Mapping[int, Change]
+    change: Change,
+    places: Sequence[tuple[Sequence[Line], Sequence[bytes]]],
+    changes: Mapping[int, Change],
+    copies: Mapping[bytes, int],
 ) -> list[dict[int, Line]]:
-    """For each place (its dead lines, and the texts added there), the lines that return, by added index."""
-    undone: set[int] = set()
-    for dead, added in places:
-        undone |= _removals_taken_back(change, dead, added, changes)
+    """For each place (its dead lines, and the texts added there), the lines that return, by added index.
+
+    `copies` counts the lines of each text that the file has ever held.
+    """
+    undone = {
+        remover
+        for dead, added in places
+        for remover, texts in _removals(dead, added).items()
+        if not _writes_again(change, changes[remover])
+        and (is_round_trip(changes[remover], change) or _is_put_back(texts, added, copies))
+    }
     found = []
     for dead, added in places:
         wanted = set(added)
@@ -50,27 +60,22 @@ def returning_lines(
     return found
 
 
-def _removals_taken_back(
-    change: Change, dead: Sequence[Line], added: Sequence[bytes], changes: Mapping[int, Change]
-) -> set[int]:
+def _removals(dead: Sequence[Line], added: Sequence[bytes]) -> dict[int, list[bytes]]:
+    """What each change removed, for those that removed any of `added`."""
     wanted = set(added)
-    matched = [line for line in dead if line.latest_text in wanted]
-    if not matched:
-        return set()
-    telling = Counter(line.events[-1] for line in matched if says_something(line.text))
-    removed = Counter(
-        line.events[-1] for line in dead if line.events[-1] in telling and says_something(line.text)
-    )
-    written = sum(map(says_something, added))
-    return {
-        remover
-        for remover in {line.events[-1] for line in matched}
-        if not _writes_again(change, changes[remover])
-        and (
-            is_round_trip(changes[remover], change)
-            or 2 * telling[remover] >= max(1, min(removed[remover], written))
-        )
-    }
+    removals: dict[int, list[bytes]] = {line.events[-1]: [] for line in dead if line.latest_text in wanted}
+    for line in dead:
+        if line.events[-1] in removals:
+            removals[line.events[-1]].append(line.latest_text)
+    return removals
+
+
+def _is_put_back(removed: Sequence[bytes], added: Sequence[bytes], copies: Mapping[bytes, int]) -> bool:
+    old, new = ({text for text in side if says_something(text)} for side in (removed, added))
+    if old and old == new:
+        return True
+    old, new = ({text for text in side if copies.get(text, 0) < 2} for side in (old, new))
+    return 2 * len(old & new) >= max(1, min(len(old), len(new)))
 
 
 def is_round_trip(first: Change, second: Change) -> bool:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from turnd.workspace.git import Git
 
 LATEST, PENDING = "@", "pending"
+HOW_TO_BEGIN = "Start an agent with `turnd run -- claude`, or a turn of your own with `turnctl start`."
 
 _NUMBER = "[0-9]{1,18}"
 _TURNS = re.compile(f"({_NUMBER})(?:\\.\\.({_NUMBER}))?")
@@ -124,10 +125,7 @@ def latest_turn(store: Store, paths: Sequence[str] = ()) -> int:
     if row:
         return int(row[0])
     if store.turns.latest() is None:
-        raise TurndError(
-            "No turns are recorded yet",
-            "Start an agent with `turnd run -- claude`, or a turn of your own with `turnctl start`.",
-        )
+        raise TurndError("No turns are recorded yet", HOW_TO_BEGIN)
     raise TurndError(
         f"No session has changed a file{_in_paths(paths)} yet", "List the turns with `turnctl log`."
     )

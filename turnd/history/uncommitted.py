@@ -88,7 +88,7 @@ def uncommitted_part(weave: Weave, base: FileState) -> Part:
                 events.update((line, event) for event in (*line.events, *line.flips))
         elif line.flips and line.alive and held[line] != line.latest_text:
             events.add((line, line.flips[-1]))
-    events |= _with_steps_between(weave, lasting, held.keys() | superseded(weave, base))
+    events |= _with_steps_between(weave, lasting, {*held, *superseded(weave, base)})
     changes = frozenset(change.id for change in _file_changes(weave, base))
     return Part(frozenset(event for event in events if event[1] != BASELINE), changes)
 

@@ -14,6 +14,8 @@ from turnd.history.revival import is_round_trip, returning_lines, returns_whole
 from turnd.history.strands import BASELINE, Edit, Line
 from turnd.model import GIT, TURNCTL, Change, Kind, LineEdit, Version
 
+_VISITS_KEPT = 4
+
 
 class Step(NamedTuple):
     """A change as a weave needs it. A rename is one step: its creation, with the old path's `before`.
@@ -32,6 +34,13 @@ class _Splice(NamedTuple):
     start: int
     stop: int
     added: Sequence[bytes]
+
+
+class _Visit(NamedTuple):
+    """The file's lines at a position, kept because its content recurs."""
+
+    position: int
+    lines: list[Line]
 
 
 class Weave:
@@ -57,6 +66,7 @@ class Weave:
         self.living = _new_lines(start, lines, BASELINE)
         self._head = Line(b"", BASELINE)
         self._dead_texts: set[bytes] = set()
+        self._copies = Counter(lines or ())
         self._reversals: set[tuple[int, int]] = set()
         _link(self._head, self.living)
         self._replay(steps, as_recorded)
@@ -95,15 +105,25 @@ class Weave:
 
     def _replay(self, steps: Sequence[Step], as_recorded: Collection[int]) -> None:
         visits = Counter([self.start.digest, *(step.change.after.digest for step in steps)])
-        earlier = {self.start.digest: (BASELINE, self.living.copy())}
+        earlier = {self.start.digest: [_Visit(BASELINE, self.living.copy())]}
         for step in steps:
             change, digest = step.change, step.change.after.digest
             self.edits[change.id] = []
-            known = earlier.get(digest) if digest and change.id not in as_recorded else None
-            if not (known and self._return_to(step, *known)):
+            known = earlier.setdefault(digest, []) if digest and visits[digest] > 1 else None
+            visit = self._meant_visit(change, known) if known and change.id not in as_recorded else None
+            if known and visit and self._return_to(step, *visit):
+                known.remove(visit)
+            else:
                 self._apply(step)
-            if digest and visits[digest] > 1:
-                earlier[digest] = (change.id, self.living.copy())
+            if known is not None:
+                known[:] = [*known[-_VISITS_KEPT:], _Visit(change.id, self.living.copy())]
+
+    def _meant_visit(self, change: Change, visits: list[_Visit]) -> _Visit:
+        """Of the times that the file read the same in other lines: the last, or for an undo the nearest."""
+        if len(visits) == 1 or change.credit.author != TURNCTL:
+            return visits[-1]
+        living = set(self.living)
+        return max(reversed(visits), key=lambda visit: len(living.intersection(visit.lines)))
 
     def _return_to(self, step: Step, position: int, target: list[Line]) -> bool:
         change = step.change
@@ -135,7 +155,9 @@ class Weave:
             splices = [_Splice(start, start + removed, added) for start, removed, added in step.edits]
             splices[-1:] = self._sparing_last_line(splices[-1], change.id) if splices else ()
         places = [(self._dead_lines(splice), splice.added) for splice in splices]
-        returning = returning_lines(change, places, self.changes) if any(p[0] for p in places) else None
+        returning = any(dead for dead, _ in places) and returning_lines(
+            change, places, self.changes, self._copies
+        )
         added_lines = [
             self._splice(change.id, splice, returning[index] if returning else {})
             for index, splice in enumerate(splices)
@@ -207,6 +229,8 @@ class Weave:
             if line.owner != edit.change:
                 self._reversals.add((line.events[-1], edit.change))
                 line.events.append(edit.change)
+            else:
+                self._copies[line.text] = self._copies.get(line.text, 0) + 1
 
 
 def _kind(version: Version | None) -> Kind | None:

@@ -1,0 +1,123 @@
+"""`turnctl show`."""
+
+from collections.abc import Iterator
+
+import click
+
+from turnctl.invocation import PATHS, Invocation, command, json_option
+from turnctl.output import Output
+from turnctl.render.authors import Authors
+from turnctl.render.diff import diff_lines
+from turnctl.render.shapes import Shape, change_shape, detailed_file_shape, turn_shape
+from turnctl.render.stats import stat_lines, total_line
+from turnctl.render.styles import Painter, Style
+from turnctl.render.turns import turn_heading, turn_line
+from turnctl.selecting import catch_up_if_possible, select
+from turnd.errors import BadUsage
+from turnd.history.diff import SelectionDiff
+from turnd.history.selection import PENDING
+from turnd.history.timeline import changes_meanwhile, overlapping_turns
+from turnd.model import is_subagent
+from turnd.store.store import Store
+from turnd.text import counted, printable
+
+_TURNS_LISTED = 20
+
+
+@command(rest=PATHS)
+@click.argument("selector", metavar="[SEL]", required=False)
+@click.option("--patch", "-p", "as_patch", is_flag=True, help="Print a patch for `git apply`.")
+@click.option("--stat", is_flag=True, help="List the files and their counts only.")
+@click.option(
+    "--uncommitted", is_flag=True, help="Take an author as `undo` and `stage` do: its uncommitted work."
+)
+@json_option
+def show(
+    invocation: Invocation, selector: str | None, as_patch: bool, stat: bool, uncommitted: bool, as_json: bool
+) -> None:
+    """Show what a turn or another selection changed, and only that.
+
+    SEL is the latest turn that changed a file, unless it is given.
+    """
+    if as_patch and (stat or as_json):
+        raise BadUsage(
+            f"--patch cannot be combined with {'--stat' if stat else '--json'}", "Choose one of them."
+        )
+    if uncommitted or selector == PENDING:
+        catch_up_if_possible(invocation)
+    selection = select(invocation, selector, for_writing=uncommitted)
+    store, output = invocation.store, invocation.output
+    diff, paint = SelectionDiff(store, selection), Painter(output.color)
+    authors = Authors(store, paint)
+    if as_patch:
+        _print_patch(diff, output)
+    elif as_json:
+        output.json(_shape(store, diff, authors, with_hunks=not stat))
+    else:
+        output.page(_lines(store, diff, stat, authors, paint, output.width))
+
+
+def _lines(
+    store: Store, diff: SelectionDiff, stat: bool, authors: Authors, paint: Painter, width: int | None
+) -> Iterator[str]:
+    selection = diff.selection
+    if selection.turn:
+        yield from turn_heading(store, selection.turn, selection.changes, authors, paint)
+    else:
+        yield paint(selection.description[0].upper() + selection.description[1:], Style.BOLD)
+        if (author := selection.selector.author) and (description := authors.description(author)):
+            yield f"{authors.painted(author)}  {paint(description, Style.DIM)}"
+        if (earlier := len(selection.turns) - _TURNS_LISTED) > 0:
+            yield paint(f"… {counted(earlier, 'earlier turn')}", Style.DIM)
+        for turn in selection.turns[-_TURNS_LISTED:]:
+            yield turn_line(turn, authors, paint, width, len(str(selection.turns[-1].number)))
+    if not diff.files:
+        yield from ("", "Its changes cancel out." if selection.changes else "No file changed.")
+    elif stat:
+        yield from ("", *stat_lines(diff.files, paint), total_line(diff.files, paint))
+    else:
+        yield from diff_lines(diff, authors, paint)
+
+
+def _print_patch(diff: SelectionDiff, output: Output) -> None:
+    from turnd.history.patch import patch
+
+    for file in diff.files:
+        if not file.captured:
+            reason = file.after.reason or file.before.reason
+            output.say(
+                f"Warning: the patch leaves out {printable(file.path)}, which was not captured: {reason}"
+            )
+        elif file.built_on:
+            others = ", ".join(dict.fromkeys(f"c{edit.change.id}" for edit in file.built_on))
+            output.say(f"Note: {printable(file.path)} includes others' edits that it built on: {others}")
+    if output.is_terminal:
+        text = b"".join(patch(diff.files)).decode(errors="surrogateescape")
+        output.page(printable(line, keep="\t") for line in text.split("\n")[:-1])
+    else:
+        for section in patch(diff.files):
+            output.raw(section)
+
+
+def _shape(store: Store, diff: SelectionDiff, authors: Authors, with_hunks: bool) -> Shape:
+    selection = diff.selection
+    subagents = (change.credit.author for change in selection.changes if is_subagent(change.credit.author))
+    shape: Shape = {
+        "selection": selection.description,
+        "turns": [turn_shape(turn, None, authors) for turn in selection.turns],
+        "files": [
+            detailed_file_shape(file, diff.first_number(index) if with_hunks else None)
+            for index, file in enumerate(diff.files)
+        ],
+        "subagents": [
+            {"author": subagent.author, "task": subagent.task, "type": subagent.type}
+            for subagent in map(authors.subagent, dict.fromkeys(subagents))
+            if subagent
+        ],
+        "ambiguous": [change_shape(change) for change in selection.ambiguous],
+    }
+    if turn := selection.turn:
+        shape = turn_shape(turn, None, authors) | shape
+        shape["meanwhile"] = [change_shape(change) for change in changes_meanwhile(store, turn)]
+        shape["overlaps"] = [other.number for other in overlapping_turns(store, turn)]
+    return shape

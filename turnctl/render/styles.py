@@ -1,0 +1,37 @@
+"""Colour as plain ANSI, in the terminal's own palette, so that it reads on light and dark alike."""
+
+from enum import StrEnum
+
+
+class Style(StrEnum):
+    BOLD = "1"
+    DIM = "2"
+    RED = "31"
+    GREEN = "32"
+    YELLOW = "33"
+    BLUE = "34"
+    MAGENTA = "35"
+    CYAN = "36"
+
+
+class Painter:
+    """`paint(text, Style.BOLD)`, which leaves the text as it is where colour is off."""
+
+    def __init__(self, color: bool) -> None:
+        self.color = color
+
+    def __call__(self, text: str, *styles: str) -> str:
+        return f"\x1b[{';'.join(styles)}m{text}\x1b[0m" if self.color and styles and text else text
+
+
+def columns(text: str) -> int:
+    """How wide unpainted, printable text is on a terminal."""
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth
+
+    return max(0, int(wcswidth(text)))
+
+
+def padded(text: str, width: int) -> str:
+    return text + " " * (width - columns(text))
