@@ -6,10 +6,12 @@ import shlex
 import shutil
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from turnd.agents.profile_files import GENERIC, files_of, profile_files
+from turnd.errors import BadInput
 from turnd.locations import Locations
 
 _MAX_SCRIPT_BYTES = 16384  # A longer file is a program of its own, not a wrapper.
@@ -66,10 +68,12 @@ def _command_table(paths: list[Path]) -> Table:
         try:
             more = tomllib.loads(path.read_text("utf-8")).get("command")
         except (OSError, ValueError):
-            # Only an unusual or broken file pays for the full reader, which also names the fault.
+            # Only an unusual or broken file pays for the full reader.
             from turnd.settings_file import read_toml
 
-            more = read_toml(path).get("command")
+            more = None
+            with suppress(BadInput):  # Loading the profile reports it, and other agents still run.
+                more = read_toml(path).get("command")
         table |= more if isinstance(more, dict) else {}
     return table
 
@@ -171,6 +175,8 @@ def _simple_commands(script: str) -> Iterator[list[str]]:
             if token.strip(";&|()<>"):
                 words.append(token)
             elif token:
+                if token[0] in "<>" and words and words[-1].isdigit():
+                    words.pop()  # The 2 of `2>log`.
                 # `command -v claude` asks after a program, and runs none.
                 if words and words[:2] != ["command", "-v"]:
                     yield words

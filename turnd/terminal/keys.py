@@ -127,10 +127,12 @@ def _csi(parameters: str, final: str) -> Key:
 
 
 def _character(codes: list[int], modifiers: int, typed: list[int]) -> Key:
-    """`codes` holds the key's code, then perhaps its shifted code; `typed` is the text that it makes."""
+    """`codes` holds the key's code, then perhaps its shifted and base codes; `typed` is the text that it makes."""
     if codes[0] in _CODES:
         return Key(_prefix(modifiers) + _CODES[codes[0]])
-    character = _KEYPAD.get(codes[0]) or _printable(codes[0])
+    # In another alphabet, a shortcut goes by the key's place in the base layout.
+    code = codes[2] if len(codes) > 2 and modifiers & (_ALT | _CTRL) else codes[0]
+    character = _KEYPAD.get(code) or _printable(code)
     if not character:
         return Key("unknown")
     if modifiers & (_ALT | _CTRL | _SUPER):
