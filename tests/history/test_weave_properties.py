@@ -7,6 +7,7 @@ import pytest
 from tests.support.ledger import History
 from tests.support.weaving import diff_of, located, owners
 from turnd.history.dependencies import dependencies, dependents
+from turnd.history.diff import file_diffs
 from turnd.history.lineage import weave_of
 from turnd.history.parts import part_of, state_at, with_part, without
 from turnd.model import GIT, NOBODY, TURNCTL, Credit, Evidence
@@ -73,6 +74,27 @@ def test_every_line_belongs_to_whoever_first_wrote_it(seed):
         for _ in range(25):
             team.act()
         assert owners(team.history.store) == [team.writer[line] for line in team.lines], round_
+
+
+def test_a_sessions_diff_and_its_undo_leave_the_lines_of_others_alone():
+    for seed in range(120):
+        team = Team(seed)
+        for _ in range(10):
+            team.act()
+        store, mine = team.history.store, [line for line, author in team.writer.items() if author == "s1"]
+        changes = store.ledger.select("author = 's1'")
+        for file in file_diffs(store, changes):
+            assert b"".join(line.text for line in file.lines if line.old) == file.old_content(), seed
+            assert b"".join(line.text for line in file.lines if line.new) == file.new_content(), seed
+        weave = weave_of(store, "f")
+        for change in changes:
+            part, found = part_of(weave, [change.id]), store.ledger.content(change.before).decode()
+            if not dependents(weave, part):
+                left = without(weave, part).content.decode().splitlines(keepends=True)
+                its_own = set(store.ledger.content(change.after).decode().splitlines(keepends=True))
+                kept = [line for line in team.lines if line not in its_own or line in found]
+                assert [line for line in left if line in kept] == kept, seed
+                assert all(line in kept or line in found or line not in mine for line in left), seed
 
 
 def repetitive_history(seed, turns=10):

@@ -1,11 +1,12 @@
 """Short ways to ask a `History` about its weaves."""
 
-from tests.support.ledger import version_of
+from tests.support.ledger import History, version_of
 from turnd.history.alignment import locate
 from turnd.history.diff import SelectionDiff
 from turnd.history.lineage import weave_of
 from turnd.history.lines import split_lines
 from turnd.history.selection import resolve
+from turnd.model import NOBODY
 
 
 def text(words):
@@ -30,3 +31,16 @@ def signed(file):
 def located(weave, content):
     content = content.encode() if isinstance(content, str) else content
     return locate(weave, weave.path, version_of(content), split_lines(content or b""))
+
+
+def rename(history, old, new, content, credit=NOBODY):
+    content = content.encode()
+    return history.store.ledger.append_rename(old, new, version_of(content), content, credit, history.clock)
+
+
+def history_of(start, *versions):
+    """A file `f`, as words, which turn N of session N takes to its Nth version. None deletes it."""
+    history = History({} if start is None else {"f": text(start)})
+    for number, words in enumerate(versions, 1):
+        history.turn({"f": text(words) if isinstance(words, str) else words}, author=f"s{number}")
+    return history

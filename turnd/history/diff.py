@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from turnd.errors import BadUsage
 from turnd.history.hunks import CONTEXT, DiffLine, Hunk, Sign, cut_hunks, lines_between
-from turnd.history.lineage import by_file, onward, path_before, text_lines, weave_from, weave_through
+from turnd.history.lineage import by_file, onward, path_before, weave_from, weave_through
 from turnd.history.parts import FileState, Part, narrowed, part_of, state_at, with_part
 from turnd.history.selection import Selection
 from turnd.history.strands import Edit, Line
@@ -119,8 +119,6 @@ class FileDiff:
         if len(self.changes) == 1 and self.changes[0].added is None:
             return None
         before, after, makers, _ = self._outcome
-        if before.whole and (texts := text_lines(self.store, self.before)) is not None:
-            before = before._replace(lines=[Line(text, 0) for text in texts], texts=texts)
         if before.whole or after.whole:
             return None
         return lines_between(before, after, makers, self.changes)
@@ -251,4 +249,6 @@ def file_diffs(store: Store, changes: Sequence[Change], selection: Selection | N
     for file in files:
         if file.status is Status.DELETED:
             file.path = file.old_path  # Wherever it was moved to first.
+        elif file.status is Status.ADDED:
+            file.old_path = file.path
     return sorted(files, key=lambda file: file.path)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from turnd.history.lines import is_text, split_lines
 from turnd.history.weave import Step, Weave
-from turnd.model import Change, Kind, Version
+from turnd.model import GIT, Change, Kind, Version
 from turnd.store.store import Store
 
 _END = 1 << 62
@@ -36,7 +36,11 @@ def weave_from(store: Store, changes: Sequence[Change], as_recorded: Collection[
             lines = split_lines(store.ledger.content(change.after))
         steps.append(Step(change, edits, lines))
     first = changes[0]
-    start = None if first.added is None else split_lines(store.ledger.content(first.before))
+    start = (
+        text_lines(store, first.before)
+        if first.added is None
+        else split_lines(store.ledger.content(first.before))
+    )
     return Weave(path_before(first), first.before, start, steps, as_recorded)
 
 
@@ -79,7 +83,7 @@ def _earlier(store: Store, change: Change) -> list[Change]:
         for earlier in reversed(store.ledger.select("path = ? AND id < ?", [os.fsencode(path), limit])):
             following, change = change, joined(store, earlier)
             if change.path != path:
-                if change.before.digest != following.after.digest:
+                if change.before.digest != following.after.digest and following.credit.author != GIT:
                     return found[::-1]  # That was another file, which moved away.
                 # It is back under its old name, as on another branch: for this name, it was deleted.
                 change = earlier._replace(partner=None, added=None, removed=None)

@@ -1,7 +1,8 @@
 """Texts as lines of bytes, and the edits between two of them. No encoding is assumed.
 
-The edits are the fewest possible wherever that is affordable. A larger problem is first cut at lines that
-occur once on each side, or else worked through in windows, so time and memory grow with the input alone.
+The edits are the fewest possible wherever that is affordable. A larger problem is first cut at lines, or
+runs of lines, that occur once on each side, and what is still large is worked through in windows. When the
+windows are used up, the rest counts as replaced: the edits are then right, but not few.
 """
 
 from bisect import bisect_left
@@ -14,6 +15,9 @@ from turnd.history.sliding import slide
 from turnd.model import LineEdit
 
 _WINDOW = 4000  # Lines a side. Matching takes a bit for each pair of lines: 2 MB.
+_MAX_WINDOWS = 64
+_MAX_ANCHORED = 500_000  # Lines a side, above which looking for anchors takes too much memory.
+_RUN = 8  # Lines that make an anchor together, where single ones are not unique.
 _MARGIN = 128  # Unchanged lines kept around the changes, for them to slide into.
 
 _Item = TypeVar("_Item", bound=Hashable)
@@ -133,17 +137,32 @@ def _blocks(old: Sequence[_Item], new: Sequence[_Item]) -> Iterator[_Block]:
     if old == new:
         yield 0, 0, len(old)
         return
-    anchors = unique_anchors(old, new) if len(old) * len(new) > _WINDOW**2 else []
-    # A few unique lines that have moved far would drag everything between them along.
-    anchors = anchors if len(anchors) * 50 > min(len(old), len(new)) else []
+    windows = iter(range(_MAX_WINDOWS))
     i = j = 0
-    for stop_old, stop_new in [*anchors, (len(old), len(new))]:
-        if stop_old - i > _WINDOW // 8 or stop_old == len(old):  # Several anchors to a piece: fewer pieces.
-            yield from ((i + a, j + b, size) for a, b, size in _windowed(old[i:stop_old], new[j:stop_new]))
+    for stop_old, stop_new in [*_cuts(old, new), (len(old), len(new))]:
+        if stop_old - i > _WINDOW // 8 or stop_old == len(old):  # Not at each: a piece has its overhead.
+            yield from (
+                (i + a, j + b, size) for a, b, size in _windowed(old[i:stop_old], new[j:stop_new], windows)
+            )
             i, j = stop_old, stop_new
 
 
-def _windowed(old: Sequence[_Item], new: Sequence[_Item]) -> Iterator[_Block]:
+def _cuts(old: Sequence[_Item], new: Sequence[_Item]) -> list[tuple[int, int]]:
+    """Places at which a large problem can safely be cut."""
+    if len(old) * len(new) <= _WINDOW**2 or max(len(old), len(new)) > _MAX_ANCHORED:
+        return []
+    # A few unique lines that have moved far would drag everything between them along.
+    enough = min(len(old), len(new)) // 50
+    anchors = unique_anchors(old, new)
+    if len(anchors) <= enough:
+        left, right = (
+            list(map(hash, zip(*(side[i:] for i in range(_RUN)), strict=False))) for side in (old, new)
+        )
+        anchors = unique_anchors(left, right)
+    return anchors if len(anchors) > enough else []
+
+
+def _windowed(old: Sequence[_Item], new: Sequence[_Item], windows: Iterator[int]) -> Iterator[_Block]:
     i = j = 0
     while i < len(old) and j < len(new):
         left, right = old[i : i + _WINDOW], new[j : j + _WINDOW]
@@ -153,6 +172,8 @@ def _windowed(old: Sequence[_Item], new: Sequence[_Item]) -> Iterator[_Block]:
             continue
         if (len(old) - i) * (len(new) - j) <= _WINDOW**2:
             yield from ((i + a, j + b, size) for a, b, size in _longest_common(old[i:], new[j:]))
+            return
+        if next(windows, None) is None:
             return
         # What matches near a window's far edge may match better beyond it, so only the near part is kept.
         blocks = _longest_common(left, right)

@@ -85,13 +85,15 @@ def narrowed(weave: Weave, part: Part, position: int, spans: Collection[range]) 
 def state_at(weave: Weave, position: int | None = None) -> FileState:
     """The file at a position of the ledger, or now."""
     if position is None:
-        position = max(weave.changes, default=BASELINE)
+        texts = [line.latest_text if line.flips else line.text for line in weave.living]
+        return FileState(weave.path, weave.version.exists, weave.version.mode, weave.living, texts)
     path, version = weave.first_path, weave.start
     for change in weave.changes.values():
         if change.id <= position:
             path, version = change.path, change.after
     lines = weave.at(position)
-    return FileState(path, version.exists, version.mode, lines, [line.text_at(position) for line in lines])
+    texts = [line.text_at(position) if line.flips else line.text for line in lines]
+    return FileState(path, version.exists, version.mode, lines, texts)
 
 
 def without(weave: Weave, part: Part) -> FileState:
@@ -113,8 +115,10 @@ def without(weave: Weave, part: Part) -> FileState:
         for line in weave.lines
         if (line.alive - part.balance(line) > 0 if line in touched else line.alive)
     ]
-    flips = [sum((line, flip) not in part.events for flip in line.flips) for line in lines]
-    texts = [line.form(count) for line, count in zip(lines, flips, strict=True)]
+    texts = [
+        line.form(sum((line, flip) not in part.events for flip in line.flips)) if line.flips else line.text
+        for line in lines
+    ]
     return _state(weave, path, exists, mode, lines, texts)
 
 

@@ -27,7 +27,9 @@ def patch(files: Iterable[FileDiff]) -> Iterator[bytes]:
             (file.old_path, file.before, file.old_content()),
             (file.path, file.after, file.new_content()),
         )
-        if {file.before.kind, file.after.kind} == {Kind.FILE, Kind.SYMLINK}:
+        kinds = {file.before.kind, file.after.kind}
+        # Git changes no file's kind in place, and lets no folder replace a symlink that is only renamed.
+        if Kind.SYMLINK in kinds and (Kind.FILE in kinds or file.path != file.old_path):
             yield _section(old, (file.old_path, ABSENT, b""), None)
             yield _section((file.path, ABSENT, b""), new, None)
         else:

@@ -1,0 +1,40 @@
+from datetime import datetime
+
+import pytest
+
+from turnd.errors import BadUsage
+from turnd.history.dates import parse_period
+
+NOW = datetime(2026, 3, 11, 15, 30).timestamp()  # A Wednesday.
+
+
+@pytest.mark.parametrize(
+    ("text", "start", "end"),
+    [
+        ("today", "2026-03-11", "2026-03-12"),
+        ("Yesterday", "2026-03-10", "2026-03-11"),
+        ("yesterday 5pm", "2026-03-10 17:00", None),
+        ("monday", "2026-03-09", "2026-03-10"),
+        ("last wed", "2026-03-04", "2026-03-05"),
+        ("2h", "2026-03-11 13:30", None),
+        ("30s", "2026-03-11 15:29:30", None),
+        ("10 mins ago", "2026-03-11 15:20", None),
+        ("2.days.ago", "2026-03-09 15:30", None),
+        ("an hour ago", "2026-03-11 14:30", None),
+        ("14:30", "2026-03-11 14:30", None),
+        ("23:00", "2026-03-10 23:00", None),
+        ("2026-02-01", "2026-02-01", "2026-02-02"),
+        ("2026-02-01T08:15", "2026-02-01 08:15", None),
+        ("Dec 24", "2025-12-24", "2025-12-25"),
+        ("february", "2026-02-01", "2026-03-01"),
+    ],
+)
+def test_dates_as_people_type_them(text, start, end):
+    expected = tuple(datetime.fromisoformat(moment).timestamp() for moment in (start, end or start))
+    assert parse_period(text, NOW) == expected
+
+
+@pytest.mark.parametrize("text", ["", "soon", "3", "2026-13-45", "9" * 40, "3 fortnights", "10:00 XYZ"])
+def test_what_is_no_date_is_refused(text):
+    with pytest.raises(BadUsage, match="not a date"):
+        parse_period(text, NOW)

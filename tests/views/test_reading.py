@@ -1,0 +1,112 @@
+"""The reading commands, as a user runs them."""
+
+import pytest
+
+from tests.support.ledger import History
+from turnd.model import GIT, OUTSIDE, Credit, Dialog, Evidence, Outcome, Subagent, Turn, TurnKind
+from turnd.store.store import Store
+
+
+@pytest.fixture
+def recorded(project):
+    """Three turns and a pull, written straight into the project's store. No daemon runs."""
+    history = History({"cart.py": "a\nb\n"}, Store.open_for_writing(project.store_folder, project.root))
+    store = history.store
+    with store.transaction():
+        history.turn({"cart.py": "A\nb\n"}, "Fix the total")
+        for number in range(3):
+            history.change(f"lib/{number}", "x\n", Credit(GIT, Evidence.REFLOG, note="pull: Fast-forward"))
+        history.turn({"NOTES.md": "\x1b[2Jnote\n"}, "Write \x1b[31mnotes", "s2.1", Evidence.SHELL)
+        history.change("cart.py", "A\nB\n", Credit(OUTSIDE, Evidence.AMBIGUOUS, candidates=("s1", "s2")))
+        dialogs = (Dialog("Run make?", 1, 2, True),)
+        store.turns.save(store.turns.get(2)._replace(end=6, dialogs=dialogs, warnings=("Erased 2 lines",)))
+        store.sessions.save_subagent(Subagent(2, 1, "key", 2, "Document it", "Explore"))
+        store.turns.save(Turn(0, 1, TurnKind.DETECTED, "Go on", Outcome.OPEN, history.clock - 2, 6))
+    store.close()
+    return project
+
+
+def test_an_empty_history_says_how_to_begin(project):
+    result = project.turnctl("log", "--json")
+    assert result.stdout == "[]\n"
+    assert "turnd run -- claude" in result.stderr
+
+
+def test_log_lists_turns_and_pulls_without_a_daemon(recorded):
+    lines = [
+        line.replace("Jan 15 08:00", "-").replace("Jan 15  2027", "-")
+        for line in recorded.turnctl("log").stdout.splitlines()
+    ]
+    assert lines == [
+        "3  -  s1 claude  Go on  [open]",
+        "2  -  s2 claude  Write \\x1b[31mnotes",
+        "     ! Erased 2 lines",
+        "     A NOTES.md  +1 -0",
+        "   -  git        pull: Fast-forward (3 files)",
+        "1  -  s1 claude  Fix the total",
+        "     M cart.py  +1 -1",
+    ]
+    first = recorded.json("log")[0]
+    assert {key: first[key] for key in ("number", "session", "agent", "prompt", "outcome", "files")} == {
+        "number": 1, "session": "s1", "agent": "claude", "prompt": "Fix the total", "outcome": "completed",
+        "files": [{"path": "cart.py", "status": "modified", "added": 1, "removed": 1}],
+    }  # fmt: skip
+    assert recorded.home.daemon_pid() is None
+
+
+def test_log_filters(recorded):
+    for words, numbers in (
+        (["-n", "2"], [2, 3]),
+        (["--session", "s1", "--agent", "Claude"], [1, 3]),
+        (["--grep", "TOTAL", "-n", "1"], [1]),
+        (["--since", "2027-01-15 08:00:04", "--until", "2027-01-15"], [2, 3]),
+        (["--", "NOTES.md"], [2]),
+    ):
+        assert [turn["number"] for turn in recorded.json("log", *words)] == numbers
+
+
+def test_show_tells_all_that_is_known_of_the_latest_turn(recorded):
+    result = recorded.turnctl("show")
+    assert result.stdout.splitlines() == [
+        "Turn 2  s2 claude  Fri 2027-01-15 08:00:05, 2s  completed",
+        "> Write \\x1b[31mnotes",
+        "! Erased 2 lines",
+        "Dialog    approved: Run make?",
+        "Subagent  s2.1  Document it (Explore subagent)",
+        "Overlaps  turn 3, s1 claude: Go on",
+        "Meanwhile outside changed cart.py (ambiguous: s1 or s2)",
+        "",
+        "A NOTES.md  +1 -0  s2.1 (inferred from a shell command)",
+        "@@ -0,0 +1 @@ hunk 1",
+        "+\\x1b[2Jnote",
+    ]
+    assert "1 ambiguous change may be part of turn 2: c6 cart.py" in result.stderr
+
+
+def test_show_as_a_patch_as_json_and_in_colour(recorded):
+    assert recorded.turnctl("show", 1, "--patch").stdout.endswith("@@ -1,2 +1,2 @@\n-a\n+A\n b\n")
+    [hunk] = recorded.json("show", "s1")["files"][0]["hunks"]
+    assert [(line["sign"], line.get("turn")) for line in hunk["lines"]] == [("-", 1), ("+", 1), (" ", None)]
+    assert "\x1b[32m+1\x1b[0m" in recorded.turnctl("show", "1..2", "--stat", "--color=always").stdout
+
+
+def test_blame_and_changes_see_the_disk_as_it_is(project):
+    project.turn({"README.md": "# Shop\nOpen\n"}, "Say so")
+    project.write("README.md", "# Shop\nOpen\ndaily\n")
+    assert [
+        (row["line"], row["text"], row["author"], row["turn"]) for row in project.json("blame", "README.md")
+    ] == [
+        (1, "# Shop", None, None),
+        (2, "Open", "s1", 1),
+        (3, "daily", "outside", None),
+    ]
+    assert "1 s1 manual Say so 2 │ Open" in project.turnctl("blame", "README.md").stdout
+    assert "  M README.md  +1 -0  shared with outside" in project.turnctl("changes").stdout.splitlines()
+    assert [group["author"] for group in project.json("changes")] == ["s1", "outside"]
+
+
+def test_blame_falls_back_to_the_store_when_the_daemon_cannot_record(recorded):
+    recorded.home.configure("not toml")
+    result = recorded.turnctl("blame", "cart.py")
+    assert "as last recorded" in result.stderr
+    assert "Fix the total" in result.stdout
