@@ -25,6 +25,8 @@ CREATE INDEX skipped_files ON files (reason) WHERE reason IS NOT NULL;
 CREATE TABLE ignored (path BLOB PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE new_folders (path BLOB NOT NULL, position INTEGER NOT NULL, PRIMARY KEY (path, position))
     WITHOUT ROWID;
+-- A folder made just before a turn has the same position as one made in it.
+CREATE TABLE folder_times (path BLOB PRIMARY KEY, time REAL NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE changes (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -66,8 +68,31 @@ CREATE INDEX turns_by_session ON turns (session);
 CREATE INDEX open_turns ON turns (number) WHERE outcome = 'open';
 
 -- What to tell an agent with its next prompt.
-CREATE TABLE agent_notes (id INTEGER PRIMARY KEY, session INTEGER NOT NULL, text TEXT NOT NULL);
+CREATE TABLE agent_notes (
+    id INTEGER PRIMARY KEY, session INTEGER NOT NULL, text TEXT NOT NULL, operation INTEGER
+);
 
+-- What turnd wrote to the work tree. `journal` is set while the disk may not match the operation's changes.
+CREATE TABLE operations (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL, subject TEXT NOT NULL, time REAL NOT NULL, takes_back INTEGER,
+    sessions TEXT NOT NULL, folders TEXT NOT NULL, journal TEXT
+);
+CREATE INDEX unfinished_operations ON operations (id) WHERE journal IS NOT NULL;
+
+-- Reviewed changes. `lines` is NULL for all of a change.
+CREATE TABLE kept (change INTEGER PRIMARY KEY, lines TEXT);
+
+CREATE TRIGGER folder_appeared AFTER INSERT ON new_folders BEGIN
+    DELETE FROM folder_times WHERE path = new.path;
+    INSERT INTO folder_times VALUES (new.path, (julianday('now') - 2440587.5) * 86400);
+END;
+CREATE TRIGGER folder_forgotten AFTER DELETE ON new_folders BEGIN
+    DELETE FROM folder_times WHERE path = old.path AND path NOT IN (SELECT path FROM new_folders);
+END;
+CREATE TRIGGER mark_removed AFTER DELETE ON changes BEGIN
+    DELETE FROM kept WHERE change = old.id;
+END;
 CREATE TRIGGER file_added AFTER INSERT ON files BEGIN
     UPDATE blobs SET refs = refs + 1 WHERE digest = new.digest;
 END;

@@ -1,0 +1,105 @@
+"""Writing to the work tree, and marking work as kept. `turnctl` plans; only the daemon writes."""
+
+import base64
+from typing import Annotated
+
+from pydantic import Field
+
+from turnd.daemon.client import Message
+from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
+from turnd.errors import BadUsage, Conflict
+from turnd.history.plans import Plan, Write
+from turnd.model import Kind, Version
+from turnd.store.blobs import digest_of
+from turnd.store.marks import Marks
+from turnd.store.operations import Action, Operations
+from turnd.store.store import Store
+from turnd.writing.operation import check, perform
+
+Number = Annotated[int, Field(ge=0, lt=1 << 62)]
+Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+WireVersion = tuple[Kind, Digest | None, Annotated[int, Field(ge=0, le=0o7777)], Number]
+WireWrite = tuple[str, str, WireVersion, WireVersion, list[tuple[Number, Number, Number]] | None]
+
+
+class Offer(Request):
+    """A share of a plan, which may be larger than one request. It lasts as long as the connection."""
+
+    writes: list[WireWrite] = Field(default_factory=list)
+    contents: list[tuple[Digest, str]] = Field(default_factory=list)  # The next piece of each, in base64.
+
+
+@route
+def offer(context: Context, request: Offer) -> Message:
+    context.state.setdefault("writes", []).extend(request.writes)
+    contents = context.state.setdefault("contents", {})
+    for digest, piece in request.contents:
+        contents.setdefault(digest, []).append(base64.b64decode(piece))
+    return {}
+
+
+class WritePlan(WorkspaceRequest):
+    action: Action
+    subject: str
+    folders: list[str]
+    sessions: dict[Number, str]
+    takes_back: Number | None = None
+    force: bool = False
+    dry_run: bool = False
+
+
+@route
+def write_plan(context: Context, request: WritePlan) -> Message:
+    """Writes what was offered. Replies with the sessions that need no word from the user."""
+    contents = {digest: b"".join(pieces) for digest, pieces in context.state.pop("contents", {}).items()}
+    if any(digest_of(content).hex() != digest for digest, content in contents.items()):
+        raise BadUsage("A content reached the daemon damaged", "Run the command again.")
+    writes = [
+        Write(old, new, _version(before), _version(after), contents.get(after[1]), (), edits)
+        for old, new, before, after, edits in context.state.pop("writes", [])
+    ]
+    plan = Plan(request.action, request.subject, writes, folders=set(request.folders))
+    plan.takes_back, plan.sessions = request.takes_back, request.sessions
+    with context.holding(request) as (recorder, (store, capturer, _)):
+        with recorder.writing():
+            capturer.capture(sweep=True)
+        operations, root = Operations(store), recorder.workspace.root
+        if plan.takes_back and plan.takes_back not in [op.id for op in operations.redoable()[:1]]:
+            raise Conflict("Another undo or redo came in between, so nothing was written", "Run it again.")
+        unaware = operations.yet_to_hear(plan.takes_back)
+        hooked = _hooked(store, plan) if recorder.config.recording.tell_agent_of_undo else {}
+        notes = {session: plan.sessions[session] for session in hooked.keys() - unaware}
+        if request.dry_run:
+            check(store, root, plan, request.force)
+        else:
+            try:
+                perform(store, root, plan, notes, request.force)
+            finally:
+                capturer.adopt(path for write in writes for path in (write.old_path, write.path))
+                if operations.unfinished():
+                    recorder.close()  # Opening it again settles the journal before anything is captured.
+        return {"told": sorted(s for s in notes if hooked[s]), "unaware": sorted(unaware)}
+
+
+def _version(wire: WireVersion) -> Version:
+    kind, digest, mode, size = wire
+    if kind is Kind.NOT_CAPTURED or (kind is Kind.ABSENT) != (digest is None):
+        raise BadUsage("A plan may hold only versions that are captured")
+    return Version(kind, bytes.fromhex(digest) if digest else None, mode, size)
+
+
+def _hooked(store: Store, plan: Plan) -> dict[int, bool]:
+    """The plan's sessions that take notes, each with whether it is still running."""
+    sessions = filter(None, map(store.sessions.find, plan.sessions))
+    return {session.number: session.ended is None for session in sessions if session.hooked}
+
+
+class SetMarks(WorkspaceRequest):
+    marks: list[tuple[Number, list[Number] | None]]
+
+
+@route
+def set_marks(context: Context, request: SetMarks) -> Message:
+    with context.holding(request) as (recorder, (store, _, _)), recorder.writing():
+        Marks(store).set(dict(request.marks))
+        return {}

@@ -1,0 +1,60 @@
+"""Conflicts in words: whose work is in the way, and on which lines."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from turnd.errors import Conflict
+from turnd.history.dependencies import Dependency
+from turnd.history.plans import Clash
+from turnd.history.weave import Weave
+from turnd.model import GIT, OUTSIDE, TURNCTL, Change
+from turnd.text import headline, printable
+
+_MOST_CLASHES = 20
+_MOST_LINES = 3
+
+
+class Entangled(Conflict):
+    """A conflict that carries its clashes."""
+
+    def __init__(self, opening: str, clashes: Sequence[Clash], hint: str) -> None:
+        super().__init__("\n".join([opening, *describe(clashes)]), hint)
+        self.clashes = clashes
+
+    @property
+    def turns(self) -> list[int]:
+        return sorted({c.change.credit.turn for c in self.clashes if c.change and c.change.credit.turn})
+
+
+def clash_of(weave: Weave, dependency: Dependency, reason: str) -> Clash:
+    """A line that is gone has the number of its place."""
+    ranks = [line.rank for line in weave.living]
+    lines = [
+        (max(1, min(bisect_left(ranks, line.rank) + 1, len(ranks))), line.text)
+        for line in dependency.lines
+        if not line.whole
+    ]
+    return Clash(weave.path, dependency.change, reason, lines)
+
+
+def maker(change: Change | None) -> str:
+    if change is None or change.credit.author is None:
+        return "work older than the history"
+    author, turn = change.credit.author, change.credit.turn
+    if turn:
+        return f"turn {turn} ({author}, c{change.id})"
+    names = {OUTSIDE: "an outside edit", GIT: "git", TURNCTL: change.credit.note or TURNCTL}
+    return f"{printable(names.get(author, author))} (c{change.id})"
+
+
+def describe(clashes: Sequence[Clash]) -> list[str]:
+    text = []
+    for path, change, reason, lines in clashes[:_MOST_CLASHES]:
+        first, last = (lines[0][0], lines[-1][0]) if lines else (0, 0)
+        place = f":{first}" * bool(lines) + f"-{last}" * (last > first)
+        text.append(f"  {printable(path)}{place}: {maker(change)} {reason}")
+        text += [
+            f"    | {headline(line.decode(errors='surrogateescape'))}" for _, line in lines[:_MOST_LINES]
+        ]
+        text += [f"    | and {len(lines) - _MOST_LINES:,} more"] * (len(lines) > _MOST_LINES)
+    return text + [f"  and {len(clashes) - _MOST_CLASHES:,} more"] * (len(clashes) > _MOST_CLASHES)

@@ -1,0 +1,94 @@
+"""Planning a discard: tracked files as the index has them, and untracked ones deleted.
+
+Ignored files and nested repositories stay. Git only reads the repository; its filters make the contents.
+"""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+
+from turnd.errors import TurndError
+from turnd.history.committed import Repositories
+from turnd.history.plans import CROSSED, LeftOut, Plan, Write, folders_above
+from turnd.history.selection import is_under
+from turnd.model import ABSENT, Change, Kind, Skip, Version
+from turnd.store.operations import Action
+from turnd.store.store import Store
+from turnd.text import headline
+from turnd.workspace.git import Git
+from turnd.workspace.reading import Reading, read_path
+
+
+def plan_discard(store: Store, git: Git, paths: Sequence[str], size_limit: int) -> Plan:
+    repositories = Repositories(git)
+    homes = {repositories.around(f"{path}/") for path in paths or [""]}
+    if None in homes:
+        raise TurndError(
+            f"{git.root} is not a git repository, so it has no index to return to",
+            "Go back to a turn instead: `turnctl restore --before N`.",
+        )
+    plan = Plan(
+        Action.DISCARD, "the unstaged work" + (f" in {headline(', '.join(paths))}" if any(paths) else "")
+    )
+    for home in sorted(home or "" for home in homes):
+        prefix = f"{home}/" if home else ""
+        inner = repositories.git(home)
+        tracked = []
+        for entry in inner.fields("status", "--porcelain", "-z", "-uall", "--no-renames"):
+            code, path = entry[:2], prefix + entry[3:].rstrip("/")
+            if code[1] == " " or not is_under(path, paths) or path in homes:
+                continue
+            if reason := _reason_to_stay(store, repositories, code, path):
+                plan.left_out.append(LeftOut(path, reason))
+            elif code == "??":
+                plan.add(_write(store, path, ABSENT, None))
+            else:
+                tracked.append(entry[3:])
+        modes_count = inner.run("config", "--bool", "core.fileMode", accept=(0, 1)).strip() != b"false"
+        for name, reading in _checked_out(inner, tracked, size_limit):
+            version = _with_own_mode(store, prefix + name, reading.version, modes_count)
+            plan.add(_write(store, prefix + name, version, reading.content))
+    plan.writes.sort(key=lambda write: write.path)
+    plan.folders = {folder for path in plan.vacated for folder in folders_above(path)}
+    return plan
+
+
+def _reason_to_stay(store: Store, repositories: Repositories, code: str, path: str) -> str | None:
+    if repositories.around(f"{path}/") == path:
+        return "it is a repository of its own; name it after `--` to discard inside it"
+    if "U" in code or code in ("AA", "DD"):
+        return "it has an unresolved merge conflict"
+    if code[1] == "A":
+        return "it was added with `git add -N`, so the index has no content for it"
+    if code == "??" and not store.files.version(path).exists:
+        return f"it is {Skip.IGNORED}"
+    if code == "??" and any(change.crosses_file_set for change in store.ledger.of_path(path)):
+        return CROSSED
+    return None
+
+
+def _checked_out(git: Git, names: Sequence[str], size_limit: int) -> Iterator[tuple[str, Reading]]:
+    if not names:
+        return
+    with tempfile.TemporaryDirectory(prefix="turnd-") as folder:
+        listing = b"".join(os.fsencode(name) + b"\0" for name in names)
+        git.run("checkout-index", f"--prefix={folder}/", "-z", "--stdin", stdin=listing)
+        yield from ((name, read_path(f"{folder}/{name}", size_limit)) for name in names)
+
+
+def _with_own_mode(store: Store, path: str, version: Version, modes_count: bool) -> Version:
+    """Git knows only whether a file is executable, so the rest of its mode stays as it was."""
+    held = [store.files.version(path), *(change.before for change in reversed(store.ledger.of_path(path)))]
+    for old in held if version.kind is Kind.FILE else ():
+        if old.kind is Kind.FILE and not (modes_count and (old.mode ^ version.mode) & 0o100):
+            return version._replace(mode=old.mode)
+    return version
+
+
+def _write(store: Store, path: str, version: Version, content: bytes | None) -> Write:
+    lost: list[Change] = []
+    for change in reversed(store.ledger.of_path(path)):
+        lost.insert(0, change)
+        if change.before == version:
+            break
+    return Write(path, path, store.files.version(path), version, content, lost)

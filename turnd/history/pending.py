@@ -1,0 +1,152 @@
+"""What has become of recorded work. Pending is an agent's work that is not kept, undone or committed."""
+
+import os
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+from functools import cached_property
+
+from turnd.history.committed import GitSide
+from turnd.history.diff import FileDiff
+from turnd.history.lineage import weave_of
+from turnd.history.parts import FileState, Part, narrowed, part_of, with_part
+from turnd.history.reversal import alters_file, events_of, is_empty, minus, undone_part
+from turnd.history.selection import with_both_halves
+from turnd.history.strands import Line
+from turnd.history.uncommitted import uncommitted_part
+from turnd.history.weave import Weave
+from turnd.model import Change, session_of
+from turnd.store.marks import NOT_WHOLLY_KEPT, Lines, Marks
+from turnd.store.store import Store
+from turnd.workspace.git import Git
+
+_UNREVIEWED = f"author >= 's' AND author < 't' AND {NOT_WHOLLY_KEPT}"
+
+
+class Standing(StrEnum):
+    PENDING = "pending"
+    KEPT = "kept"
+    STAGED = "staged"
+    COMMITTED = "committed"
+    UNDONE = "undone"
+    GONE = "gone"  # Later work removed it, so there is nothing left to review.
+
+
+def pending_changes(store: Store, git: Git) -> list[Change]:
+    """The sessions' changes with any part that is not kept, undone or committed, oldest first."""
+    rows = store.db.execute(f"SELECT DISTINCT path FROM changes WHERE {_UNREVIEWED}")
+    paths = {os.fsdecode(path) for (path,) in rows}
+    if not paths:
+        return []
+    moved = store.db.execute("SELECT DISTINCT path FROM changes WHERE partner IS NOT NULL")
+    paths.update(os.fsdecode(path) for (path,) in moved)
+    head = GitSide(store, git)
+    paths &= head.repositories.dirty_paths(paths)
+    head.load(paths)
+    ids: set[int] = set()
+    for path in paths:
+        weave = weave_of(store, path)
+        ids |= pending_part(store, weave, head.state(weave)).change_ids
+    found = [change for change in map(store.ledger.get, ids) if change and session_of(change.credit.author)]
+    return with_both_halves(store, found)
+
+
+def pending_part(store: Store, weave: Weave, head: FileState) -> Part:
+    return minus(minus(uncommitted_part(weave, head), undone_part(weave)), kept_part(store, weave))
+
+
+def kept_part(store: Store, weave: Weave) -> Part:
+    marks = Marks(store).kept(weave.changes)
+    whole = part_of(weave, (change for change, lines in marks.items() if lines is None))
+    some = {
+        event
+        for change, lines in marks.items()
+        if lines
+        for number, event in enumerate(_numbered(weave, change))
+        if number in lines
+    }
+    return Part(whole.events | some, whole.changes)
+
+
+def marks_after(store: Store, weave: Weave, part: Part, kept: bool) -> Mapping[int, Lines]:
+    """The marks of the changes in `part`, once it is kept, or no longer kept."""
+    before = kept_part(store, weave)
+    after = before | part if kept else minus(before, part)
+    marks: dict[int, Lines] = {}
+    for change in part.change_ids:
+        events = _numbered(weave, change)
+        lines = frozenset(number for number, event in enumerate(events) if event in after.events)
+        whole = kept and len(lines) == len(events)
+        marks[change] = None if whole else lines
+        if weave.changes[change].partner:
+            marks[change - 1] = None if whole else frozenset()
+    return marks
+
+
+def _numbered(weave: Weave, change: int) -> list[tuple[Line, int]]:
+    flips = [(line, change) for line in weave.flipped.get(change, ())]
+    return [*(event for edit in weave.edits[change] for event in events_of(edit)), *flips]
+
+
+class Standings:
+    """Says where files' hunks stand. It remembers what git holds, so make a new one after any action."""
+
+    def __init__(self, store: Store, git: Git, paths: Iterable[str] = ()) -> None:
+        """Giving the `paths` that will be asked about saves runs of git."""
+        self._store = store
+        self._head, self._index = GitSide(store, git), GitSide(store, git, index=True)
+        self._head.load(paths := list(paths))
+        self._index.load(paths)
+
+    def of_hunks(self, file: FileDiff) -> list[Standing]:
+        """One for each of `file.hunks`, or one for a file that has none."""
+        weave, whole = file.part()
+        judge = _Judge(self._store, weave, self._head, self._index)
+        if len(file.hunks) < 2:
+            return [judge.standing(whole)]
+        position = file.changes[0].id - 1
+        return [judge.standing(narrowed(weave, whole, position, [hunk.old_span])) for hunk in file.hunks]
+
+    def of_changes(self, file: FileDiff) -> dict[int, Standing]:
+        """By the id of each of `file.changes`. One that is pending in part is pending."""
+        weave, _ = file.part()
+        judge = _Judge(self._store, weave, self._head, self._index)
+        return {change.id: judge.standing(part_of(weave, [change.id])) for change in file.changes}
+
+
+class _Judge:
+    def __init__(self, store: Store, weave: Weave, head: GitSide, index: GitSide) -> None:
+        self._weave = weave
+        self._head, self._index = head.state(weave), index.state(weave)
+        self._undone = undone_part(weave)
+        self._kept = kept_part(store, weave)
+        self._uncommitted = uncommitted_part(weave, self._head)
+
+    @cached_property
+    def _unstaged(self) -> Part:
+        return uncommitted_part(self._weave, self._index)
+
+    def standing(self, part: Part) -> Standing:
+        outlines = frozenset(change for change in part.changes if alters_file(self._weave.changes[change]))
+        standing = minus(Part(part.events, outlines), self._undone)
+        if is_empty(standing):
+            return Standing.UNDONE
+        fresh = standing & self._uncommitted
+        if is_empty(fresh):
+            return Standing.COMMITTED if self._holds(self._head, standing) else Standing.GONE
+        if is_empty(fresh & self._unstaged) or self._holds(self._index, fresh):
+            return Standing.STAGED
+        return Standing.KEPT if is_empty(minus(fresh, self._kept)) else Standing.PENDING
+
+    def _holds(self, state: FileState, part: Part) -> bool:
+        return same_state(with_part(self._weave, state, part), state)
+
+
+def same_state(one: FileState, other: FileState) -> bool:
+    if not (one.exists and other.exists):
+        return one.exists == other.exists
+    return (one.path, one.mode, one.whole, one.content) == (
+        other.path,
+        other.mode,
+        other.whole,
+        other.content,
+    )

@@ -1,0 +1,113 @@
+"""Which work in a weave turnd has taken out, and not put back.
+
+This is read from the lines themselves, so it stays true whatever brings them back: a redo, a restore, git.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from turnd.history.parts import Part
+from turnd.history.strands import Edit, Line
+from turnd.history.weave import Weave
+from turnd.model import TURNCTL, Change
+from turnd.store.operations import Action
+
+NOTHING = Part(frozenset(), frozenset())
+
+
+def minus(part: Part, other: Part) -> Part:
+    return Part(part.events - other.events, part.changes - other.changes)
+
+
+def is_empty(part: Part) -> bool:
+    return not (part.events or part.changes)
+
+
+def events_of(edit: Edit) -> Iterator[tuple[Line, int]]:
+    return ((line, edit.change) for line in (*edit.removed, *edit.added))
+
+
+def alters_file(change: Change) -> bool:
+    """Whether it did more than edit lines."""
+    before, after = change.before, change.after
+    return bool(change.partner) or (before.exists, before.mode) != (after.exists, after.mode)
+
+
+def undone_part(weave: Weave) -> Part:
+    ours = {number for number, change in weave.changes.items() if change.credit.author == TURNCTL}
+    if not ours:
+        return NOTHING
+    events = {event for edit in _undone_edits(weave, ours) for event in events_of(edit)}
+    for line in {line for lines in weave.flipped.values() for line in lines}:
+        flips = without_redone(weave, line.flips)
+        while (last := next((i for i, flip in enumerate(flips) if i and flip in ours), None)) is not None:
+            events.add((line, flips[last - 1]))
+            del flips[last - 1 : last + 1]
+    outlines = [weave.changes[number] for number in without_redone(weave, _outline_changes(weave))]
+    changes = {change.id for change in outlines if _outline_undone(change, outlines)} - ours
+    return Part(frozenset(events), frozenset(changes))
+
+
+def without_redone(weave: Weave, events: Sequence[int]) -> list[int]:
+    """`events` without each undo that was taken back, and the redo that took it back."""
+    kept: list[int] = []
+    for event in events:
+        first, second = weave.changes.get(kept[-1]) if kept else None, weave.changes.get(event)
+        if first and second and _takes_back(first, second):
+            kept.pop()
+        else:
+            kept.append(event)
+    return kept
+
+
+def _takes_back(first: Change, second: Change) -> bool:
+    if not first.credit.author == second.credit.author == TURNCTL:
+        return False
+    action = second.credit.tool
+    return action == Action.REDO or (action == Action.RESTORE and second.after == first.before)
+
+
+def _undone_edits(weave: Weave, ours: set[int]) -> list[Edit]:
+    """Of the edits with no living line, those that turnd reversed, and the steps on the way to them."""
+    spent = [
+        edit
+        for number, edits in weave.edits.items()
+        for edit in edits
+        if number not in ours and not any(line.alive for line in edit.added)
+    ]
+    lives = {line: without_redone(weave, line.events) for edit in spent for line, _ in events_of(edit)}
+    by_line: dict[Line, list[int]] = defaultdict(list)
+    waiting = []
+    for index, edit in enumerate(spent):
+        taken = any(lives[line][-1] in ours for line in edit.added)
+        back = any(e > edit.change and e in ours for line in edit.removed for e in lives[line][::2])
+        waiting += [index] * (taken or back)
+        for line, _ in events_of(edit):
+            if not line.alive and edit.change in lives[line][-2:] and lives[line][-1] not in ours:
+                by_line[line].append(index)
+    found = set(waiting)
+    while waiting:
+        index = waiting.pop()
+        for line, _ in events_of(spent[index]):
+            linked = by_line.get(line, ())
+            fresh = [other for other in linked if other not in found] if index in linked else []
+            found.update(fresh)
+            waiting += fresh
+    return [spent[index] for index in found]
+
+
+def _outline_changes(weave: Weave) -> list[int]:
+    return [number for number, change in weave.changes.items() if alters_file(change)]
+
+
+def _outline_undone(change: Change, outlines: Sequence[Change]) -> bool:
+    """Whether turnd has since put back each thing that `change` altered: existence, name and mode."""
+    later = [other for other in outlines if other.id > change.id and other.credit.author == TURNCTL]
+    tests: list[Callable[[Change], bool]] = []
+    if change.before.exists != change.after.exists:
+        tests.append(lambda other: other.before.exists != other.after.exists == change.before.exists)
+    elif change.before.mode != change.after.mode:
+        tests.append(lambda other: other.before.mode != other.after.mode == change.before.mode)
+    if change.partner:
+        tests.append(lambda other: bool(other.partner) and other.path == change.partner)
+    return all(any(map(test, later)) for test in tests)

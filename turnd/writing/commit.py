@@ -1,0 +1,111 @@
+"""Committing planned contents alone, by `git commit` on an index of their own.
+
+So the user's hooks, signing and editor run as they always do. The real index changes only once the commit
+exists, and then only at the committed paths.
+"""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from turnd.errors import Conflict, TurndError
+from turnd.history.staging import Entry
+from turnd.store.store import Store
+from turnd.workspace.git import Git, GitFailed
+from turnd.writing.index import Blob, Index, Listing
+
+_UNDER_WAY = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+_FOR_READING_ONLY = ("GIT_OPTIONAL_LOCKS", "GIT_NO_LAZY_FETCH", "GIT_FLUSH")
+
+
+class CommitOptions(NamedTuple):
+    message: str
+    edit: bool = False
+    interactive: bool = False  # Git and its hooks get the terminal. Otherwise their output is collected.
+    flags: Sequence[str] = ()  # For `git commit`.
+    may_displace: bool = False
+
+
+def check_repository(git: Git) -> Path:
+    """Raises if a commit of some files cannot be made just now. Returns the index's file."""
+    questions = [word for name in ("index", *_UNDER_WAY) for word in ("--git-path", name)]
+    index, *markers = (git.root / os.fsdecode(line) for line in git.run("rev-parse", *questions).splitlines())
+    for marker, what in zip(markers, _UNDER_WAY.values(), strict=True):
+        if marker.exists():
+            raise Conflict(f"A {what} is under way, so nothing was committed", "Finish it or abort it first.")
+    if os.path.lexists(f"{index}.lock"):
+        raise TurndError(
+            f"Another git command holds {index}.lock, so nothing was committed",
+            "Wait for it. If none is running, delete that file.",
+        )
+    return index
+
+
+def commit_alone(
+    store: Store, git: Git, entries: Mapping[str, Entry], staged: Mapping[str, Entry], options: CommitOptions
+) -> str:
+    """Commits `entries`, and returns the commit's short name. `staged` is the same work on the index."""
+    index_file, index = check_repository(git), Index(git)
+    index.check(entries, may_displace=True)
+    on_top = index.store_blobs(store, staged)
+    parent = _head(git)
+    with tempfile.TemporaryDirectory(prefix="turnd-") as folder:
+        file = f"{folder}/index"
+        with suppress(FileNotFoundError):
+            shutil.copy2(index_file, file)  # For its file times, which save git reading every file.
+        git.run(
+            "read-tree",
+            *(("--reset", "-i", parent) if parent else ("--empty",)),
+            variables={"GIT_INDEX_FILE": file},
+        )
+        alone = Index(git, file)
+        alone.check(entries, options.may_displace)
+        alone.update(alone.store_blobs(store, entries))
+        try:
+            _run_commit(git, folder, options)
+        finally:  # Even an interrupted `git commit` may have made its commit.
+            if _head(git) != parent and (committed := Index(git, file).blobs) != alone.blobs:
+                _catch_up(git, alone.blobs, committed, on_top)
+    return git.run("rev-parse", "--short", "HEAD").decode().strip()
+
+
+def _head(git: Git) -> str:
+    return git.run("rev-parse", "--quiet", "--verify", "HEAD", accept=(0, 1)).decode().strip()
+
+
+def _run_commit(git: Git, folder: str, options: CommitOptions) -> None:
+    message = Path(folder, "message")
+    message.write_bytes(os.fsencode(options.message.replace("\0", "")))
+    environment = {name: value for name, value in git.environment.items() if name not in _FOR_READING_ONLY}
+    done = subprocess.run(
+        ["git", "commit", "--quiet", f"--file={message}", *["--edit"] * options.edit, *options.flags],
+        cwd=git.root,
+        env=environment | {"GIT_INDEX_FILE": f"{folder}/index"},
+        stdin=None if options.interactive else subprocess.DEVNULL,
+        capture_output=not options.interactive,
+    )
+    if done.returncode:
+        said = os.fsdecode((done.stdout or b"") + (done.stderr or b"")).strip()
+        raise GitFailed(
+            "`git commit` did not go through, so nothing was committed or staged" + f":\n{said}" * bool(said),
+            "Deal with what git or its hook said, and run the command again.",
+        )
+
+
+def _catch_up(git: Git, old: Mapping[str, Blob], new: Mapping[str, Blob], on_top: Listing) -> None:
+    """Brings the index up to the new commit, hooks' edits included, keeping whatever else was staged."""
+    try:
+        index = Index(git)
+        changed = {path: new.get(path) for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
+        untouched = {path: blob for path, blob in changed.items() if index.blobs.get(path) == old.get(path)}
+        index.update({**on_top, **untouched})
+    except GitFailed as error:
+        raise GitFailed(
+            f"The commit was made, but the index could not be brought up to it: {error.message}",
+            "Run `git reset` before you commit again, or that commit would revert this one.",
+        ) from None

@@ -1,0 +1,110 @@
+"""Putting planned contents into git's index, through git's own filters. The work tree is not touched."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from turnd.errors import Conflict
+from turnd.history.committed import Repositories
+from turnd.history.plans import folders_above
+from turnd.history.staging import Entry
+from turnd.model import Kind
+from turnd.store.store import Store
+from turnd.workspace.git import Git
+from turnd.writing.journal import stored_content
+
+
+class Blob(NamedTuple):
+    mode: str
+    name: str
+
+
+Listing = Mapping[str, Blob | None]  # By path in a repository. None is no entry.
+
+
+def by_repository(repositories: Repositories, entries: Mapping[str, Entry]) -> dict[str, dict[str, Entry]]:
+    """For each repository's folder, its entries by the paths that it knows them by."""
+    shares: dict[str, dict[str, Entry]] = {}
+    for path, entry in entries.items():
+        folder = repositories.around(path) or ""
+        shares.setdefault(folder, {})[path[len(folder) :].lstrip("/")] = entry
+    return shares
+
+
+class Index:
+    def __init__(self, git: Git, file: str | None = None) -> None:
+        """The repository's own index, or another in `file`."""
+        self._git = git
+        self._variables = {"GIT_INDEX_FILE": file} if file else {}
+        self.blobs: dict[str, Blob] = {}
+        self.unmerged: set[str] = set()
+        for line in os.fsdecode(self._run("ls-files", "--stage", "-z")).split("\0")[:-1]:
+            facts, _, path = line.partition("\t")
+            mode, name, stage = facts.split()
+            self.blobs[path] = Blob(mode, name)
+            if stage != "0":
+                self.unmerged.add(path)
+
+    def check(self, entries: Mapping[str, Entry], may_displace: bool) -> None:
+        """Refuses entries that would settle a merge conflict, or push other entries out."""
+        if unmerged := sorted(self.unmerged.intersection(entries)):
+            raise Conflict(
+                f"{unmerged[0]} has an unresolved merge conflict, so nothing was written",
+                "Resolve it, and `git add` it.",
+            )
+        new = {path for path, entry in entries.items() if entry.version.exists and path not in self.blobs}
+        above = {folder for path in new for folder in folders_above(path)}
+        for path in self.blobs if new and not may_displace else ():
+            if path not in entries and (path in above or not new.isdisjoint(folders_above(path))):
+                raise Conflict(
+                    f"Git still has {path}, which a new file or folder would replace; nothing was written",
+                    "Add `--with-dependencies` to take its deletion along.",
+                )
+
+    def store_blobs(self, store: Store, entries: Mapping[str, Entry]) -> Listing:
+        """Writes the objects for `entries`, as `git add` would make them."""
+        modes_count = self._run("config", "--bool", "--default=true", "core.fileMode").strip() == b"true"
+        listing: dict[str, Blob | None] = dict.fromkeys(entries)
+        for path, (version, content) in entries.items():
+            if not version.exists:
+                continue
+            content = stored_content(store, path, version) if content is None else content
+            if version.kind is Kind.SYMLINK:
+                listing[path] = Blob("120000", self._hash(content, "--no-filters"))
+                continue
+            old = self.blobs.get(path)
+            executable = version.mode & 0o100 if modes_count else old and old.mode == "100755"
+            listing[path] = Blob("100755" if executable else "100644", self._cleaned(path, content))
+        return listing
+
+    def update(self, listing: Listing) -> None:
+        """One step, under git's lock."""
+        lines = [
+            f"0 {self.blobs[p].name}\t{p}\0" for p, blob in listing.items() if not blob and p in self.blobs
+        ]
+        lines += [f"{blob.mode} {blob.name}\t{path}\0" for path, blob in listing.items() if blob]
+        if lines:
+            self._run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(lines)))
+
+    def _cleaned(self, path: str, content: bytes) -> str:
+        if b"\r\n" in content and self._keeps_crlf(path):
+            return self._hash(content, "--no-filters")
+        return self._hash(content, f"--path={path}")
+
+    def _keeps_crlf(self, path: str) -> bool:
+        """Git does not guess at line ends where the index has CRLF already. `hash-object` reads no index."""
+        if path not in self.blobs:
+            return False
+        text, eol, *others = self._git.fields(
+            "check-attr", "-z", "text", "eol", "filter", "ident", "working-tree-encoding", "--", path
+        )[2::3]
+        guessing = text == "auto" or text == eol == "unspecified"
+        if not guessing or any(value not in ("unspecified", "unset") for value in others):
+            return False
+        return b"\r\n" in self._run("cat-file", "blob", self.blobs[path].name)
+
+    def _hash(self, content: bytes, how: str) -> str:
+        return self._run("hash-object", "-w", how, "--stdin", stdin=content).decode().strip()
+
+    def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return self._git.run(*arguments, stdin=stdin, variables=self._variables)

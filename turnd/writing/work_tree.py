@@ -1,0 +1,173 @@
+"""Single steps on the work tree, none of which follows a symlink or enters a `.git`.
+
+Each path is walked from the root through directory descriptors, so a folder that becomes a symlink stops
+the step instead of redirecting it.
+"""
+
+import errno
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from turnd.errors import Conflict
+from turnd.model import ABSENT, Kind, Version
+from turnd.store.blobs import digest_of
+from turnd.workspace.reading import fingerprint_of
+
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_NO_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+
+
+class ChangedMeanwhile(Conflict):
+    def __init__(self, path: str) -> None:
+        super().__init__(
+            f"{path} changed after the plan was made, so nothing was written", "Run the command again."
+        )
+
+
+def is_writable_path(path: str) -> bool:
+    return "\0" not in path and not any(name.lower() in ("", ".", "..", ".git") for name in path.split("/"))
+
+
+def parent_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+class WorkTree:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def status(self, path: str) -> os.stat_result | None:
+        """None if nothing is there, or if only a symlink leads there."""
+        with self._if_there(), self._above(path) as (folder, name):
+            return os.lstat(name, dir_fd=folder)
+        return None
+
+    def is_folder(self, path: str) -> bool:
+        status = self.status(path)
+        return status is not None and stat.S_ISDIR(status.st_mode)
+
+    def names_in(self, path: str) -> list[str]:
+        with self._folder(path) as folder:
+            return os.listdir(folder)
+
+    def holds(self, path: str, version: Version) -> bool:
+        """Whether exactly `version` is there. A folder counts as absent."""
+        with self._if_there(), self._above(path) as (folder, name):
+            return _holds(folder, name, version)
+        return version == ABSENT
+
+    def write_draft(self, draft: str, version: Version, content: bytes, like: str) -> None:
+        """Makes a new file, durably, with the owner and extended attributes of the file `like`."""
+        with self._above(draft) as (folder, name):
+            if version.kind is Kind.SYMLINK:
+                os.symlink(content, name, dir_fd=folder)
+                return
+            descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
+        with open(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            self._copy_attributes(like, descriptor)
+            os.fchmod(descriptor, version.mode)
+            os.fsync(descriptor)
+
+    def replace(self, path: str, expected: Version, draft: str) -> None:
+        with self._above(draft) as (source, draft_name), self._above(path) as (folder, name):
+            if not _holds(folder, name, expected):
+                raise ChangedMeanwhile(path)
+            os.rename(draft_name, name, src_dir_fd=source, dst_dir_fd=folder)
+
+    def delete(self, path: str, expected: Version) -> None:
+        with self._above(path) as (folder, name):
+            if not _holds(folder, name, expected):
+                raise ChangedMeanwhile(path)
+            os.unlink(name, dir_fd=folder)
+
+    def drop_draft(self, draft: str) -> None:
+        with self._if_there(), self._above(draft) as (folder, name):
+            os.lstat(name, dir_fd=folder)  # A read-only disk refuses even to unlink nothing.
+            os.unlink(name, dir_fd=folder)
+
+    def make_folder(self, path: str, mode: int = 0o777) -> None:
+        if not self.is_folder(path):
+            with self._above(path) as (folder, name):
+                os.mkdir(name, mode, dir_fd=folder)
+
+    def prune(self, folders: Iterable[str]) -> None:
+        """Removes those of `folders` that are empty, or that this empties."""
+        for path in sorted(folders, reverse=True):
+            with suppress(OSError), self._above(path) as (folder, name):
+                os.rmdir(name, dir_fd=folder)
+
+    def sync(self, folders: Iterable[str]) -> None:
+        for path in folders:
+            with self._if_there(errno.EINVAL), self._folder(path) as folder:  # Some cannot sync a folder.
+                os.fsync(folder)
+
+    def _copy_attributes(self, path: str, target: int) -> None:
+        with suppress(OSError), self._above(path) as (folder, name):
+            if not stat.S_ISREG(os.lstat(name, dir_fd=folder).st_mode):
+                return
+            with _opened(folder, name) as source:
+                status = os.fstat(source)
+                with suppress(PermissionError):
+                    os.fchown(target, status.st_uid, status.st_gid)
+                for key in os.listxattr(source) if hasattr(os, "listxattr") else ():
+                    with suppress(OSError):
+                        os.setxattr(target, key, os.getxattr(source, key))
+
+    @contextmanager
+    def _if_there(self, *also: int) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in (*_NO_FOLDER, *also):
+                raise
+
+    @contextmanager
+    def _above(self, path: str) -> Iterator[tuple[int, str]]:
+        assert is_writable_path(path), path
+        above, _, name = path.rpartition("/")
+        with self._folder(above) as folder:
+            yield folder, name
+
+    @contextmanager
+    def _folder(self, path: str) -> Iterator[int]:
+        descriptor = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            for name in path.split("/") if path else ():
+                above, descriptor = descriptor, os.open(name, _FOLDER, dir_fd=descriptor)
+                os.close(above)
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def _opened(folder: int, name: str) -> Iterator[int]:
+    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY, dir_fd=folder)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _holds(folder: int, name: str, version: Version) -> bool:
+    try:
+        status = os.lstat(name, dir_fd=folder)
+    except FileNotFoundError:
+        return version == ABSENT
+    if stat.S_ISDIR(status.st_mode):
+        return version == ABSENT
+    if stat.S_ISLNK(status.st_mode):
+        target = os.fsencode(os.readlink(name, dir_fd=folder))
+        return (version.kind, version.digest) == (Kind.SYMLINK, digest_of(target))
+    outline = (Kind.FILE, stat.S_IMODE(status.st_mode), status.st_size)
+    if not stat.S_ISREG(status.st_mode) or outline != (version.kind, version.mode, version.size):
+        return False
+    with _opened(folder, name) as descriptor, open(descriptor, "rb", closefd=False) as file:
+        same = digest_of(file.read()) == version.digest
+    # Reading a large file takes long enough for a write to land behind it.
+    return same and fingerprint_of(os.lstat(name, dir_fd=folder)) == fingerprint_of(status)
