@@ -12,6 +12,7 @@ import click
 from turnctl.output import Output
 from turnd.errors import BadUsage, NoHistory, TurndError
 from turnd.locations import Locations
+from turnd.store.operations import Operations
 from turnd.store.store import Store
 from turnd.workspace.discover import Workspace, find_workspace
 
@@ -42,7 +43,11 @@ class Invocation:
     def store(self) -> Store:
         """The workspace's history, for reading."""
         self.require_history()
-        return Store.open_for_reading(self.locations.store(self.workspace.root))
+        store = Store.open_for_reading(self.locations.store(self.workspace.root))
+        if Operations(store).unfinished():  # The daemon finishes it, or takes it back.
+            self.catch_up()
+            store.refresh()
+        return store
 
     def require_history(self) -> None:
         if not self.has_history:

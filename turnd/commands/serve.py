@@ -30,12 +30,15 @@ def serve(on_demand: bool) -> None:
         return
     import logging
 
+    from turnd.agents.hooks.launcher import refresh_launcher
     from turnd.daemon.logs import start_logging
     from turnd.daemon.server import Server
 
     locations.run.chmod(0o700)
     with suppress(OSError):
         start_logging(locations.log, also_to_stderr=not on_demand)
+    with suppress(OSError):
+        refresh_launcher(locations)  # After an upgrade, lasting hooks get the new client.
     server = Server(locations, environment, on_demand)
     if on_demand and os.fork():
         os._exit(0)

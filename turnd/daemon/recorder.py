@@ -9,7 +9,8 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from turnd.config import MB, Config, load_config
@@ -20,13 +21,13 @@ from turnd.errors import BadInput, StoreFault, TurndError
 from turnd.locations import Locations
 from turnd.store.faults import explain
 from turnd.store.store import Store
+from turnd.workspace.baseline import Progress
 from turnd.workspace.discover import Workspace
-from turnd.workspace.observer import Observer, Progress
+from turnd.workspace.observer import Observer
 from turnd.workspace.reading import fingerprint_at
+from turnd.writing.recovery import recover
 
 log = logging.getLogger(__name__)
-
-_BASELINE = "baseline_time"
 
 
 class Recording(NamedTuple):
@@ -117,39 +118,55 @@ class Recorder:
         except BadInput:
             if self._config_stamp is None:
                 raise
-        store = Store.open_for_writing(folder, self.workspace.root)
+        store, observer = self._load(folder) if Store.exists(folder) else self._begin(folder, progress)
+        store.ledger.line_limit = int(self.config.limits.lines_mb * MB)
         try:
-            store.ledger.line_limit = int(self.config.limits.lines_mb * MB)
-            observer = Observer(
-                self.workspace, store, self.config, self.locations, self.environment, self.wake.set
-            )
+            self.watched = bool(store.fact(WATCHED))
+            capturer = Capturer(store, observer)
         except BaseException:
+            observer.close()
             store.close()
             raise
-        self.watched = bool(store.fact(WATCHED))
-        capturer = Capturer(store, observer)
         self.recording = recording = Recording(store, capturer, Roster(store, capturer, self.config))
         capturer.gathers_bursts = lambda: self.watched and not recording.roster
         capturer.on_changes = self._tell_listeners
         with self._all_or_nothing(store):
-            self._catch_up(recording, progress or (lambda done, total: None))
+            self._catch_up(recording)
         self.trouble = None
         return recording
 
-    def _catch_up(self, recording: Recording, progress: Progress) -> None:
+    def _observer(self, store: Store) -> Observer:
+        return Observer(self.workspace, store, self.config, self.locations, self.environment, self.wake.set)
+
+    def _load(self, folder: Path) -> tuple[Store, Observer]:
+        with ExitStack() as on_failure:
+            store = on_failure.enter_context(closing(Store.open_for_writing(folder, self.workspace.root)))
+            recover(store, self.workspace.root)
+            observer = self._observer(store)
+            on_failure.pop_all()
+        return store, observer
+
+    def _begin(self, folder: Path, progress: Progress | None) -> tuple[Store, Observer]:
+        """A store exists only once its baseline is safe."""
+        with ExitStack() as on_failure:
+            store = Store.draft(folder, self.workspace.root)
+            on_failure.callback(store.discard_draft)
+            observer = on_failure.enter_context(closing(self._observer(store)))
+            with store.transaction():
+                observer.save_baseline(progress or (lambda done, total: None))
+            store.publish()
+            on_failure.pop_all()
+        log.info("saved the baseline of %r", str(self.workspace.root))
+        return store, observer
+
+    def _catch_up(self, recording: Recording) -> None:
         store, capturer, roster = recording
         store.set_fact("git_dir", bytes(self.workspace.git_dir) if self.workspace.git_dir else None)
-        if store.fact(_BASELINE) is None:
-            capturer.observer.save_baseline(progress)
-            store.set_fact(_BASELINE, time.time())
-            capturer.capture()
-            log.info("saved the baseline of %r", str(self.workspace.root))
-            return
         roster.restore()
         departed = roster.departed(self.listeners.__contains__)
         for member in departed:
             member.session.doubt()
-        capturer.capture(sweep=True, note=WHILE_DOWN)
+        capturer.capture(note=None if capturer.observer.has_looked else WHILE_DOWN)
         for member in roster:
             member.session.caught_up()
         for member in departed:

@@ -3,6 +3,7 @@
 import hashlib
 import sqlite3
 from collections.abc import Sequence
+from itertools import count
 
 import zstandard
 
@@ -10,6 +11,7 @@ from turnd.errors import DamagedStore
 
 # Reading a version decompresses its whole chain, and damage to one link loses those after it.
 MAX_DEPTH = 32
+_LEVEL = 1
 _DELTA_SIZES = range(1024, 16 << 20)
 _CACHE_BYTES = 4 << 20
 
@@ -18,15 +20,19 @@ def digest_of(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()
 
 
-def new_compressor() -> zstandard.ZstdCompressor:
-    """For `Blobs.add_compressed`. Each thread needs its own."""
-    return zstandard.ZstdCompressor(level=1)
+def compress_all(contents: list[bytes]) -> list[bytes]:
+    """For `Blobs.add_compressed`. Other threads may run all the while."""
+    compressor = zstandard.ZstdCompressor(level=_LEVEL)
+    if not any(contents) or "multi_compress_to_buffer" not in zstandard.backend_features:
+        return [compressor.compress(content) for content in contents]
+    frames = compressor.multi_compress_to_buffer(list(contents))
+    return [frames[index].tobytes() for index in range(len(contents))]
 
 
 class Blobs:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._compressor = new_compressor()
+        self._compressor = zstandard.ZstdCompressor(level=_LEVEL)
         self._decompressor = zstandard.ZstdDecompressor()
         self._cache: dict[bytes, bytes] = {}
         self._cached_bytes = 0
@@ -46,15 +52,11 @@ class Blobs:
         self._db.execute("INSERT INTO blobs VALUES (?, ?, ?, ?, 0)", (digest, row, base, depth))
         self._remember(digest, content)
 
-    def add_compressed(self, frames: Sequence[tuple[bytes, bytes]]) -> None:
-        """Stores many (digest, compressed content) pairs."""
-        fresh = [(digest, data) for digest, data in dict(frames).items() if digest not in self]
+    def add_compressed(self, digests: Sequence[bytes], frames: Sequence[bytes]) -> None:
+        """Stores many contents, none of which it holds yet."""
         first = self._db.execute("SELECT coalesce(max(id), 0) + 1 FROM contents").fetchone()[0]
-        numbered = list(enumerate(fresh, first))
-        self._db.executemany("INSERT INTO contents VALUES (?, ?)", [(n, data) for n, (_, data) in numbered])
-        self._db.executemany(
-            "INSERT INTO blobs VALUES (?, ?, NULL, 0, 0)", [(d, n) for n, (d, _) in numbered]
-        )
+        self._db.executemany("INSERT INTO contents VALUES (?, ?)", enumerate(frames, first))
+        self._db.executemany("INSERT INTO blobs VALUES (?, ?, NULL, 0, 0)", zip(digests, count(first)))
 
     def read(self, digest: bytes) -> bytes:
         """The exact content, checked against its digest."""
@@ -98,7 +100,7 @@ class Blobs:
         # The window must reach back over the whole base, and the tables must be large enough to index it.
         reach = (len(old) + len(content)).bit_length()
         parameters = zstandard.ZstdCompressionParameters.from_level(
-            1, window_log=reach, hash_log=min(22, max(8, reach - 3)), write_content_size=True
+            _LEVEL, window_log=reach, hash_log=min(22, max(8, reach - 3)), write_content_size=True
         )
         compressor = zstandard.ZstdCompressor(dict_data=_as_dictionary(old), compression_params=parameters)
         return compressor.compress(content), row[0] + 1

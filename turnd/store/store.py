@@ -17,12 +17,16 @@ from turnd.store.sessions import Sessions
 from turnd.store.turns import Turns
 
 DATABASE = "history.db"
+_DRAFT = "draft.db"
 
 
 class Store:
     def __init__(self, db: sqlite3.Connection, folder: Path | None) -> None:
-        self.db = db
         self.folder = folder
+        self._use(db)
+
+    def _use(self, db: sqlite3.Connection) -> None:
+        self.db = db
         self.blobs = Blobs(db)
         self.files = Files(db)
         self.ledger = Ledger(db, self.blobs, self.files)
@@ -47,14 +51,46 @@ class Store:
 
     @classmethod
     def open_for_writing(cls, folder: Path, root: Path) -> Self:
-        if not cls.exists(folder):
-            _create(folder, root)
-        db = _connect((folder / DATABASE).as_uri())
-        db.executescript(
-            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;"
-            "PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY"
-        )
-        return cls(db, folder)
+        if cls.exists(folder):
+            return cls(_connect_to_write(folder), folder)
+        store = cls.draft(folder, root)
+        store.publish()
+        return store
+
+    @classmethod
+    def draft(cls, folder: Path, root: Path) -> Self:
+        """A new store that nobody sees until `publish`. It needs no log, so a baseline is written once."""
+        make_private_folder(folder)
+        for leftover in (_DRAFT, f"{DATABASE}-wal", f"{DATABASE}-shm"):
+            (folder / leftover).unlink(missing_ok=True)
+        (folder / _DRAFT).touch(mode=0o600)
+        db = sqlite3.connect(folder / _DRAFT, isolation_level=None, check_same_thread=False)
+        store = cls(db, folder)
+        try:
+            db.executescript(
+                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;"
+                f"PRAGMA cache_size = -16384; BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
+            )
+            store.set_fact("root", os.fsencode(root))
+        except BaseException:
+            store.discard_draft()
+            raise
+        return store
+
+    def publish(self) -> None:
+        """Makes a draft durable, and the workspace's store."""
+        assert self.folder
+        self.db.execute("PRAGMA journal_mode = WAL")
+        self.db.close()
+        _make_durable(self.folder / _DRAFT)
+        (self.folder / _DRAFT).rename(self.folder / DATABASE)
+        _make_durable(self.folder)
+        self._use(_connect_to_write(self.folder))
+
+    def discard_draft(self) -> None:
+        assert self.folder
+        self.db.close()
+        (self.folder / _DRAFT).unlink(missing_ok=True)
 
     @classmethod
     def temporary(cls) -> Self:
@@ -119,22 +155,18 @@ def _connect(address: str) -> sqlite3.Connection:
     return db
 
 
-def _create(folder: Path, root: Path) -> None:
-    """Builds the database aside, so that a reader never meets half of one."""
-    make_private_folder(folder)
-    draft = folder / f"{DATABASE}.new"
-    for leftover in folder.glob(f"{DATABASE}*"):
-        leftover.unlink()
-    draft.touch(mode=0o600)
-    db = sqlite3.connect(draft, isolation_level=None)
+def _connect_to_write(folder: Path) -> sqlite3.Connection:
+    db = _connect((folder / DATABASE).as_uri())
+    db.executescript(
+        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;"
+        "PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 250; PRAGMA temp_store = MEMORY"
+    )
+    return db
+
+
+def _make_durable(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
-        db.executescript(
-            f"PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = MEMORY; BEGIN; {SCHEMA}"
-            f"PRAGMA user_version = {FORMAT_VERSION};"
-        )
-        db.execute("INSERT INTO meta VALUES ('root', ?)", (os.fsencode(root),))
-        db.execute("COMMIT")
-        db.execute("PRAGMA journal_mode = WAL")
+        os.fsync(descriptor)
     finally:
-        db.close()
-    draft.rename(folder / DATABASE)
+        os.close(descriptor)

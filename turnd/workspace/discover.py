@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from turnd.errors import BadInput
 from turnd.locations import Locations
+from turnd.store.store import Store
 
 
 class Workspace(NamedTuple):
@@ -47,7 +48,7 @@ def find_workspace(folder: Path, locations: Locations, environment: Mapping[str,
         # A repository of dotfiles at the home folder does not swallow the plain folders under it.
         around = [place for place in (folder, *folder.parents) if place not in too_wide]
         root = next((place for place in around if has_repository(place)), None)
-        root = root or next((place for place in around if locations.store(place).is_dir()), folder)
+        root = root or next((place for place in around if Store.exists(locations.store(place))), folder)
         workspace = Workspace(root)
     refuse_if_too_wide(workspace.root, locations)
     return workspace

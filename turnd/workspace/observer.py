@@ -7,25 +7,21 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from turnd.config import MB, Config
 from turnd.errors import TurndError
 from turnd.locations import Locations
 from turnd.model import ABSENT, Kind, Skip, Version, not_captured
-from turnd.store.blobs import new_compressor
 from turnd.store.store import Store
+from turnd.workspace.baseline import Progress, copy_files
 from turnd.workspace.discover import Workspace
 from turnd.workspace.reading import FINE_TICK, Reading, read_path, tick_of
 from turnd.workspace.rules import Rules
 from turnd.workspace.tree import Findings, Tree
 from turnd.workspace.watcher import start_watcher
 
-Progress = Callable[[int, int], None]
-
 _HELD_BYTES = 32 * MB
-_BASELINE_BATCH = 256
 
 
 class WorkspaceGone(TurndError):
@@ -53,7 +49,7 @@ class Observer:
         on_hint: Callable[[], None],
     ) -> None:
         assert store.folder
-        self._root = workspace.root
+        self._root = str(workspace.root)
         self._store = store
         self._size_limit = int(config.limits.file_mb * MB)
         self._root_identity: tuple[int, int] | None = None
@@ -63,6 +59,10 @@ class Observer:
         self.watcher = start_watcher(workspace.root, store.folder / "cookies", on_hint)
         self.tree = Tree(workspace.root, self.rules, self.watcher, config.limits.files)
 
+    @property
+    def has_looked(self) -> bool:
+        return self._root_identity is not None
+
     def close(self) -> None:
         self.watcher.close()
 
@@ -70,21 +70,14 @@ class Observer:
         """Stores the whole file set as the tree at position 0."""
         self._root_identity, self._looked = self._identify_root(), time.time()
         findings = self.tree.scan((), sweep=True)
-        paths = findings.suspects
-        for done, batch in enumerate(self._compress_ahead(paths)):
-            progress(done * _BASELINE_BATCH, len(paths))
-            frames = [(r.version.digest, r.content) for _, r in batch if r.version.digest and r.content]
-            self._store.blobs.add_compressed(frames)
-            self._store.files.put_many((p, r.version, r.fingerprint) for p, r in batch if r.version.exists)
-            for path, reading in batch:
-                self._remember(path, reading)
+        copy_files(self._store, findings.suspects, self._read, progress)
         self._save_surroundings(findings)
 
     def look(
         self, hints: Mapping[str, float], sweep: bool, afresh: bool
     ) -> tuple[list[Sighting], list[tuple[str, int | None]]]:
         """The changes at `hints`, or with `sweep` anywhere, and the fingerprints to save with them."""
-        first = self._root_identity is None
+        first = not self.has_looked
         if first:
             self.tree.load(self._store.files.fingerprints(), self._store.files.ignored())
         identity = self._identify_root()
@@ -112,7 +105,6 @@ class Observer:
         for path in findings.suspects:
             known = files.version(path)
             reading = self._read(path, known)
-            self._remember(path, reading)
             fingerprints.append((path, reading.fingerprint))
             version, content, _, status = reading
             if version == known:
@@ -133,41 +125,17 @@ class Observer:
             )
             yield Sighting(path, version, content, when, moved_in or path in findings.entered)
 
-    def _read(self, path: str, known: Version) -> Reading:
+    def _read(self, path: str, known: Version = ABSENT) -> Reading:
         reading = read_path(f"{self._root}/{path}", self._size_limit)
-        emptied = reading.version.kind is Kind.FILE and known.size and not reading.version.size
+        emptied = known.size and reading.version.kind is Kind.FILE and not reading.version.size
         if emptied and reading.status and abs(time.time() - reading.status.st_ctime) < FINE_TICK:
             time.sleep(FINE_TICK)  # Most likely a save, caught between truncating and writing.
-            return read_path(f"{self._root}/{path}", self._size_limit)
-        return reading
-
-    def _remember(self, path: str, reading: Reading) -> None:
+            reading = read_path(f"{self._root}/{path}", self._size_limit)
         if reading.version.exists:
             self.tree.remember(path, reading.fingerprint)
         else:
             self.tree.forget(path)
-
-    def _compress_ahead(self, paths: list[str]) -> Iterator[list[tuple[str, Reading]]]:
-        """Batches of readings with compressed contents, made while the batch before is being stored."""
-        compressor = new_compressor()
-        remaining = iter(paths)
-
-        def next_batch() -> list[tuple[str, Reading]]:
-            batch, size = [], 0
-            for path in remaining:
-                version, content, fingerprint, _ = read_path(f"{self._root}/{path}", self._size_limit)
-                packed = None if content is None else compressor.compress(content)
-                batch.append((path, Reading(version, packed, fingerprint)))
-                size += version.size
-                if len(batch) == _BASELINE_BATCH or size > _HELD_BYTES:
-                    break
-            return batch
-
-        with ThreadPoolExecutor(1) as reader:
-            coming = reader.submit(next_batch)
-            while batch := coming.result():
-                coming = reader.submit(next_batch)
-                yield batch
+        return reading
 
     def _save_surroundings(self, findings: Findings) -> None:
         changed = findings.ignored
