@@ -1,0 +1,57 @@
+"""What a long history costs, to keep and to read."""
+
+import random
+from contextlib import closing
+
+from benchmarks.harness import MB, disk_use, report_amount
+from benchmarks.recording import await_rest, forget
+from benchmarks.repositories import path_of, source_text
+from tests.support.ledger import History
+from turnd.store.store import Store
+
+
+def much_edited_file(bench):
+    project, generator = bench.project(), random.Random(3)
+    lines = [line[:19].rstrip(b"\r\n") + b"\n" for line in source_text(generator, 5000).splitlines()]
+    while sum(map(len, lines)) < 100_000:
+        lines[generator.randrange(5000)] = b"total += %d\n" % generator.getrandbits(60)
+    project.write("big.py", b"".join(lines))
+    forget(bench, project)
+    project.sync()
+    await_rest(bench)
+    before = disk_use(project.store_folder)
+    for place in generator.sample(range(5000), 1000):
+        lines[place] = b"value = %d\n" % generator.getrandbits(32)
+        project.turn({"big.py": b"".join(lines)})
+    await_rest(bench)
+    report_amount("Store growth over 1,000 one-line turns", disk_use(project.store_folder) - before, 3 * MB)
+
+    def undo():
+        spent = bench.process(project, "turnctl", "undo", str(generator.randrange(1, 1000)))
+        project.turnctl("redo")
+        return spent
+
+    what = "in a 5,000-line file after 1,000 turns"
+    bench.against_python(
+        project, f"`blame` {what}", lambda: bench.process(project, "turnctl", "blame", "big.py"), 10
+    )
+    bench.against_python(project, f"`undo` {what}", undo, 10)
+
+
+def long_history(bench):
+    project, generator = bench.project(), random.Random(4)
+    forget(bench, project)
+    project.sync()
+    bench.home.kill_daemon()
+    with closing(Store.open_for_writing(project.store_folder, project.root)) as store, store.transaction():
+        history = History(store=store)
+        for number in range(10_000):
+            paths = [path_of(n) for n in generator.sample(range(2000), 3)]
+            files = {
+                path: store.ledger.content(store.files.version(path)) + b"x = %d\n" % number for path in paths
+            }
+            history.turn(files, f"Prompt {number}", f"s{number // 50 + 1}")
+    for words in (["show", "5000"], ["log", "-n", "20"], ["status", "--short"]):
+        what = f"Piped `{' '.join(words)}`, 10,000 turns"
+        bench.against_python(project, what, lambda words=words: bench.process(project, "turnctl", *words), 4)
+    forget(bench, project)
