@@ -238,6 +238,34 @@ def test_hooks_from_a_shared_server_join_the_session_whose_terminal_just_submitt
         ]
 
 
+def test_a_hook_that_comes_after_the_wrapper_has_left_belongs_to_its_session(shop):
+    wrapper = Wrapper(shop, "claude")
+    claude = Hooked(shop, wrapper)
+    claude.prompt("Work")
+    claude.fire("SubagentStart", agent_id="x")
+    claude.stop()
+    wrapper.close()
+    claude.edit("a", "one", "1", subagent="x")
+    claude.fire("SessionEnd")
+
+    assert owners(shop) == [("a", "s1.1", "tool", 1)]
+    assert shop.json("status")["sessions"] == []
+
+
+def test_a_wrapper_attached_to_a_hooked_agent_takes_over_rather_than_doubling_its_turns(shop):
+    claude = Hooked(shop)
+    claude.prompt("Before")
+    claude.stop()
+    attached = Wrapper(shop, "claude")
+    attached.start(None)
+    claude.prompt("After")
+    claude.stop()
+    attached.end()
+
+    assert turns(shop) == [("Before", "completed"), ("After", "completed")]
+    assert [session["session"] for session in shop.json("status")["sessions"]] == ["s2"]
+
+
 def test_hooks_from_a_folder_that_was_never_wrapped_or_watched_record_nothing(home, shop):
     claude = Hooked(shop)
     stranger = home.project("stranger", {})

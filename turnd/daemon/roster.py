@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import psutil
 
@@ -17,6 +18,17 @@ from turnd.store.store import Store
 # A session known only by its hooks may end without a word, inside a server that lives on.
 _SILENT_SECONDS = 3600
 _SUBMIT_SECONDS = 10
+
+
+class Caller(NamedTuple):
+    """Where a hook comes from. `token` and `ancestors` are given only where they can be trusted."""
+
+    agent: str
+    key: str  # The agent's own id of its session.
+    token: str | None
+    ancestors: Sequence[int]
+    pid: int | None  # The agent's process.
+    prompting: bool
 
 
 @dataclass(eq=False)
@@ -107,18 +119,39 @@ class Roster:
                     gone.append(member)
         return gone
 
-    def of_hook(self, agent: str, key: str, token: str | None, ancestors: Sequence[int]) -> Member | None:
-        """The live session that a hook speaks for. `token` is given only where it can be trusted."""
-        if known := self.find(lambda row: row.agent_key == key and row.agent == agent):
+    def of_hook(self, caller: Caller) -> Member | None:
+        """The live session that a hook speaks for."""
+        known = self._known(caller)
+        if known and known.row.wrapped:
             return known
         wrapped = [member for member in self if member.row.wrapped]
         for member in wrapped:
-            if member.row.key == token or member.row.pid in ancestors:
+            if member.row.key == caller.token or member.row.pid in caller.ancestors:
                 # A new id is the agent's /clear or /resume, unless one of its commands started another agent.
-                other = member.row.agent != agent and (member.row.hooked or member.row.profiled)
-                return None if other or member.session.calls.is_running(shell=True) else member
-        expecting = [member for member in wrapped if member.row.agent == agent and member.expects_hook]
-        return max(expecting, key=lambda m: (not m.row.agent_key, -m.terminal.submitted), default=None)
+                other = member.row.agent != caller.agent and (member.row.hooked or member.row.profiled)
+                return known if other or member.session.calls.is_running(shell=True) else member
+        expecting = [member for member in wrapped if member.row.agent == caller.agent and member.expects_hook]
+        if known:  # Unless a wrapper has just been put around it, by `attach` or by resuming it.
+            expecting = [member for member in expecting if caller.prompting and not member.row.agent_key]
+        return max(expecting, key=lambda m: (not m.row.agent_key, -m.terminal.submitted), default=known)
+
+    def hear(self, caller: Caller) -> tuple[Member, HookFeed]:
+        """The session of a hook, which is brought back or begun if it is not live."""
+        member, known = self.of_hook(caller), self._known(caller)
+        if member is None:
+            earlier = self._store.sessions.select("agent = ? AND agent_key = ?", [caller.agent, caller.key])
+            ended = [row.key for row in earlier if row.ended is not None]
+            key = ended[-1] if ended else f"{caller.agent}:{caller.key}"
+            member = self.admit(key, caller.agent, pid=caller.pid, wrapped=False)
+        elif known and known is not member:
+            self._capturer.capture()
+            self.dismiss(known)
+        member.session.update(agent=caller.agent, agent_key=caller.key)
+        member.hooks = member.hooks or HookFeed(member.session, caller.agent)
+        return member, member.hooks
+
+    def _known(self, caller: Caller) -> Member | None:
+        return self.find(lambda row: row.agent_key == caller.key and row.agent == caller.agent)
 
     def move_turn(self, old: int, new: int | None) -> None:
         """Follows a merge of turns, or with None the removal of one."""

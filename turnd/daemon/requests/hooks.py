@@ -9,12 +9,12 @@ import psutil
 
 from turnd.agents.hooks.adapters import ADAPTERS
 from turnd.daemon.client import Message
-from turnd.daemon.hook_feed import HookFeed
 from turnd.daemon.protocol import Context, Request, route
 from turnd.daemon.recorder import Recorder
-from turnd.daemon.roster import Member, Roster
+from turnd.daemon.roster import Caller, Roster
 from turnd.errors import BadInput
 from turnd.store.store import Store
+from turnd.text import storable
 from turnd.workspace.discover import Workspace, find_workspace
 
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", "fish", "env"})
@@ -39,25 +39,23 @@ def hook(context: Context, request: Hook) -> Message:
         return {}
     with context.registry.using(workspace) as recorder:
         ancestors = [] if _knows(recorder, origin.key) else _ancestors(context.peer.pid)
-        # A shared server may descend from one wrapper and serve another.
-        pids = [pid for pid, _ in ancestors if adapter.trusts_token]
-        _let_terminal_catch_up(recorder, request.agent, origin.key, token, pids)
+        caller = Caller(
+            request.agent,
+            storable(origin.key),
+            token,
+            # A shared server may descend from one wrapper and serve another.
+            [pid for pid, _ in ancestors if adapter.trusts_token],
+            next((pid for pid, name in ancestors if name not in _SHELLS), None),
+            adapter().takes_note(request.payload),
+        )
+        _let_terminal_catch_up(recorder, caller)
         with recorder.writing() as (_, capturer, roster):
-            member = roster.of_hook(request.agent, origin.key, token, pids)
-            if member is None:
-                pid = next((pid for pid, name in ancestors if name not in _SHELLS), None)
-                member = roster.admit(f"{request.agent}:{origin.key}", request.agent, pid=pid)
-            reply = _feed(member, request.agent, origin.key).apply(request.payload)
-            if member.hooks and member.hooks.ended and not member.row.wrapped:
+            member, feed = roster.hear(caller)
+            reply = feed.apply(request.payload)
+            if feed.ended and not member.row.wrapped:
                 capturer.capture_boundary()
                 roster.dismiss(member)
             return reply
-
-
-def _feed(member: Member, agent: str, key: str) -> HookFeed:
-    member.session.update(agent=agent, agent_key=key)
-    member.hooks = member.hooks or HookFeed(member.session, agent)
-    return member.hooks
 
 
 def _roster(recorder: Recorder) -> Roster | tuple[()]:
@@ -92,15 +90,16 @@ def _ancestors(pid: int) -> list[tuple[int, str]]:
         return []
 
 
-def _let_terminal_catch_up(
-    recorder: Recorder, agent: str, key: str, token: str | None, pids: list[int]
-) -> None:
+def _let_terminal_catch_up(recorder: Recorder, caller: Caller) -> None:
     """A hook with no token is told from a wrapped session's by that session's terminal, which may lag."""
     deadline = time.monotonic() + _TERMINAL_LAG
     while time.monotonic() < deadline:
         with recorder.lock:
             roster = _roster(recorder)
-            unbound = any(m.row.wrapped and m.row.agent == agent and not m.row.agent_key for m in roster)
-            if not (roster and unbound) or roster.of_hook(agent, key, token, pids):
+            unbound = any(
+                m.row.wrapped and m.row.agent == caller.agent and not m.row.agent_key for m in roster
+            )
+            member = roster.of_hook(caller) if roster and unbound else None
+            if not unbound or (member and (member.row.wrapped or not caller.prompting)):
                 return
         time.sleep(0.02)
