@@ -7,11 +7,13 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 
-from turnd.errors import TurndError
-from turnd.history.committed import Repositories
+from turnd.errors import DamagedStore, TurndError
+from turnd.history.committed import GitSide, Repositories
+from turnd.history.lineage import weave_of
 from turnd.history.plans import CROSSED, LeftOut, Plan, Write, folders_above
 from turnd.history.selection import is_under
-from turnd.model import ABSENT, Change, Kind, Skip, Version
+from turnd.history.uncommitted import uncommitted_part
+from turnd.model import ABSENT, Kind, Skip, Version
 from turnd.store.operations import Action
 from turnd.store.store import Store
 from turnd.text import headline
@@ -41,14 +43,17 @@ def plan_discard(store: Store, git: Git, paths: Sequence[str], size_limit: int) 
             if reason := _reason_to_stay(store, repositories, code, path):
                 plan.left_out.append(LeftOut(path, reason))
             elif code == "??":
-                plan.add(_write(store, path, ABSENT, None))
+                plan.add(Write(path, path, store.files.version(path), ABSENT))
             else:
                 tracked.append(entry[3:])
         modes_count = inner.run("config", "--bool", "core.fileMode", accept=(0, 1)).strip() != b"false"
         for name, reading in _checked_out(inner, tracked, size_limit):
-            version = _with_own_mode(store, prefix + name, reading.version, modes_count)
-            plan.add(_write(store, prefix + name, version, reading.content))
-    plan.writes.sort(key=lambda write: write.path)
+            path = prefix + name
+            version = _with_own_mode(store, path, reading.version, modes_count)
+            plan.add(Write(path, path, store.files.version(path), version, reading.content))
+    index = GitSide(store, git, index=True)
+    index.load(write.path for write in plan.writes)
+    plan.writes = [_with_losses(store, index, write) for write in sorted(plan.writes, key=lambda w: w.path)]
     plan.folders = {folder for path in plan.vacated for folder in folders_above(path)}
     return plan
 
@@ -85,10 +90,11 @@ def _with_own_mode(store: Store, path: str, version: Version, modes_count: bool)
     return version
 
 
-def _write(store: Store, path: str, version: Version, content: bytes | None) -> Write:
-    lost: list[Change] = []
-    for change in reversed(store.ledger.of_path(path)):
-        lost.insert(0, change)
-        if change.before == version:
-            break
-    return Write(path, path, store.files.version(path), version, content, lost)
+def _with_losses(store: Store, index: GitSide, write: Write) -> Write:
+    """`write`, with the changes that it takes out."""
+    try:
+        weave = weave_of(store, write.path)
+        lost = uncommitted_part(weave, index.state(weave)).change_ids
+    except DamagedStore:
+        return write  # Damage to old versions need not stop a discard.
+    return write._replace(changes=[weave.changes[change] for change in sorted(lost)])

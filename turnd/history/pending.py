@@ -9,7 +9,7 @@ from turnd.history.committed import GitSide
 from turnd.history.diff import FileDiff
 from turnd.history.lineage import weave_of
 from turnd.history.parts import FileState, Part, narrowed, part_of, with_part
-from turnd.history.reversal import alters_file, events_of, is_empty, minus, undone_part
+from turnd.history.reversal import events_of, is_empty, minus, still_standing, undone_part
 from turnd.history.selection import with_both_halves
 from turnd.history.strands import Line
 from turnd.history.uncommitted import uncommitted_part
@@ -126,8 +126,7 @@ class _Judge:
         return uncommitted_part(self._weave, self._index)
 
     def standing(self, part: Part) -> Standing:
-        outlines = frozenset(change for change in part.changes if alters_file(self._weave.changes[change]))
-        standing = minus(Part(part.events, outlines), self._undone)
+        standing = still_standing(self._weave, part, self._undone)
         if is_empty(standing):
             return Standing.UNDONE
         fresh = standing & self._uncommitted

@@ -33,6 +33,12 @@ def alters_file(change: Change) -> bool:
     return bool(change.partner) or (before.exists, before.mode) != (after.exists, after.mode)
 
 
+def still_standing(weave: Weave, part: Part, undone: Part) -> Part:
+    """`part` without what is undone. A change that only edited lines goes with the first of those."""
+    broken = {change for _, change in part.events & undone.events if not alters_file(weave.changes[change])}
+    return Part(part.events - undone.events, part.changes - undone.changes - broken)
+
+
 def undone_part(weave: Weave) -> Part:
     ours = {number for number, change in weave.changes.items() if change.credit.author == TURNCTL}
     if not ours:

@@ -11,7 +11,7 @@ from turnd.history.lineage import path_before
 from turnd.history.parts import FileState, Part, part_of, with_part
 from turnd.history.pending import same_state
 from turnd.history.plans import Clash, LeftOut, version_of
-from turnd.history.reversal import NOTHING, alters_file, is_empty, minus, undone_part
+from turnd.history.reversal import NOTHING, is_empty, still_standing, undone_part
 from turnd.history.weave import Weave
 from turnd.history.work import Work
 from turnd.model import ABSENT, Change, Version
@@ -72,8 +72,7 @@ def plan_stage(work: Work, with_dependencies: bool = False, commit: bool = False
         weave, selected = work.part(piece)
         # One change, asked for by its number, is given as it was recorded.
         undone = undone_part(weave) if work.selection.selector.change is None else NOTHING
-        outlines = frozenset(change for change in selected.changes if alters_file(weave.changes[change]))
-        part = minus(Part(selected.events, outlines), undone)
+        part = still_standing(weave, selected, undone)
         plan.already_undone |= not is_empty(selected & undone)
         if is_empty(part):
             continue

@@ -24,7 +24,15 @@ from turnd.history.plans import (
     folders_made,
     version_of,
 )
-from turnd.history.reversal import NOTHING, alters_file, events_of, is_empty, minus, undone_part
+from turnd.history.reversal import (
+    NOTHING,
+    alters_file,
+    events_of,
+    is_empty,
+    minus,
+    still_standing,
+    undone_part,
+)
 from turnd.history.weave import Weave
 from turnd.history.work import Work
 from turnd.model import Change
@@ -105,8 +113,7 @@ class _Planner:
             self._plan.left_out.append(LeftOut(weave.path, CROSSED))
             return
         undone = undone_part(weave)
-        outlines = frozenset(change for change in selected.changes if alters_file(weave.changes[change]))
-        part = minus(Part(selected.events, outlines), undone)
+        part = still_standing(weave, selected, undone)
         self._plan.already_undone |= not is_empty(selected & undone)
         if is_empty(part):
             return
@@ -177,8 +184,13 @@ def _clear_of(weave: Weave, part: Part, found: Sequence[Dependency]) -> Part:
     stuck = {edit.change for edit in edits}
     if any(dependency.reason is Reason.FILE for dependency in found):
         return NOTHING
-    existence = {c for c in stuck if weave.changes[c].before.exists != weave.changes[c].after.exists}
-    return minus(part, Part(frozenset(e for edit in edits for e in events_of(edit)), frozenset(existence)))
+    # A rename or a change of mode can be undone without the edit beside it. A creation cannot.
+    free = {
+        c.id
+        for c in map(weave.changes.__getitem__, stuck)
+        if alters_file(c) and c.before.exists and c.after.exists
+    }
+    return minus(part, Part(frozenset(e for edit in edits for e in events_of(edit)), frozenset(stuck - free)))
 
 
 def _edits_between(old: FileState, new: FileState) -> list[tuple[int, int, int]] | None:

@@ -20,6 +20,13 @@ class Piece(NamedTuple):
     hunks: Sequence[int] | None  # Indexes into `file.hunks`. None is all of it.
 
 
+def described(selection: Selection, hunks: Collection[int] | None) -> str:
+    if not hunks:
+        return selection.description
+    numbers = sorted(set(hunks))
+    return f"hunk{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))} of {selection.description}"
+
+
 class Work:
     def __init__(
         self,
@@ -32,19 +39,13 @@ class Work:
         self.store = store
         self.git = git
         self.selection = selection
+        self.description = described(selection, hunks)
         self.hunks = None if hunks is None else sorted(set(hunks))
         diff = SelectionDiff(store, selection)
         if self.hunks is None:
             self.pieces = [Piece(file, None) for file in diff.files]
         else:
             self.pieces = [Piece(file, indexes) for file, indexes in diff.choose(self.hunks)]
-
-    @property
-    def description(self) -> str:
-        if not self.hunks:
-            return self.selection.description
-        numbers = ", ".join(map(str, self.hunks))
-        return f"hunk{'s' * (len(self.hunks) > 1)} {numbers} of {self.selection.description}"
 
     @property
     def takes_whole_changes(self) -> bool:
