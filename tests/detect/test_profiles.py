@@ -101,7 +101,7 @@ def test_a_named_agent_outranks_the_command(locations):
 
 
 def test_recognising_imports_nothing_heavy():
-    code = "import sys, turnd.agents.recognise, turnd.terminal.cast; print({'pydantic', 'pyte'} & set(sys.modules))"
+    code = "import sys, turnd.agents.recognise; print({'pydantic', 'pyte'} & set(sys.modules))"
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 

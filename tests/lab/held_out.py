@@ -36,8 +36,8 @@ SCENARIOS = {
             Reply("", [Edit("src/checkout.py", ORDER, STRICT + ORDER)], wait=0), Reply("Checked.", wait=0)], gap=1),
         Prompt("Stop before you begin", [Reply("This is never shown.", wait=40)], interrupt_after=2.5, gap=2.5),
         Prompt("Be refused at once", [Reply("Not today.", wait=0, status=400)], gap=4),
-        Prompt(PASTED_LOG, [Reply(MIMICRY, wait=0.2)], paste=True, gap=1.5),
         Keys(["Up", "clear"], gap=0.5),
+        Prompt(PASTED_LOG, [Reply(MIMICRY, wait=0.2)], paste=True, gap=1.5),
         Resize(120, 36),
         Prompt("/src/cart.py has a count; what does it return", [Reply("The number of items.")]),
     ]),
@@ -50,5 +50,17 @@ SCENARIOS = {
         Prompt("Count by summing", [
             Reply("", [Edit("src/cart.py", COUNT, "    return sum(1 for _ in items)\n")], wait=4),
             Reply("Summed.", wait=3)]),
+    ]),
+    # Refusals one after another, a denial after an approval, and a window that grows.
+    "stormy": Scenario(files=SHOP, ask=True, size=(72, 18), steps=[
+        Prompt("Fail the first time", [Reply("Too busy.", wait=0, status=400)], gap=4),
+        Prompt("Fail once more", [Reply("Still too busy.", wait=2, status=400)], gap=4),
+        Prompt("Write notes, then wipe them", [
+            Reply("Writing.", [Shell(LONG_COMMAND)], wait=0),
+            Reply("Wiping.", [Shell("rm docs/notes.md")], wait=0),
+            Reply("They stay.")], answers=["approve", "deny"], hesitate=0.6, gap=1.5),
+        Resize(150, 44),
+        Prompt("税率の表を書いて " + LONG_PROMPT, [
+            Reply("", [Write("src/rates.py", TABLE)], wait=3), Reply(MIMICRY)], answers=["approve"], hesitate=3),
     ]),
 }  # fmt: skip

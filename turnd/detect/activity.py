@@ -5,6 +5,7 @@ A repaint, the echo of the user's keys and a clock that also ticks while the age
 
 import re
 from collections import Counter, deque
+from operator import ne
 
 from turnd.detect.clock import NEVER
 from turnd.detect.view import View, without_numbers
@@ -15,6 +16,7 @@ HUSH_SECONDS = 1.2  # Agents that animate their work do so at least once a secon
 _ECHO_SECONDS = 0.3
 _REDRAW_SECONDS = 1.0
 _MAX_CLOCKS = 64
+_SHIFTED_ROWS = 4  # More than an interface has timers.
 _STEADY_CHANGES, _STEADY_SECONDS = 4, 3.5
 
 
@@ -27,7 +29,7 @@ class Activity:
         self.files = NEVER
         self.children_busy = False
         self._child_ended = NEVER
-        self._user_until = NEVER
+        self._user_until = self._redrawn_until = NEVER
         self._view = View()
         self._animated: set[str] = set()
         self._moved = NEVER
@@ -43,10 +45,10 @@ class Activity:
 
     def submit(self) -> None:
         """What follows is the agent's response, however soon it comes."""
-        self._user_until = NEVER
+        self._user_until = self._redrawn_until = NEVER
 
     def resize(self, t: float) -> None:
-        self._user_until = t + _REDRAW_SECONDS
+        self._redrawn_until = t + _REDRAW_SECONDS
 
     def children(self, t: float, busy: bool) -> None:
         if self.children_busy and not busy:
@@ -63,17 +65,20 @@ class Activity:
             map(_letters, _rows(self._view))
         )
 
-    def see(self, t: float, view: View, idle: bool) -> None:
+    def see(self, t: float, view: View, above_box: str, idle: bool) -> None:
+        """`above_box` is the part of the screen that the user's keys are known not to write in."""
         before, self._view = self._view, view
-        if view == before:
+        if view == before or t <= self._redrawn_until:
             return
         old = _rows(before)
         fresh = [row for row in _rows(view) - old if row in old or row not in before.screen]
         if t <= self._user_until:
-            # While the user types, only what was moving before can be told from the echo.
-            if not idle and any(_letters(row) in self._animated for row in fresh):
-                self.changed = self._moved = t
-            return
+            # While the user types, only what was under way already can be told from the echo.
+            if idle or t - self.changed > HUSH_SECONDS:
+                return
+            fresh = [row for row in fresh if _letters(row) in self._animated or row in above_box]
+            if not fresh:
+                return
         if idle:
             ticking = {without_numbers(row) for row in fresh if row not in old} & set(
                 map(without_numbers, old)
@@ -88,7 +93,8 @@ class Activity:
         words, old_words = set(map(_letters, fresh)) - {""}, set(map(_letters, old))
         if moving := {_letters(row) for row in fresh if row not in old} & words & old_words:
             self._animated, self._moved = moving, t
-        if words - old_words:
+        shifted = sum(map(ne, view.screen.split("\n"), before.screen.split("\n"))) >= _SHIFTED_ROWS
+        if words - old_words or (words and shifted):
             self.wrote = t
         steady = len(self._changes) == _STEADY_CHANGES and t - self._changes[0] <= _STEADY_SECONDS
         if steady or scrolled or len(fresh) > 1 or view.cursor.count("\n") > before.cursor.count("\n"):

@@ -53,6 +53,11 @@ class Evidence:
         return f"{self.reading.source}: {self.reading.name}" if self.reading else "output"
 
     @property
+    def idle_since(self) -> float:
+        """A screen can look idle while an answer streams."""
+        return max(self.since, self.activity.wrote if self.source is Source.SCREEN else NEVER)
+
+    @property
     def title_spins(self) -> bool:
         return any(r.source is Source.TITLE and r.state is State.WORKING for r in self.own.readings())
 
@@ -74,7 +79,7 @@ class Evidence:
         self.composer.see(drawn, view)
         if not self.has_keys and self.composer.box and self.composer.box != box:
             self.activity.key(drawn)
-        self.activity.see(drawn, view, idle)
+        self.activity.see(drawn, view, "" if self.composer.box is None else self.composer.above_box, idle)
 
     def read(self, turn: Turn | None) -> None:
         """Brings `reading` up to date. `turn` is the open one."""

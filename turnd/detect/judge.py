@@ -14,7 +14,7 @@ from turnd.detect.dialogs import OpenDialog, question_in
 from turnd.detect.events import Happening, TerminalEvent
 from turnd.detect.evidence import Evidence
 from turnd.detect.machine import STATES, Cue, Phase, advance
-from turnd.detect.offers import PATIENCE_SECONDS, verdict
+from turnd.detect.offers import BRIEF_SECONDS, PATIENCE_SECONDS, verdict
 from turnd.detect.prompts import Kind, Submission
 from turnd.detect.signals import Source
 from turnd.detect.turn import Turn, outcome_of_command
@@ -178,7 +178,9 @@ class Judge:
     def _handed_back(self, is_prompt: bool) -> float | None:
         """When the work stopped, if the agent is free for what the user has just submitted."""
         if self._phase is Phase.SETTLING:
-            return self._evidence.since
+            stopped = self._evidence.idle_since
+            streams = stopped > self._evidence.since and self._clock.now - stopped < FLICKER_SECONDS
+            return None if streams else stopped
         if self._evidence.own.only_in_background and is_prompt:
             return self._clock.now
         last = self._evidence.last_sign(self._turn)
@@ -224,7 +226,11 @@ class Judge:
                 self._work_unasked()
         elif ended is None:
             return
-        elif not self._turn.confirmed and evidence.state is not State.IDLE and self._activity.surged > ended:
+        elif (
+            not self._turn.confirmed
+            and evidence.source is not Source.STATUS
+            and self._activity.surged > ended
+        ):
             self._work_unasked()
         elif self._backlog and self._clock.passed(ended, _DRAWING_SECONDS):
             self._backlog.clear()
@@ -254,10 +260,8 @@ class Judge:
             self._while_working()
         elif evidence.state is State.IDLE:
             self._cue(Cue.REST, evidence.rule)
-            # A screen can look idle while an answer streams.
-            stopped = max(evidence.since, self._activity.wrote if evidence.source is Source.SCREEN else NEVER)
-            if self._clock.passed(stopped, self._profile.timing.settle):
-                self._finish(stopped, evidence.rule)
+            if self._clock.passed(evidence.idle_since, self._profile.timing.settle):
+                self._finish(evidence.idle_since, evidence.rule)
         elif not evidence.has_keys and (gone := self._unseen_submission()):
             self._submit(gone, queues=False)
         else:
@@ -301,6 +305,10 @@ class Judge:
             due = is_another or self._clock.passed(turn.answered, wait)
         else:
             drawn = evidence.shows_dialog(Source.SCREEN, Source.CURSOR)
+            # An answer that is streaming may look like anyone's dialog for a moment.
+            drawn = drawn and (
+                evidence.has_profile or self._clock.passed(self._activity.changed, FLICKER_SECONDS)
+            )
             due = drawn or self._clock.passed(evidence.since, _DRAWING_SECONDS)
         if due:
             self._open_dialog()
@@ -335,10 +343,12 @@ class Judge:
         self._cue(Cue.SUBMIT, rule, submission.time)
 
     def _settle_offer(self, cue: Cue, rule: str) -> None:
-        if cue is Cue.WORK:
-            self._start(rule)
-        else:
+        if cue is Cue.WITHDRAW:
             self._cue(cue, rule)
+        else:
+            self._start(rule)
+        if cue is Cue.FINISH:
+            self._finish(self._activity.changed, rule)
 
     def _start(self, rule: str) -> None:
         self._turn, self._title_rested = Turn(self._offer.time), False
@@ -346,7 +356,7 @@ class Judge:
 
     def _finish(self, stopped: float, rule: str) -> None:
         turn, stopped = self._turn, max(stopped, self._turn.began)
-        if not turn.confirmed and self._evidence.has_profile:
+        if not turn.confirmed and self._evidence.has_profile and stopped > turn.began + BRIEF_SECONDS:
             self._note_mismatch()
         outcome, why = turn.outcome(
             self._profile, stopped, self._evidence.own.status, self._composer.above_box

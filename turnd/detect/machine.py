@@ -56,6 +56,8 @@ _TABLE: dict[tuple[Phase, Cue], tuple[Phase, Happening | None]] = {
     (Phase.WORKING, Cue.FINISH): (Phase.WAITING, Happening.ENDED),
     (Phase.ASKING, Cue.ANSWER): (Phase.WORKING, Happening.DIALOG_ANSWERED),
     (Phase.SETTLING, Cue.WORK): (Phase.WORKING, None),
+    (Phase.SETTLING, Cue.STEER): (Phase.SETTLING, Happening.STEERED),
+    (Phase.SETTLING, Cue.QUEUE): (Phase.SETTLING, Happening.QUEUED),
     (Phase.SETTLING, Cue.ASK): (Phase.ASKING, Happening.DIALOG_OPENED),
     (Phase.SETTLING, Cue.HUSH): (Phase.QUIET, Happening.STATE),
     (Phase.SETTLING, Cue.FINISH): (Phase.WAITING, Happening.ENDED),

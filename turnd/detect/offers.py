@@ -1,6 +1,7 @@
 """Whether something that was submitted has proved to be a prompt.
 
-Each function gives the cue and its reason, or None while it is too soon to say.
+A verdict is a cue and its reason: WORK starts a turn, FINISH is a turn that is over already, and WITHDRAW is
+none. It is None while it is too soon to say.
 """
 
 from turnd.agents.profile import Dialog
@@ -10,9 +11,11 @@ from turnd.detect.dialogs import question_in
 from turnd.detect.evidence import Evidence
 from turnd.detect.machine import Cue
 from turnd.detect.prompts import Kind, Submission
+from turnd.detect.view import View
 from turnd.model import State
 
 PATIENCE_SECONDS = 4.0  # For a profile to see work on a prompt.
+BRIEF_SECONDS = 0.9  # Work that is over so soon may never have been drawn.
 _REACTION_SECONDS = 30.0  # For a slow agent to react at all.
 _COMMAND_SECONDS = 1.0  # A command that is done sooner was not given to the model.
 
@@ -33,11 +36,22 @@ def verdict(offer: Submission, evidence: Evidence, dialog: Dialog, clock: Clock)
         return (Cue.WORK, "files changed") if missed else None
     if evidence.state is State.APPROVAL and evidence.since >= offer.time and offer.kind is Kind.PROMPT:
         return Cue.WORK, evidence.rule
+    if _was_answered_at_once(offer, evidence, clock):
+        return Cue.FINISH, "answered at once"
     if _has_reacted(offer, evidence, clock):
         return Cue.WORK, "output"
     if clock.passed(offer.time, PATIENCE_SECONDS if offer.kind is Kind.DOUBTFUL else _REACTION_SECONDS):
         return Cue.WITHDRAW, "no reaction"
     return None
+
+
+def _was_answered_at_once(offer: Submission, evidence: Evidence, clock: Clock) -> bool:
+    """A refusal can come back before the agent has drawn a single frame of work."""
+    changed = evidence.activity.changed
+    taken = offer.kind is Kind.PROMPT and evidence.state is State.IDLE and evidence.composer.box == ""
+    echoed = bool(offer.text) and View(evidence.composer.above_box).shows(offer.text or "")
+    brief = offer.time <= changed <= offer.time + BRIEF_SECONDS
+    return taken and echoed and brief and not evidence.mismatched and clock.passed(changed, BRIEF_SECONDS)
 
 
 def _has_reacted(offer: Submission, evidence: Evidence, clock: Clock) -> bool:

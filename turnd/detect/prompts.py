@@ -151,7 +151,7 @@ class Composer:
 
     def vanished(self, since: float) -> Submission | None:
         """Text that has just left the box by no key that is known to submit."""
-        if self._emptied < since or self.box:
+        if self._emptied < since or self.box or self._settings.continuation.search(self.draft.text):
             return None
         text = self._restored(self._held_text)
         kind, emptied = self._kind(text), self._emptied

@@ -127,7 +127,7 @@ def _csi(parameters: str, final: str) -> Key:
 
 
 def _character(codes: list[int], modifiers: int, typed: list[int]) -> Key:
-    """`codes` holds the key's code, then perhaps its shifted and base codes; `typed` is the text that it makes."""
+    """`codes` are the key's own, and perhaps its shifted and base ones; `typed` is its text."""
     if codes[0] in _CODES:
         return Key(_prefix(modifiers) + _CODES[codes[0]])
     # In another alphabet, a shortcut goes by the key's place in the base layout.

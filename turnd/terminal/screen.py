@@ -4,6 +4,7 @@ pyte keeps the cursor, margins, tab stops and modes. Its buffer of styled cells 
 characters, which is several times faster. Memory is bounded by the window's size and a short scrollback.
 """
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from functools import lru_cache
@@ -20,6 +21,7 @@ _SCROLLBACK_ROWS = 200  # Enough to refill a window that grows.
 _MAX_CELL_CHARACTERS = 8
 _ALTERNATE_SCREEN = (47, 1047, 1049)
 _PYTE_MODES = (6, 7, 25)  # Origin, wrapping and the cursor's visibility.
+_PROMPT = re.compile(r"[\w -]{0,20}> ")
 
 _width = lru_cache(maxsize=4096)(wcwidth)
 
@@ -70,17 +72,26 @@ class Screen(pyte.Screen):
 
     def up_to_cursor(self) -> str:
         """The text down to the end of the cursor's row, with wrapped lines whole."""
-        parts = []
+        lines: list[str] = []
+        previous = Row()
         for row in self._rows[: self.cursor.y + 1]:
             text = "".join(row)
-            # Line editors wrap by themselves, so a row that is full of words goes on too.
-            full = len(row) >= self.columns - 1 and text[-2:].strip() and not "─" <= text[-1] <= "▟"
-            parts += (
-                [text.ljust(len(text) + self.columns - len(row)), ""]
-                if row.wraps or full
-                else [text.rstrip(), "\n"]
-            )
-        return "".join(parts[:-1]).rstrip(" ")
+            if previous.wraps:
+                lines[-1] += text
+            elif self._is_full(previous):
+                # Line editors wrap by themselves, and some repeat their prompt on each row.
+                prompt = _PROMPT.match(lines[-1])
+                lines[-1] += " " * (self.columns - len(previous)) + text.removeprefix(
+                    prompt[0] if prompt else ""
+                )
+            else:
+                lines.append(text)
+            previous = row
+        return "\n".join(map(str.rstrip, lines))
+
+    def _is_full(self, row: Row) -> bool:
+        end = "".join(row[-2:]).strip()
+        return len(row) >= self.columns - 1 and bool(end) and not "─" <= end[-1] <= "▟"
 
     def reset(self) -> None:
         super().reset()
@@ -88,6 +99,7 @@ class Screen(pyte.Screen):
         self._scrollback: deque[Row] = deque(maxlen=_SCROLLBACK_ROWS)
         self._main: tuple[list[Row], int, int] | None = None
         self._last_character = " "
+        self._clipped = False  # The last character fell off the edge, and so must any mark on it.
 
     def _switch(self, mode: Mode) -> None:
         self.private_modes[mode.number] = mode.on
@@ -127,11 +139,12 @@ class Screen(pyte.Screen):
                     self.insert_characters(len(part))
                 self._rows[cursor.y].put(cursor.x, part)
                 cursor.x += len(part)
-                start = end
+                start, self._clipped = end, False
             elif modes.DECAWM in self.mode:
                 self._rows[cursor.y].wraps = True
                 self.next_line()
             else:
+                self._clipped = True
                 return
 
     def _cells(self, text: str) -> list[str]:
@@ -142,7 +155,7 @@ class Screen(pyte.Screen):
                 cells += (character, "")[:width]
             elif cells:
                 _combine(cells, len(cells), character)
-            else:
+            elif not self._clipped:
                 _combine(self._rows[self.cursor.y], self.cursor.x, character)
         return cells
 
