@@ -1,5 +1,6 @@
 """An audit of agents' work: by which route each change came, what did not survive, and what was not seen."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -79,7 +80,7 @@ def build_report(store: Store, selection: Selection) -> Report:
     turns = _turns_of(store, selection)
     numbers = {turn.session for turn in turns} | {session_of(selection.selector.author)}
     sessions = [store.sessions.get(number) for number in sorted(filter(None, numbers))]
-    unseen = [*_about_sessions(sessions, turns, routes), *_about_changes(store, selection)]
+    unseen = [*_about_sessions(sessions, turns), *_about_changes(store, selection)]
     undone = findings(store, selection.changes)
     return Report(
         selection.description, sessions, turns, total, routes, dict(sorted(files.items())), undone, unseen
@@ -94,17 +95,13 @@ def _turns_of(store: Store, selection: Selection) -> Sequence[Turn]:
     return selection.turns
 
 
-def _about_sessions(
-    sessions: Sequence[Session], turns: Sequence[Turn], routes: dict[Route, Tally]
-) -> Iterator[str]:
+def _about_sessions(sessions: Sequence[Session], turns: Sequence[Turn]) -> Iterator[str]:
     for session in sessions:
         if session.agent == MANUAL_AGENT:
             yield f"{session.author}'s turns were marked by hand, so no dialog or subagent could be seen."
         elif not session.hooked:
             dialogs = "dialogs were read from its screen" if session.profiled else "its dialogs are not known"
             yield f"{session.author} had no hooks: {dialogs}, and subagents' work counts as its own."
-        elif not session.wrapped and routes[Route.UNKNOWN].changes:
-            yield f"{session.author} ran without `turnd run`, so its screen was not seen."
     for turn in turns:
         if turn.outcome is Outcome.OPEN:
             yield f"Turn {turn.number} is still open."
@@ -126,3 +123,32 @@ def _about_changes(store: Store, selection: Selection) -> Iterator[str]:
 
 def _names(changes: Sequence[Change]) -> str:
     return headline(", ".join(dict.fromkeys(change.path for change in changes[:20])))
+
+
+class SessionSummary(NamedTuple):
+    session: Session
+    turns: int
+    last_active: float
+    total: Tally
+    routes: dict[Route, int]  # Its changes on each.
+
+
+def summarise_sessions(store: Store, since: float = 0, until: float = math.inf) -> list[SessionSummary]:
+    """The sessions that began or had a turn within a period, oldest first, each counted whole."""
+    summaries = []
+    for session in store.sessions.select():
+        spans = store.db.execute(
+            "SELECT started, coalesce(ended, ?) FROM turns WHERE session = ?", (math.inf, session.number)
+        ).fetchall()
+        spans.append((session.started, session.started))
+        if not any(started <= until and ended >= since for started, ended in spans):
+            continue
+        total, routes = Tally(), dict.fromkeys(Route, 0)
+        for change in once_each(
+            store.ledger.select("author = ? OR author GLOB ?", [session.author, f"{session.author}.*"])
+        ):
+            total.count(change)
+            routes[route_of(change) or Route.UNKNOWN] += 1
+        last_active = max(started if ended == math.inf else ended for started, ended in spans)
+        summaries.append(SessionSummary(session, len(spans) - 1, last_active, total, routes))
+    return summaries

@@ -161,7 +161,7 @@ class _Places:
 
 def _reads_as_before(place: set[Line], own: set[Line], change: int, now: int) -> bool:
     def reading(lines: list[Line]) -> list[object]:
-        return [line.whole.digest if line.whole else line.text.rstrip() for line in lines if _counts(line)]
+        return [line.whole.digest if line.whole else line.text.strip() for line in lines if _counts(line)]
 
     lines = sorted(place, key=lambda line: line.rank)
     before = [line for line in lines if line.alive_at(change - 1)]

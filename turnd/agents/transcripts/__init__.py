@@ -1,0 +1,1 @@
+"""Claude Code's own transcripts, read as a history."""
