@@ -46,6 +46,16 @@ class LazyGroup(click.Group):
             ctx.fail(f"There is no command `{printable(args[0])}`.{guess}")
         return super().resolve_command(ctx, args)
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            status = super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader has all that it wants. Keep the interpreter from flushing again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+        return status
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         widest = max(map(len, self._places))
         for heading, section in self._sections.items():
@@ -65,7 +75,6 @@ def report(error: TurndError) -> None:
 def run_program(program: click.Group, name: str) -> NoReturn:
     try:
         status = program.main(prog_name=name, standalone_mode=False)
-        sys.stdout.flush()
     except TurndError as error:
         report(error)
         status = error.exit_status
@@ -77,10 +86,6 @@ def run_program(program: click.Group, name: str) -> NoReturn:
         status = error.exit_code
     except click.Abort:
         status = 130
-    except BrokenPipeError:
-        # The reader has all that it wants. Keep the interpreter from flushing again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 0
     except OSError as error:
         report(TurndError(f"{error.strerror or error}: {error.filename}" if error.filename else str(error)))
         status = 1

@@ -26,7 +26,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(_decode(data).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise BadInput(f"{path} is not valid TOML: {error}", _HINT) from None
+        pasted = "It holds a no-break space, as text copied from a web page may. " * (b"\xc2\xa0" in data)
+        raise BadInput(f"{path} is not valid TOML: {error}", pasted + _HINT) from None
 
 
 def validate(model: type[Model], table: dict[str, Any], path: Path) -> Model:

@@ -41,6 +41,15 @@ def test_clients_that_start_it_at_once_get_one_daemon_however_long_the_path(home
     assert home.run("turnd", "stop")[::2] == (0, "No daemon is running.\n")
 
 
+def test_a_daemon_started_in_an_ascii_locale_serves_any_name(home):
+    project = home.project("café", {"é": "1"})
+    project.turnctl("start", env={"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"})
+    project.write("é", "2")
+    project.turnctl("end")
+
+    assert owners(project) == [("é", "s1", "timing", 1)]
+
+
 def test_a_lasting_daemon_takes_over_from_one_started_on_demand(home):
     ping(home)
     with subprocess.Popen(["turnd", "serve"], env=home.environment, stderr=subprocess.DEVNULL) as lasting:

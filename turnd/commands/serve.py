@@ -22,6 +22,8 @@ _POLITE_SECONDS = 5
 @click.option("--on-demand", is_flag=True, help="Go to the background, and exit when there is nothing to do.")
 def serve(on_demand: bool) -> None:
     """Run the daemon. Commands that need it start it by themselves."""
+    if sys.getfilesystemencoding() != "utf-8":  # It serves clients of every locale.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     environment = dict(os.environ)
     locations = Locations.from_environment(environment)
     os.umask(0o077)

@@ -19,7 +19,11 @@ class Workspace(NamedTuple):
         return self.git_dir is not None or has_repository(self.root)
 
     def to_wire(self) -> dict[str, str | None]:
-        return {"root": str(self.root), "git_dir": str(self.git_dir) if self.git_dir else None}
+        """As the daemon, whose locale is UTF-8, would spell the paths."""
+        return {
+            name: os.fsencode(path).decode(errors="surrogateescape") if path else None
+            for name, path in (("root", self.root), ("git_dir", self.git_dir))
+        }
 
 
 def git_dir_of(folder: Path) -> Path | None:
