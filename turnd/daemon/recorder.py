@@ -20,6 +20,7 @@ from turnd.daemon.roster import Roster
 from turnd.errors import BadInput, StoreFault, TurndError
 from turnd.locations import Locations
 from turnd.store.faults import explain
+from turnd.store.ledger import LINE_LIMIT
 from turnd.store.store import Store
 from turnd.workspace.baseline import Progress
 from turnd.workspace.discover import Workspace
@@ -119,7 +120,6 @@ class Recorder:
             if self._config_stamp is None:
                 raise
         store, observer = self._load(folder) if Store.exists(folder) else self._begin(folder, progress)
-        store.ledger.line_limit = int(self.config.limits.lines_mb * MB)
         try:
             self.watched = bool(store.fact(WATCHED))
             capturer = Capturer(store, observer)
@@ -162,6 +162,8 @@ class Recorder:
     def _catch_up(self, recording: Recording) -> None:
         store, capturer, roster = recording
         store.set_fact("git_dir", bytes(self.workspace.git_dir) if self.workspace.git_dir else None)
+        store.ledger.line_limit = int(self.config.limits.lines_mb * MB)
+        store.set_fact(LINE_LIMIT, store.ledger.line_limit)
         roster.restore()
         departed = roster.departed(self.listeners.__contains__)
         for member in departed:

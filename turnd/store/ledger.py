@@ -4,6 +4,7 @@ import os
 import sqlite3
 import struct
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 from turnd.errors import DamagedStore
@@ -20,7 +21,8 @@ from turnd.store.rows import (
     version_columns,
 )
 
-DEFAULT_LINE_LIMIT = 8 << 20
+LINE_LIMIT = "line_limit"
+_DEFAULT_LINE_LIMIT = 8 << 20
 # More added text than this is read from the version's blob instead of being stored twice.
 _INLINE_TEXT = 2048
 _EDIT = struct.Struct("<III")  # First old line, lines removed, lines added.
@@ -37,7 +39,12 @@ class Ledger:
         self._db = db
         self._blobs = blobs
         self._files = files
-        self.line_limit = DEFAULT_LINE_LIMIT
+
+    @cached_property
+    def line_limit(self) -> int:
+        """The size above which a file has no lines. It is stored, so that readers need no settings."""
+        row = self._db.execute("SELECT value FROM meta WHERE key = ?", (LINE_LIMIT,)).fetchone()
+        return int(row[0]) if row else _DEFAULT_LINE_LIMIT
 
     def position(self) -> int:
         row = self._db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'changes'").fetchone()
