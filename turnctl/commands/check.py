@@ -6,7 +6,7 @@ import click
 
 from turnctl.invocation import Invocation, command, dry_run_option, json_option
 from turnd.progress import ProgressBar
-from turnd.store.check import Problem, Report, check_folder
+from turnd.store.check import Damage, Problem, Report, check_folder
 from turnd.text import counted, printable
 
 _MOST_TURNS = 8
@@ -64,8 +64,8 @@ def _checked(invocation: Invocation) -> Report:
 
 
 def _described(problem: Problem) -> str:
-    if problem.path is None:
+    if problem.kind == Damage.TURN:
         return printable(problem.message)
     numbers = ", ".join(map(str, problem.turns[:_MOST_TURNS])) + ", …" * (len(problem.turns) > _MOST_TURNS)
     turns = f" (turn{'s' * (len(problem.turns) > 1)} {numbers})" if problem.turns else ""
-    return printable(f"{problem.path}: {problem.message}{turns}")
+    return printable((f"{problem.path}: " if problem.path else "") + problem.message + turns)

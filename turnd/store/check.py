@@ -26,6 +26,8 @@ REFERENCES = (
     ("changes", "after_digest"),
     ("blobs", "base"),
 )
+MISSING_TURNS = "SELECT turn FROM changes WHERE turn NOT NULL EXCEPT SELECT number FROM turns"
+MISSING_SESSIONS = "SELECT session FROM turns WHERE session NOT NULL EXCEPT SELECT number FROM sessions"
 # What a row with scrambled values raises when it is read.
 GARBLED = (KeyError, ValueError, TypeError, AttributeError, IndexError)
 
@@ -204,10 +206,7 @@ def _chain_problems(store: Store, chain: list[Change]) -> Iterator[Problem]:
 
 
 def _missing_turns(store: Store) -> Iterator[Problem]:
-    for (turn,) in store.db.execute(
-        "SELECT turn FROM changes WHERE turn NOT NULL EXCEPT SELECT number FROM turns"
-    ):
+    for (turn,) in store.db.execute(MISSING_TURNS):
         yield Problem(Damage.TURN, f"Turn {turn} has changes, but is missing", turns=(turn,))
-    query = "SELECT session FROM turns WHERE session NOT NULL EXCEPT SELECT number FROM sessions"
-    for (session,) in store.db.execute(query):
+    for (session,) in store.db.execute(MISSING_SESSIONS):
         yield Problem(Damage.TURN, f"Session s{session} has turns, but is missing")

@@ -1,0 +1,183 @@
+"""Requests that forget history, or mend it. What they need is imported when they are first made."""
+
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from turnd.config import Amount
+from turnd.daemon.client import Message
+from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
+from turnd.daemon.recorder import Recorder
+from turnd.daemon.requests.turns import Number
+from turnd.errors import BadInput, DamagedStore, TurndError
+from turnd.store.store import Store
+
+if TYPE_CHECKING:
+    from turnd.daemon.maintenance import Maintenance
+    from turnd.store.repair import Repair
+
+_READER_SECONDS = 3
+
+
+def _catch_up(recorder: Recorder) -> None:
+    """Where it can: these requests are the remedy for a store that cannot record."""
+    if Store.exists(recorder.locations.store(recorder.workspace.root)):
+        with suppress(TurndError), recorder.writing() as recording:
+            recording.capturer.capture(sweep=True)
+
+
+@contextmanager
+def _maintaining(context: Context, request: WorkspaceRequest) -> Iterator[tuple[Recorder, "Maintenance"]]:
+    from turnd.daemon.maintenance import maintaining
+
+    with context.recorder(request) as recorder:
+        _catch_up(recorder)
+        with maintaining(recorder) as work:
+            yield recorder, work
+
+
+class Gc(WorkspaceRequest):
+    days: Amount | None = None
+    size_mb: Amount | None = None
+    dry_run: bool = False
+
+
+@route
+def gc(context: Context, request: Gc) -> Message:
+    with _maintaining(context, request) as (recorder, work):
+        asked = request.model_dump(include={"days", "size_mb"}, exclude_none=True)
+        limits, clock = recorder.config.retention.model_copy(update=asked), work.clock()
+        if request.days:  # The user vouches for the date.
+            clock.now, clock.doubted = time.time(), None
+        if request.dry_run:
+            plans = [work.plan(limits, clock)]
+        else:
+            work.tidy(_READER_SECONDS)
+            plans = work.apply_limits(limits, clock, _READER_SECONDS)
+        return {
+            "turns": sorted(number for plan in plans for number in plan.turns),
+            "changes": sum(len(plan.changes) for plan in plans),
+            "versions": sum(len(plan.versions) for plan in plans),
+            "precious": any(plan.loss for plan in plans),
+            "warning": work.warning(limits, clock, plans[-1]),
+            "blocked": work.space.blocked,
+        }
+
+
+class Collect(Request):
+    dry_run: bool = False
+
+
+@route
+def collect(context: Context, request: Collect) -> Message:
+    from turnd.daemon.upkeep import collect_vanished
+
+    return {"stores": collect_vanished(context.locations, context.registry, request.dry_run)}
+
+
+class Forget(WorkspaceRequest):
+    turns: list[Number]
+    changes: list[Number]
+
+
+@route
+def forget(context: Context, request: Forget) -> Message:
+    with _maintaining(context, request) as (_, work):
+        work.forget(request.turns, request.changes)
+        work.tidy(_READER_SECONDS)
+        return {"blocked": work.space.blocked}
+
+
+class Purge(WorkspaceRequest):
+    path: str
+
+
+@route
+def purge(context: Context, request: Purge) -> Message:
+    from turnd.store import purge as purging
+    from turnd.store.salvage import kept_aside
+
+    with _maintaining(context, request) as (recorder, work):
+        with recorder.lock, work.store.transaction():
+            purging.purge(work.store, purging.plan_purge(work.store, request.path))
+            if recorder.recording:
+                recorder.recording.store.blobs.drop_cache()
+        for aside in kept_aside(work.folder):
+            shutil.rmtree(aside)
+        work.tidy(_READER_SECONDS)
+        with recorder.lock:
+            scrubbed = not work.space.blocked and work.space.rewrite_whole()
+        work.tidy(_READER_SECONDS if scrubbed else 0)
+        return {"blocked": work.space.blocked, "scrubbed": scrubbed}
+
+
+@route
+def reset(context: Context, request: WorkspaceRequest) -> Message:
+    from turnd.daemon.maintenance import alone_with
+    from turnd.store.salvage import start_afresh
+    from turnd.store.space import is_cramped
+
+    with context.recorder(request) as recorder, alone_with(recorder) as folder, recorder.lock:
+        _refuse_if_newer(folder)
+        _catch_up(recorder)  # Settles an undo that was cut short, while its contents are there.
+        recorder.close()
+        start_afresh(folder, recorder.workspace.root, make_room=is_cramped(folder))
+        try:
+            with recorder.holding(context.peer.progress):
+                recorder.close()  # The baseline is saved. Opening it again takes up the live sessions.
+            with recorder.holding():
+                return {"trouble": None}
+        except TurndError as error:
+            return {"trouble": error.message}
+
+
+def _refuse_if_newer(folder: Path) -> None:
+    with suppress(sqlite3.DatabaseError, DamagedStore):
+        Store.open_for_reading(folder).close()
+
+
+@route
+def repair(context: Context, request: WorkspaceRequest) -> Message:
+    from turnd.daemon.maintenance import alone_with
+    from turnd.store import repair as repairing
+    from turnd.store.check import check_folder
+    from turnd.store.salvage import new_aside
+
+    with context.recorder(request) as recorder, alone_with(recorder) as folder, recorder.lock:
+        recorder.close()
+        aside = new_aside(folder) if check_folder(folder, context.peer.progress).unreadable else None
+        if aside:
+            done = _rebuild(context, recorder, folder, aside)
+        else:
+            with (
+                closing(Store.open_for_writing(folder, recorder.workspace.root)) as store,
+                store.transaction(),
+            ):
+                done = repairing.repair(store)
+        _catch_up(recorder)
+        return {"mended": done.mended, "lost": done.lost, "aside": aside and str(aside)}
+
+
+def _rebuild(context: Context, recorder: Recorder, folder: Path, aside: Path) -> "Repair":
+    from turnd.store import repair as repairing
+    from turnd.store.salvage import replacement, salvage
+    from turnd.workspace.observer import Observer, WorkspaceGone
+
+    workspace, config = recorder.workspace, recorder.config
+    with replacement(folder, workspace.root, aside) as store:
+        incomplete = salvage(folder, store)
+        # A file whose row is lost must not seem new, or going back to an earlier turn would delete it.
+        known = store.files.tree()
+        with suppress(WorkspaceGone, BadInput):
+            observer = Observer(
+                workspace, store, config, context.locations, context.environment, lambda: None
+            )
+            with closing(observer):
+                observer.save_baseline(context.peer.progress)
+            store.set_fact("baseline_time", store.fact("baseline_time", time.time()))
+        store.files.put_many((path, version, None) for path, version in known.items())
+        return repairing.after_salvage(store, incomplete)

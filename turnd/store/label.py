@@ -1,0 +1,52 @@
+"""What must outlive a damaged database: whose history it was, and the numbers that it gave out."""
+
+import json
+import os
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from turnd.errors import DamagedStore
+from turnd.store.store import Store
+from turnd.workspace.discover import Workspace
+
+LABEL = "label.json"
+
+
+class Label(NamedTuple):
+    root: str
+    watched: bool
+    numbers: dict[str, int]  # The highest turn, session and operation so far, by table.
+
+    @classmethod
+    def of(cls, store: Store) -> Self:
+        numbers = dict(store.db.execute("SELECT name, seq FROM sqlite_sequence WHERE name != 'changes'"))
+        return cls(str(store.root), bool(store.fact("watched")), numbers)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self | None:
+        with suppress(OSError, ValueError, TypeError):
+            return cls(**json.loads((folder / LABEL).read_bytes()))
+        return None
+
+    def save(self, folder: Path) -> None:
+        """Not synced, since it is saved with every turn and is only a second copy."""
+        draft = folder / f"{LABEL}.new"
+        with suppress(OSError):
+            try:
+                draft.write_text(json.dumps(self._asdict()))
+                os.replace(draft, folder / LABEL)
+            finally:
+                draft.unlink(missing_ok=True)
+
+
+def workspace_of(folder: Path) -> Workspace | None:
+    """Whose store this is, if that can be told."""
+    try:
+        with closing(Store.open_for_reading(folder)) as store:
+            git_dir = store.fact("git_dir")
+            return Workspace(store.root, Path(os.fsdecode(git_dir)) if git_dir else None)
+    except (sqlite3.DatabaseError, DamagedStore, TypeError):
+        label = Label.load(folder)
+        return Workspace(Path(label.root)) if label else None

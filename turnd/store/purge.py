@@ -1,0 +1,67 @@
+"""Taking every past version of a file out of the store, under each name that it has had.
+
+Who changed it, and when, stays. So does content that a current file, or another file's history, still has.
+"""
+
+import os
+import time
+from typing import NamedTuple
+
+from turnd.history.lineage import lineage
+from turnd.model import Change, Skip, not_captured
+from turnd.store.forgetting import FORGOTTEN, TIDYING_OWED, drop_versions
+from turnd.store.store import Store
+
+
+class Purge(NamedTuple):
+    changes: list[Change]
+    names: list[str]
+    versions: int  # Those that leave the store.
+    current: list[str]  # The names at which the file still is.
+    copies: list[str]  # Other files that have, or had, one of its contents.
+
+
+def plan_purge(store: Store, path: str) -> Purge:
+    """For the file at `path`, or every file below it."""
+    changes: dict[int, Change] = {}
+    for change in store.ledger.select(paths=[path]):
+        if change.id not in changes:
+            halves = {half for step in lineage(store, change) for half in _halves(step)}
+            changes |= {half.id: half for half in map(store.ledger.get, halves) if half}
+    names = {change.path for change in changes.values()}
+    # Where another file has since taken one of its names, that file's current version is not its.
+    current = store.files.tree([path]) | {
+        name: last.after for name in names if (last := store.ledger.latest_of(name)) and last.id in changes
+    }
+    current = {name: version for name, version in current.items() if version.digest}
+    versions = [*current.values(), *(v for change in changes.values() for v in (change.before, change.after))]
+    digests = {version.digest for version in versions if version.digest and version.size}
+    kept, copies = {version.digest for version in current.values()}, set()
+    query = """SELECT NULL, path, digest, NULL FROM files
+        UNION ALL SELECT id, path, before_digest, after_digest FROM changes"""
+    for change_id, other, *held in store.db.execute(query):
+        own = change_id in changes if change_id else os.fsdecode(other) in current
+        if not own and not digests.isdisjoint(held):
+            kept.update(held)
+            copies.add(os.fsdecode(other))
+    names.update(current)
+    return Purge(
+        sorted(changes.values()), sorted(names), len(digests - kept), sorted(current), sorted(copies)
+    )
+
+
+def purge(store: Store, plan: Purge) -> None:
+    """Drops the references. `forgetting.tidy` and `Space.rewrite_whole` then take the bytes off the disk."""
+    drop_versions(store, plan.changes, lambda version: True, Skip.PURGED)
+    changed = {change.path for change in plan.changes}
+    for name in changed.intersection(plan.current):
+        # The file comes back as nobody's, or its last writer would seem to have written all of it.
+        version = store.files.version(name)
+        store.files.put(name, not_captured(Skip.PURGED, version.size))
+        store.ledger.append(name, version, None, FORGOTTEN, time.time())
+    store.set_fact(TIDYING_OWED, True)
+
+
+def _halves(step: Change) -> tuple[int, ...]:
+    """The ids behind a step of a lineage, where a rename stands as its second half."""
+    return (step.id - 1, step.id) if step.partner else (step.id,)

@@ -1,0 +1,257 @@
+"""Choosing what a store must forget to stay within its limits. Nothing is written here.
+
+By age, whole turns go, oldest first. By size, large versions that no undo needs go first, then the oldest
+work. Precious work, which is pending or which `redo` needs, goes last and with a warning. An open turn stays.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from turnd.config import MB, Retention
+from turnd.model import OUTSIDE, Change
+from turnd.store.clock import DAY, Clock
+from turnd.store.space import database_bytes
+from turnd.store.store import Store
+from turnd.text import byte_size, counted
+
+WARNING = "retention_warning"
+GRACE_DAYS = 7
+
+_LARGE_BYTES = 100 << 10
+_ROW_BYTES = 200
+_WARN_ABOVE = 0.8  # Of the size limit.
+_TRIM_TO = 0.9  # So that the next change does not start it all again.
+_REMEDY = "Review it with `turnctl show pending`, then keep or commit it; or raise"
+
+
+@dataclass
+class Plan:
+    file_bytes: int = 0
+    history_bytes: int | None = None  # None where the whole file is far below the limit.
+    turns: list[int] = field(default_factory=list)
+    changes: list[int] = field(default_factory=list)  # Those of no turn.
+    versions: list[tuple[int, int]] = field(default_factory=list)  # Each by the changes to and from it.
+    overdue: bool = False  # Precious work is past the age limit.
+    warning: str | None = None  # Of what will happen.
+    loss: str | None = None  # What this plan does to precious work.
+
+    def __bool__(self) -> bool:
+        return bool(self.turns or self.changes or self.versions)
+
+
+class _Work(NamedTuple):
+    """What is forgotten together: a turn, an undo, or a change of neither."""
+
+    position: int
+    time: float
+    turn: int | None
+    changes: list[Change]
+
+
+def history_bytes(store: Store) -> int:
+    """What the store holds beyond the current files."""
+    return sum(_past_contents(store).values()) + _rows_bytes(store)
+
+
+def plan_retention(store: Store, limits: Retention, clock: Clock, precious: Callable[[], set[int]]) -> Plan:
+    """`precious` gives the ids of changes. Sizes are estimates, so plan again after acting."""
+    survey = _Survey(store, precious)
+    limit = limits.size_mb * MB
+    plan = survey.by_age(limits.days, clock)
+    plan.file_bytes = database_bytes(store)
+    if plan.file_bytes > _WARN_ABOVE * limit:
+        plan.history_bytes = survey.size
+        if not plan and survey.size > limit:
+            survey.by_size(plan, _TRIM_TO * limit)
+        elif not plan and survey.precious_bytes(_WARN_ABOVE * limit) > _WARN_ABOVE * limit:
+            plan.warning = (
+                f"Pending work fills most of the history's limit of {byte_size(limit)}, and will be "
+                f"forgotten, oldest first, beyond it. {_REMEDY} retention.size_mb."
+            )
+    return plan
+
+
+def _past_contents(store: Store) -> dict[bytes, int]:
+    query = """SELECT digest, length(data) FROM blobs JOIN contents ON id = content
+        WHERE digest NOT IN (SELECT digest FROM files WHERE digest NOT NULL)"""
+    return dict(store.db.execute(query))
+
+
+def _rows_bytes(store: Store) -> int:
+    query = """SELECT
+        (SELECT total(?1 + ifnull(length(edits), 0) + ifnull(length(added_text), 0)) FROM changes)
+        + (SELECT total(?1 + ifnull(length(prompt), 0) + length(dialogs)) FROM turns)"""
+    return int(store.db.execute(query, (_ROW_BYTES,)).fetchone()[0])
+
+
+class _Survey:
+    def __init__(self, store: Store, precious: Callable[[], set[int]]) -> None:
+        self._store = store
+        self._find_precious = precious
+
+    @cached_property
+    def size(self) -> int:
+        return sum(self._stored.values()) + _rows_bytes(self._store)
+
+    def by_age(self, days: float, clock: Clock) -> Plan:
+        plan, cutoff = Plan(), clock.now - days * DAY
+        # Order is surer than dates: whatever follows a young change is young, whatever the clock then said.
+        query = "SELECT min(id) FROM changes WHERE time BETWEEN ? AND ? AND author NOT NULL"
+        young = self._store.db.execute(query, (cutoff, clock.now + DAY)).fetchone()[0]
+        horizon = young - 1 if young else self._store.ledger.position()
+        warned = clock.warned_since is not None and clock.now - clock.warned_since >= GRACE_DAYS * DAY
+        waiting, lost = [], []
+        for work in self._works(self._store.ledger.select("id <= ?", [horizon]), horizon):
+            if work.time >= cutoff:
+                continue
+            if not self._is_precious(work.changes):
+                _add(plan, work)
+            elif warned and work.time < cutoff - GRACE_DAYS * DAY:
+                _add(plan, work)
+                lost.append(work)
+            else:
+                waiting.append(work)
+        if lost:
+            plan.loss = f"{_named(lost)} was forgotten for its age, though pending or needed by `redo`."
+        if waiting:
+            plan.overdue = True
+            plan.warning = (
+                f"{_named(waiting)} is older than {days:g} days, and pending or needed by `redo`. It is kept "
+                f"for {GRACE_DAYS} days from this warning. {_REMEDY} retention.days."
+            )
+        return plan
+
+    def by_size(self, plan: Plan, target: float) -> None:
+        tally = _Tally(self._store, self._changes, self._stored, self.size)
+        works = self._works(self._changes)
+        spare = [pair for pair in self._large_versions() if _no_undo_needs(*pair)]
+        tally.take_versions(plan, sorted(spare, key=lambda pair: pair[0].credit.author != OUTSIDE), target)
+        if not plan:
+            tally.take_works(plan, (work for work in works if not self._is_precious(work.changes)), target)
+        if plan:
+            return
+        tally.take_versions(plan, self._large_versions(), target)
+        if plan:
+            what = f"{counted(len(plan.versions), 'large version')} of recent work had to be dropped"
+        else:
+            what = f"{_named(tally.take_works(plan, works, target))} had to be forgotten"
+        if plan:
+            plan.loss = f"{what} to stay within retention.size_mb, though pending or needed by `redo`."
+
+    def precious_bytes(self, above: float) -> float:
+        """What would be left if all else were forgotten, where that may be more than `above`."""
+        if self.size <= above:
+            return 0
+        tally = _Tally(self._store, self._changes, self._stored, self.size)
+        tally.take_versions(Plan(), (pair for pair in self._large_versions() if _no_undo_needs(*pair)), above)
+        works = (work for work in self._works(self._changes) if not self._is_precious(work.changes))
+        tally.take_works(Plan(), works, above)
+        return tally.left if self._precious else 0
+
+    @cached_property
+    def _precious(self) -> set[int]:
+        return self._find_precious()
+
+    @cached_property
+    def _changes(self) -> list[Change]:
+        return self._store.ledger.select()
+
+    @cached_property
+    def _stored(self) -> dict[bytes, int]:
+        return _past_contents(self._store)
+
+    def _is_precious(self, changes: Iterable[Change]) -> bool:
+        return any(change.id in self._precious for change in changes)
+
+    def _works(self, changes: Sequence[Change], until: int = 1 << 62) -> list[_Work]:
+        groups: dict[tuple[str, int], list[Change]] = {}
+        for change in changes:
+            turn, operation = change.credit.turn, change.credit.operation
+            key = ("turn", turn) if turn else ("undo", operation) if operation else ("", min(change.halves))
+            if change.credit.author is not None:
+                groups.setdefault(key, []).append(change)
+        works = [
+            _Work(
+                turn.end or 0, turn.ended or turn.started, turn.number, groups.get(("turn", turn.number), [])
+            )
+            for turn in self._store.turns.select('"end" <= ?', [until])
+        ]
+        works += [_Work(g[-1].id, g[-1].time, None, g) for (kind, _), g in groups.items() if kind != "turn"]
+        return sorted(works, key=lambda work: work.position)
+
+    def _large_versions(self) -> Iterator[tuple[Change, Change]]:
+        """Each large past version that can go without taking any line's owner with it, by its two changes."""
+        owned = {
+            change.path
+            for change in self._changes
+            if change.partner or (change.added is not None and change.credit.author not in (OUTSIDE, None))
+        }
+        latest: dict[str, Change] = {}
+        for change in self._changes:
+            earlier, latest[change.path] = latest.get(change.path), change
+            large = change.before.size >= _LARGE_BYTES and change.before.digest in self._stored
+            if earlier and large and (change.path not in owned or earlier.added is change.added is None):
+                yield earlier, change
+
+
+def _no_undo_needs(earlier: Change, later: Change) -> bool:
+    """Whether the version between two changes is outside work, or a passing state within one turn."""
+    one, two = earlier.credit, later.credit
+    return {one.author, two.author} <= {OUTSIDE, None} or (one.turn is not None and one.turn == two.turn)
+
+
+class _Tally:
+    """Estimates what is left as things are taken: a content goes with the last change that holds it."""
+
+    def __init__(self, store: Store, changes: Sequence[Change], stored: dict[bytes, int], size: int) -> None:
+        self.left: float = size
+        self._stored = stored
+        self._row_bytes = _rows_bytes(store) / max(1, len(changes))
+        self._holders = Counter(
+            version.digest for c in changes if c.credit.author is not None for version in (c.before, c.after)
+        )
+
+    def take_versions(self, plan: Plan, pairs: Iterable[tuple[Change, Change]], target: float) -> None:
+        for earlier, later in pairs:
+            if self.left <= target:
+                return
+            plan.versions.append((earlier.id, later.id))
+            self._release([later.before.digest] * 2)
+
+    def take_works(self, plan: Plan, works: Iterable[_Work], target: float) -> list[_Work]:
+        taken = []
+        for work in works:
+            if self.left <= target:
+                break
+            _add(plan, work)
+            taken.append(work)
+            self.left -= self._row_bytes * len(work.changes) + _ROW_BYTES * bool(work.turn)
+            self._release(version.digest for c in work.changes for version in (c.before, c.after))
+        return taken
+
+    def _release(self, digests: Iterable[bytes | None]) -> None:
+        for digest in digests:
+            self._holders[digest] -= 1
+            if digest and self._holders[digest] <= 0:
+                self.left -= self._stored.get(digest, 0)
+                self._holders[digest] = 1 << 62  # Freed once.
+
+
+def _add(plan: Plan, work: _Work) -> None:
+    if work.turn:
+        plan.turns.append(work.turn)
+    else:
+        plan.changes += [change.id for change in work.changes]
+
+
+def _named(works: Sequence[_Work]) -> str:
+    turns = sorted(work.turn for work in works if work.turn)
+    if len(turns) > 1:
+        return f"The work of {len(turns)} turns, from {turns[0]} to {turns[-1]},"
+    if turns:
+        return f"Turn {turns[0]}"
+    paths = {change.path for work in works for change in work.changes}
+    return f"Work in {counted(len(paths), 'file')}"

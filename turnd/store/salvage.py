@@ -1,0 +1,228 @@
+"""Replacing a store's database by a new one, with all that can be read of the old or with almost nothing.
+
+The new database is built aside, and takes the old one's place only when it is whole.
+"""
+
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import zstandard
+
+from turnd.model import NameSource, Outcome
+from turnd.store.blobs import digest_of
+from turnd.store.check import GARBLED
+from turnd.store.clock import CLOCK
+from turnd.store.label import Label
+from turnd.store.repair import recount
+from turnd.store.space import RESERVE
+from turnd.store.store import DATABASE, Store
+
+ASIDE = "damaged-"
+DRAFT = "draft"
+
+_PARTS = (f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE)
+_MOST_MISSES = 100_000  # Of ids in a row that lie on damaged pages.
+
+Row = tuple[Any, ...]
+
+
+@contextmanager
+def replacement(folder: Path, root: Path, aside: Path | None = None) -> Iterator[Store]:
+    """An empty store, which on leaving replaces the one in `folder`. That moves to `aside`, or is deleted."""
+    draft = folder / DRAFT
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        with closing(Store.open_for_writing(draft, root)) as store:
+            with store.transaction():
+                yield store
+            store.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # Closing would not say if this failed.
+            Label.of(store).save(folder)
+        if aside:
+            aside.mkdir(mode=0o700, exist_ok=True)
+        for part in (folder / name for name in _PARTS):
+            with suppress(FileNotFoundError):
+                part.rename(aside / part.name) if aside else part.unlink()
+        (draft / DATABASE).rename(folder / DATABASE)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def new_aside(folder: Path) -> Path:
+    return folder / f"{ASIDE}{time.time_ns()}"
+
+
+def kept_aside(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"{ASIDE}*"))
+
+
+def salvage(folder: Path, new: Store) -> list[str]:
+    """Copies every row that can be read. Returns the tables of which some could not. `repair` must follow."""
+    incomplete = []
+    tables = new.db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall()
+    with closing(_Wreck(folder)) as old:
+        numbers = old.numbers()
+        for table, sql in tables:
+            if table == "sqlite_sequence":
+                continue
+            columns = [row[1] for row in new.db.execute(f"PRAGMA table_info({table})")]
+            old.whole = True
+            rows = old.by_key(table, columns) if "WITHOUT ROWID" in sql else old.by_rowid(table, columns)
+            for row in rows:
+                with suppress(sqlite3.IntegrityError, sqlite3.ProgrammingError):
+                    _put(new, table, row)
+            incomplete += [] if old.whole else [table]
+    _name_stray_contents(new)
+    _drop_garbled(new)
+    new.db.execute("UPDATE files SET fingerprint = NULL")
+    _keep_numbers(new, numbers)
+    recount(new)
+    return incomplete
+
+
+def start_afresh(folder: Path, root: Path, make_room: bool) -> None:
+    """Keeps only the numbering, the watch, and the live sessions with their open turns.
+
+    With `make_room` the old database goes before the new one is built, as a full disk demands.
+    """
+    label = Label.load(folder)
+    with closing(_Wreck(folder)) as old:
+        numbers = old.numbers()
+        watched = old.rows("SELECT value FROM meta WHERE key = 'watched'") or [(label and label.watched,)]
+        live = "SELECT number FROM sessions WHERE ended IS NULL"
+        kept = {
+            "sessions": old.rows(f"SELECT * FROM sessions WHERE number IN ({live})"),
+            "subagents": old.rows(f"SELECT * FROM subagents WHERE session IN ({live})"),
+            "turns": old.rows(
+                f"SELECT * FROM turns WHERE outcome = '{Outcome.OPEN}' AND session IN ({live})"
+            ),
+        }
+    for name in (RESERVE, CLOCK, *(_PARTS if make_room else ())):
+        (folder / name).unlink(missing_ok=True)
+    for aside in kept_aside(folder):
+        shutil.rmtree(aside)
+    with replacement(folder, root) as new:
+        for table, rows in kept.items():
+            for row in rows:
+                _put(new, table, row)
+        _drop_garbled(new)
+        _keep_numbers(new, numbers)
+        new.set_fact("watched", bool(watched[0][0]))
+        new.db.execute("UPDATE sessions SET name = NULL WHERE name_source = ?", (NameSource.PROMPT,))
+        new.db.execute(
+            "UPDATE subagents SET turn = NULL, task = NULL WHERE turn NOT IN (SELECT number FROM turns)"
+        )
+        for turn in new.turns.select():
+            warnings = (*turn.warnings, "What it changed before `turnctl reset` is forgotten")
+            new.turns.save(turn._replace(start=new.ledger.position(), warnings=warnings))
+
+
+def _put(store: Store, table: str, row: Row) -> None:
+    store.db.execute(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+
+
+def _keep_numbers(store: Store, numbers: dict[str, int]) -> None:
+    for table, highest in numbers.items():
+        used = store.db.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
+        highest = max(highest, used[0] if used else 0)
+        store.db.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
+        store.db.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, highest))
+
+
+def _name_stray_contents(store: Store) -> None:
+    """A content that is no delta gives its own digest."""
+    stray = store.db.execute("SELECT id FROM contents EXCEPT SELECT content FROM blobs").fetchall()
+    for (number,) in stray:
+        (data,) = store.db.execute("SELECT data FROM contents WHERE id = ?", (number,)).fetchone()
+        with suppress(zstandard.ZstdError, MemoryError, OverflowError, TypeError):
+            digest = digest_of(zstandard.decompress(data))
+            store.db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?, NULL, 0, 0)", (digest, number))
+    # Their ids would be given to new contents.
+    store.db.execute("DELETE FROM blobs WHERE content NOT IN (SELECT id FROM contents)")
+
+
+def _drop_garbled(store: Store) -> None:
+    readers: list[tuple[str, str, Callable[[Any], object]]] = [
+        ("changes", "id", store.ledger.get),
+        ("turns", "number", store.turns.find),
+        ("sessions", "number", store.sessions.find),
+        ("files", "path", store.files.version),
+    ]
+    for table, column, read in readers:
+        for (key,) in store.db.execute(f"SELECT {column} FROM {table}").fetchall():
+            try:
+                read(key)
+            except GARBLED:
+                store.db.execute(f"DELETE FROM {table} WHERE {column} = ?", (key,))
+
+
+class _Wreck:
+    """A database that may fail at any page. It is never written."""
+
+    def __init__(self, folder: Path) -> None:
+        self.whole = True  # No query has failed since this was last set.
+        self._folder = folder
+        self._db: sqlite3.Connection | None = None
+        for mode in ("mode=ro", "immutable=1"):
+            with suppress(sqlite3.DatabaseError):
+                self.close()
+                self._db = sqlite3.connect(f"{(folder / DATABASE).as_uri()}?{mode}", uri=True)
+                self._db.text_factory = lambda text: text.decode(errors="replace")
+                # This makes SQLite accept a file that is shorter than its header says.
+                self._db.execute("PRAGMA writable_schema = ON")
+                self._db.execute("SELECT 1 FROM sqlite_master")
+                return
+        self.close()
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = None
+
+    def numbers(self) -> dict[str, int]:
+        """The highest number given out for each table, by the database or by its label."""
+        label = Label.load(self._folder)
+        numbers = dict(label.numbers) if label else {}
+        for table, highest in self.rows("SELECT name, seq FROM sqlite_sequence"):
+            if isinstance(highest, int):
+                numbers[table] = max(highest, numbers.get(table, 0))
+        return numbers
+
+    def rows(self, query: str, *values: object) -> list[Row]:
+        return list(self._stream(query, *values))
+
+    def by_key(self, table: str, columns: list[str]) -> Iterator[Row]:
+        """The rows before the first damage, and those after the last."""
+        query = f"SELECT {_listed(columns)} FROM {table} NOT INDEXED ORDER BY 1"
+        yield from self._stream(query)
+        yield from () if self.whole else self._stream(f"{query} DESC")
+
+    def by_rowid(self, table: str, columns: list[str]) -> Iterator[Row]:
+        query, last = f"SELECT rowid, {_listed(columns)} FROM {table} NOT INDEXED", 0
+        for last, *row in self._stream(f"{query} ORDER BY rowid"):  # noqa: B007
+            yield tuple(row)
+        if self.whole:
+            return
+        # Ask for each later id alone, which gets round the damaged pages.
+        highest = self.rows(f"SELECT max(rowid) FROM {table}")
+        end, misses = highest[0][0] or 0 if highest else self.numbers().get(table, 1 << 62), 0
+        while self._db and last < end and misses < _MOST_MISSES:
+            last += 1
+            found = self.rows(f"{query} WHERE rowid = ?", last)
+            misses = 0 if found else misses + 1
+            yield from (row[1:] for row in found)
+
+    def _stream(self, query: str, *values: object) -> Iterator[Row]:
+        try:
+            self.whole &= self._db is not None
+            yield from self._db.execute(query, values) if self._db else ()
+        except (sqlite3.DatabaseError, MemoryError):
+            self.whole = False
+
+
+def _listed(columns: list[str]) -> str:
+    return ", ".join(f"[{column}]" for column in columns)
