@@ -8,11 +8,10 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from turnd.config import MB, Retention, load_config
 from turnd.daemon.recorder import Recorder, Recording
-from turnd.daemon.registry import Registry
 from turnd.errors import TurndError
 from turnd.locations import Locations
 from turnd.store.clock import CLOCK, DAY, Clock
@@ -20,6 +19,9 @@ from turnd.store.label import Label, workspace_of
 from turnd.store.space import database_bytes, folder_bytes
 from turnd.store.store import Store
 from turnd.workspace.discover import Workspace
+
+if TYPE_CHECKING:
+    from turnd.daemon.registry import Registry
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +102,7 @@ class Vanished(NamedTuple):
     days_left: float  # None are left once it is removed.
 
 
-def collect_stores(locations: Locations, registry: Registry) -> None:
+def collect_stores(locations: Locations, registry: "Registry") -> None:
     """Removes the stores of long-gone workspaces and applies the limits to unused ones, now and daily."""
     again = threading.Timer(DAY, collect_stores, (locations, registry))
     again.daemon = True
@@ -116,7 +118,7 @@ def collect_stores(locations: Locations, registry: Registry) -> None:
         log.exception("collecting stores failed")
 
 
-def collect_vanished(locations: Locations, registry: Registry, dry_run: bool = False) -> list[Vanished]:
+def collect_vanished(locations: Locations, registry: "Registry", dry_run: bool = False) -> list[Vanished]:
     """A folder may be on a disk that is not mounted, so its store stays for the whole age limit."""
     found = []
     for folder in sorted(locations.stores.glob("*")):
@@ -151,7 +153,7 @@ def _days_left(folder: Path, limits: Retention, dry_run: bool) -> float:
     return max(0.0, limits.days - max(0.0, clock.now - clock.missing_since) / DAY)
 
 
-def _remove(folder: Path, workspace: Workspace, registry: Registry) -> None:
+def _remove(folder: Path, workspace: Workspace, registry: "Registry") -> None:
     with registry.using(workspace) as recorder, recorder.lock:
         recorder.close()
         recorder.watched = False
@@ -159,7 +161,7 @@ def _remove(folder: Path, workspace: Workspace, registry: Registry) -> None:
     log.info("removed the history of %r, which is long gone", str(workspace.root))
 
 
-def _limit_unused(folder: Path, locations: Locations, registry: Registry) -> None:
+def _limit_unused(folder: Path, locations: Locations, registry: "Registry") -> None:
     workspace = workspace_of(folder)
     if workspace is None or not os.path.isdir(workspace.root):
         return
