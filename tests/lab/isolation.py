@@ -19,6 +19,8 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 
 _AGENTS = HOME / ".agents"
 _MARK = HOME / ".lab"
+# Codex names its server's socket here after its home, which is the same in every run.
+_CODEX_SOCKETS = "/tmp/codex-daemon-0"
 _PACKAGES = ["@anthropic-ai/claude-code", "@openai/codex", "@google/gemini-cli", "opencode-ai"]
 
 
@@ -79,6 +81,8 @@ def run_isolated(
         steps = [
             ["ip", "link", "set", "lo", "up"],
             *_new_home(Path(stage), [CHECKOUT, *python, *reads], writes),
+            ["mkdir", "-p", "-m", "700", _CODEX_SOCKETS],
+            ["mount", "-t", "tmpfs", "-o", "mode=700", "sockets", _CODEX_SOCKETS],
             ["cd", CHECKOUT],
             ["env", "-i", *(f"{name}={value}" for name, value in variables.items()), *command],
         ]

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-from datetime import datetime
 from pathlib import Path
 
 from tests.lab.agent import load_agent
@@ -58,7 +57,7 @@ def live_faults(
     truth: dict, log: list[dict], contents: dict[int, Contents], hooked: bool
 ) -> list[str | None]:
     """What is wrong with each true turn, or None. `log` is what `turnctl log --json` prints."""
-    found = [turn | {"started": _seconds(turn["started"]) - truth["started_unix"]} for turn in log]
+    found = [turn | {"started": turn["started"] - truth["started_unix"]} for turn in log]
     verdicts = []
     for turn, mine, events in matched(truth, found):
         unknowable = set() if hooked else _written_in_the_background(truth, turn, events)
@@ -92,7 +91,3 @@ def _files_fault(turn: dict, mine: list[dict], contents: dict[int, Contents], sk
     stored = {path: text for one in mine for path, text in contents[one["number"]].items()}
     wrong = [path for path in sorted(expected) if path not in stored or stored[path] != turn["changes"][path]]
     return f"wrong content stored for {', '.join(wrong)}" if wrong else None
-
-
-def _seconds(moment: float | str) -> float:
-    return datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment

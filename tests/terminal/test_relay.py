@@ -57,14 +57,15 @@ def observer_of(terminal):
 
 
 def test_a_megabyte_of_random_bytes_passes_each_way_at_once(project):
-    pasted, flood = random.Random(1).randbytes(1 << 20), random.Random(2).randbytes(1 << 20)
+    pasted = b"\x1b[200~" + random.Random(1).randbytes(1 << 20) + b"\x1b[201~"
+    flood = random.Random(2).randbytes(1 << 20)
     source = RAW + (
         "import hashlib, random, threading\n"
         "os.write(1, b'go')\n"
         "def flood():\n"
         "    sys.stdout.buffer.write(random.Random(2).randbytes(1 << 20)); sys.stdout.buffer.flush()\n"
         "writer = threading.Thread(target=flood); writer.start()\n"
-        "got = sys.stdin.buffer.read(1 << 20); writer.join()\n"
+        f"got = sys.stdin.buffer.read({len(pasted)}); writer.join()\n"
         "os.write(1, hashlib.sha256(got).digest() + b'\\x1bc')"
     )
     with wrapped(project, *python(source)) as terminal:

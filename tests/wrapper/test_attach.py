@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import time
 
 import psutil
 import pytest
@@ -36,6 +37,7 @@ class Server:
     def enter(self, line, pane="%0"):
         self("send-keys", "-t", pane, "-l", line)
         self.shows(line[-8:], pane)
+        time.sleep(0.3)  # As a person would. With no keys to be seen, the text must stand on the screen.
         self("send-keys", "-t", pane, "Enter")
 
     def open(self, *command):

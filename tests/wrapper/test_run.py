@@ -26,6 +26,7 @@ def test_prompts_become_turns_and_the_users_edits_stay_out(project):
     with StandIn(project, SCRIPT, "--name", "first try") as agent:
         agent.prompt("add the cart")
         project.write("README.md", "mine\n")
+        project.sync()  # File times are too coarse to put it before a key that follows at once.
         agent.submit("ask me first")
         agent.await_state("blocked")
         until(lambda: recorded_sessions(project)[0].state == "approval", "the dialog")

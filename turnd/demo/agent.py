@@ -57,7 +57,7 @@ def work(steps: list[Step]) -> bool:
 
 
 def ask(question: str) -> bool:
-    show(f"  \x1b[33m?\x1b[0m {question} {CHOICES}")
+    show(f"  \x1b[33m{question}\x1b[0m {CHOICES}")
     report("blocked:kind=permission")
     approved = sys.stdin.readline().strip() == "y"
     if approved:

@@ -2,7 +2,10 @@
 
 import re
 
-_SEQUENCE = re.compile(rb"\x1b(?:\[(?:([?<>=])([\d;]{0,48})([hlum])|([\d;]{0,12})(r| q))|([=>c]))")
+_SEQUENCE = re.compile(
+    rb"\x1b(?!\[[\d;]*+m)"  # Most sequences are colours, and this passes over them several times faster.
+    rb"(?:\[(?:([?<>=])([\d;]{0,48}+)([hlum])|([\d;]{0,12}+)(r| q))|([=>c]))"
+)
 _LONGEST = 56
 
 _ALTERNATE_SCREENS = {47, 1047, 1049}

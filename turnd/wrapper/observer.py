@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from turnd.wrapper.cast_file import CastFile
 
 # An unknown command that ends this soon, with no key pressed, is one turn whatever it printed.
-_BRIEF_SECONDS = 0.25
+_BRIEF_SECONDS = 0.4
+_FLOOD_OVER_SECONDS = 0.5
 _CHILDREN_POLL_SECONDS = 0.4
 _INTERRUPTIONS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
@@ -176,11 +177,18 @@ class _Observer:
             elif self._detector:
                 self._apply(frame)
             elif self._detects:
-                self._held.append(frame)
-                self._now = frame.time
-                if frame.kind is Kind.INPUT:
-                    self._load()
+                self._hold(frame)
         return frames is not None
+
+    def _hold(self, frame: Frame) -> None:
+        self._now = frame.time
+        if frame.kind is Kind.GAP:
+            # No key has been pressed, so there is no turn to miss, and a flood has use for the processor.
+            self._held = [held for held in self._held if held.kind not in (Kind.OUTPUT, Kind.GAP)]
+            self._load_at = frame.time + _FLOOD_OVER_SECONDS
+        self._held.append(frame)
+        if frame.kind is Kind.INPUT:
+            self._load()
 
     def _finish(self, exit: Frame) -> None:
         status = exit.numbers[0]

@@ -50,7 +50,7 @@ def find_occupant(
     for process in processes_of(pane):
         with suppress(psutil.Error):
             command = process.cmdline()
-            if process.pid == os.getpid() or not command or _is_interactive_shell(command):
+            if process.pid == os.getpid() or not command or _is_users_shell(process):
                 continue
             # `sh -c 'claude; sh'` outlives its agent, so it is the last choice.
             rank = (
@@ -63,10 +63,14 @@ def find_occupant(
 
 
 def _is_shell(command: list[str]) -> bool:
-    return os.path.basename(command[0]).lstrip("-") in _SHELLS
+    return bool(command) and os.path.basename(command[0]).lstrip("-") in _SHELLS
 
 
-def _is_interactive_shell(command: list[str]) -> bool:
+def _is_users_shell(process: psutil.Process) -> bool:
+    """An interactive shell, or the `sh -c` or `login` that started one."""
+    command = process.cmdline()
+    if _is_shell_line(command) or command[:1] == ["login"]:
+        return any(map(_is_users_shell, process.children()))
     return _is_shell(command) and all(word.startswith("-") for word in command[1:])
 
 
