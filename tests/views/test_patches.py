@@ -79,7 +79,7 @@ def as_git_sees(root):
 @pytest.mark.parametrize("seed", range(2))
 def test_each_patch_takes_the_tree_before_its_turn_to_the_tree_after(home, seed):
     project, chance = home.project("work", {"a": "one\n"}), random.Random(seed)
-    for round_ in range(int(os.environ.get("ROUNDS", 40))):
+    for round_ in range(40):
         operate(project.root, chance)  # The user's own edit, between turns.
         copy = shutil.copytree(
             project.root, home.folder / f"copy{round_}", symlinks=True, ignore=shutil.ignore_patterns(".git")
@@ -96,3 +96,17 @@ def test_each_patch_takes_the_tree_before_its_turn_to_the_tree_after(home, seed)
             applied = home.run("git", "apply", "--whitespace=nowarn", cwd=copy, stdin=text)
             assert applied.status == 0, f"{applied.stderr}\n{text.decode(errors='replace')}"
         assert as_git_sees(copy) == as_git_sees(project.root), text.decode(errors="replace")
+
+
+def test_a_folder_or_a_file_may_take_the_name_of_a_renamed_symlink(home):
+    project = home.project("work", {"a": "one\n"})
+    for name in "de":
+        (project.root / name).symlink_to(f"to {name}")
+    copy = shutil.copytree(project.root, home.folder / "copy", symlinks=True)
+    with project.open_turn():
+        for name in "de":
+            (project.root / name).rename(project.root / f"moved {name}")
+        project.sync()
+        project.write_all({"d/inner": "x\n", "e": "y\n"})
+    assert home.run("git", "apply", cwd=copy, stdin=project.turnctl("show", "--patch").raw).status == 0
+    assert as_git_sees(copy) == as_git_sees(project.root)

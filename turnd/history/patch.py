@@ -21,19 +21,21 @@ _BINARY_LINE = 52  # Bytes, before base 85.
 
 def patch(files: Iterable[FileDiff]) -> Iterator[bytes]:
     """The patch, a file at a time. Files that are not `captured` are left out."""
-    # Deletions first: what they make room for may be a folder, or another file of the same name.
-    for file in sorted((file for file in files if file.captured), key=lambda file: file.after.exists):
-        old, new = (
-            (file.old_path, file.before, file.old_content()),
-            (file.path, file.after, file.new_content()),
-        )
+    sections: list[tuple[FileDiff, bool, bool]] = []  # Each with whether it has the old side, and the new.
+    for file in (file for file in files if file.captured):
         kinds = {file.before.kind, file.after.kind}
         # Git changes no file's kind in place, and lets no folder replace a symlink that is only renamed.
-        if Kind.SYMLINK in kinds and (Kind.FILE in kinds or file.path != file.old_path):
-            yield _section(old, (file.old_path, ABSENT, b""), None)
-            yield _section((file.path, ABSENT, b""), new, None)
-        else:
-            yield _section(old, new, None if file.counts is None else file.hunks)
+        apart = Kind.SYMLINK in kinds and (Kind.FILE in kinds or file.path != file.old_path)
+        sections += (
+            [(file, True, False), (file, False, True)]
+            if apart
+            else [(file, file.before.exists, file.after.exists)]
+        )
+    # Deletions first and creations last: a name may be given up and taken again.
+    for file, has_old, has_new in sorted(sections, key=lambda section: section[2] - section[1]):
+        old = (file.old_path, file.before, file.old_content()) if has_old else (file.path, ABSENT, b"")
+        new = (file.path, file.after, file.new_content()) if has_new else (file.old_path, ABSENT, b"")
+        yield _section(old, new, None if file.counts is None else file.hunks)
 
 
 def git_mode(version: Version) -> str:
@@ -47,7 +49,6 @@ _Side = tuple[str, Version, bytes]
 
 def _section(old_side: _Side, new_side: _Side, hunks: Sequence[Hunk] | None) -> bytes:
     (old_path, before, old), (new_path, after, new) = old_side, new_side
-    old_path = old_path if before.exists else new_path
     head = list(_facts(old_path, before, new_path, after))
     if old == new and not head:
         return b""

@@ -1,9 +1,8 @@
 """Telling lines that come back from lines that someone happens to type again.
 
-Only text is known, so this is a judgement. A line comes back only in the place that it left: with all
-that was removed there, or among lines that are mostly distinctive and mostly the same as before. A brace, a
-blank or a line that the file has elsewhere proves nothing, and comes back only in such company, or when
-turnd or the one who removed it puts it back.
+Only text is known, so this is a judgement. A line comes back only in the place that it left. A brace, a
+blank or a line that the file has elsewhere proves nothing by itself: it comes back only with most of what
+was removed with it, or when turnd or the one who removed it puts it back.
 """
 
 import string
@@ -51,10 +50,16 @@ def returning_lines(
         if not _writes_again(change, changes[remover])
         and (is_round_trip(changes[remover], change) or _is_put_back(texts, added, copies))
     }
+
+    def may_return(line: Line) -> bool:
+        remover, text = line.events[-1], line.latest_text
+        distinctive = copies.get(text, 0) < 2 and says_something(text)
+        return remover in undone or (distinctive and not _writes_again(change, changes[remover]))
+
     found = []
     for dead, added in places:
         wanted = set(added)
-        candidates = [line for line in dead if line.events[-1] in undone and line.latest_text in wanted]
+        candidates = [line for line in dead if line.latest_text in wanted and may_return(line)]
         pairs = matching_pairs([line.latest_text for line in candidates], list(added))
         found.append({index: candidates[candidate] for candidate, index in pairs})
     return found
