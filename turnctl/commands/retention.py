@@ -151,10 +151,8 @@ def reset(invocation: Invocation, dry_run: bool, yes: bool) -> None:
         say(f"Would forget {what}.")
         return
     invocation.confirm(f"Forget {what} for good?", yes)
-    trouble = invocation.ask_daemon("reset")["trouble"]
+    invocation.ask_daemon("reset")
     say(f"Forgot {what}. No file was touched.")
-    if trouble:
-        say(f"Warning: Recording cannot go on yet. {printable(trouble)}")
 
 
 def _has_history(invocation: Invocation) -> bool:

@@ -114,7 +114,7 @@ class Maintenance:
             return plan_retention(store, limits, clock, lambda: self._precious(store))
 
     def clock(self) -> Clock:
-        clock = Clock.load(self.folder, self.store.fact("baseline_time", time.time()))
+        clock = Clock.load(self.folder, time.time())
         clock.observe(time.time())
         return clock
 
@@ -150,10 +150,10 @@ class Maintenance:
             )
         return " ".join(filter(None, warnings)) or None
 
-    def _dropping(self, versions: Sequence[tuple[int, int]]) -> Steps:
-        for to, away in versions:
+    def _dropping(self, versions: Sequence[int]) -> Steps:
+        for change_id in versions:
             with self.space.step():
-                forgetting.drop_between(self.store, to, away, Skip.DROPPED)
+                forgetting.drop_before(self.store, change_id, Skip.DROPPED)
             yield
 
     def _precious(self, store: Store) -> set[int]:

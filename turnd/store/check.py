@@ -4,13 +4,13 @@ import os
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from enum import StrEnum
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from turnd.errors import DamagedStore
+from turnd.errors import DamagedStore, StoreFault
 from turnd.history.lines import split_lines
 from turnd.model import Change, LineEdit, Version
 from turnd.store.faults import explain
@@ -65,21 +65,19 @@ def check_folder(folder: Path, progress: Progress = lambda done, total: None) ->
     try:
         with closing(Store.open_for_reading(folder)) as store:
             return check(store, progress)
-    except sqlite3.DatabaseError as error:
-        fault = explain(error) if _is_fault(error) else None
-        if fault and not isinstance(fault, DamagedStore):
+    except (sqlite3.DatabaseError, DamagedStore, *GARBLED) as error:
+        fault = error if isinstance(error, DamagedStore) else fault_of(error)
+        if not isinstance(fault, DamagedStore):
             raise fault from None
-        message = f"The database is damaged ({error})"
-    except DamagedStore as error:
-        message = error.message
-    except GARBLED:
-        message = "The database holds a row that makes no sense"
-    return Report([Problem(Damage.DATABASE, message)])
+        return Report([Problem(Damage.DATABASE, fault.message)])
 
 
-def _is_fault(error: sqlite3.DatabaseError) -> bool:
-    """False for a missing table, or for text that is not UTF-8: in a check, those are damage."""
-    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) != sqlite3.SQLITE_ERROR
+def fault_of(error: BaseException) -> StoreFault:
+    """As `explain`, where a missing table or a row that makes no sense is damage, and not a bug."""
+    with suppress(sqlite3.DatabaseError):
+        if isinstance(error, sqlite3.DatabaseError):
+            return explain(error)
+    return DamagedStore("The database of this workspace's history is damaged")
 
 
 def check(store: Store, progress: Progress = lambda done, total: None) -> Report:

@@ -52,12 +52,13 @@ def drop_versions(
             store.set_fact(TIDYING_OWED, True)
 
 
-def drop_between(store: Store, to: int, away: int, reason: Skip) -> None:
-    """Drops the version that one change leads to and the next change to that path leads away from."""
-    earlier, later = store.ledger.get(to), store.ledger.get(away)
-    if earlier and later and earlier.after == later.before:
+def drop_before(store: Store, change_id: int, reason: Skip) -> None:
+    """Drops the version that a change starts at, and that the one before it ends at."""
+    if later := store.ledger.get(change_id):
         dropped = not_captured(reason, later.before.size)
-        rewrite(store, earlier._replace(after=dropped))
+        previous = "id = (SELECT max(id) FROM changes WHERE path = ? AND id < ?)"
+        for earlier in store.ledger.select(previous, [os.fsencode(later.path), later.id]):
+            rewrite(store, earlier._replace(after=dropped))
         rewrite(store, later._replace(before=dropped))
         store.set_fact(TIDYING_OWED, True)
 

@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -39,6 +40,20 @@ class Label(NamedTuple):
                 os.replace(draft, folder / LABEL)
             finally:
                 draft.unlink(missing_ok=True)
+
+
+def keep_numbers(store: Store, numbers: Mapping[str, int]) -> None:
+    """Makes a new database go on from the numbers that an earlier one gave out."""
+    for table, highest in numbers.items():
+        used = store.db.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
+        store.db.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
+        store.db.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, max(highest, *used or [0])))
+
+
+def continue_numbers(store: Store) -> None:
+    """For a new store in a folder that has lost its database."""
+    if store.folder and (label := Label.load(store.folder)):
+        keep_numbers(store, label.numbers)
 
 
 def workspace_of(folder: Path) -> Workspace | None:

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from turnd.config import MB, Retention
-from turnd.model import OUTSIDE, Change
+from turnd.model import NOBODY, OUTSIDE, Change, Credit
 from turnd.store.clock import DAY, Clock
 from turnd.store.space import database_bytes
 from turnd.store.store import Store
@@ -33,7 +33,7 @@ class Plan:
     history_bytes: int | None = None  # None where the whole file is far below the limit.
     turns: list[int] = field(default_factory=list)
     changes: list[int] = field(default_factory=list)  # Those of no turn.
-    versions: list[tuple[int, int]] = field(default_factory=list)  # Each by the changes to and from it.
+    versions: list[int] = field(default_factory=list)  # Each by the change that starts at it.
     overdue: bool = False  # Precious work is past the age limit.
     warning: str | None = None  # Of what will happen.
     loss: str | None = None  # What this plan does to precious work.
@@ -49,6 +49,23 @@ class _Work(NamedTuple):
     time: float
     turn: int | None
     changes: list[Change]
+
+
+class _Large(NamedTuple):
+    """A large past version, between two changes to its path."""
+
+    maker: Credit
+    replaced_by: Change
+
+    @property
+    def is_outside(self) -> bool:
+        return {self.maker.author, self.replaced_by.credit.author} <= {OUTSIDE, None}
+
+    @property
+    def is_spare(self) -> bool:
+        """Whether no turn's undo needs it: it is outside work, or a passing state within one turn."""
+        turn = self.maker.turn
+        return self.is_outside or (turn is not None and turn == self.replaced_by.credit.turn)
 
 
 def history_bytes(store: Store) -> int:
@@ -127,8 +144,8 @@ class _Survey:
     def by_size(self, plan: Plan, target: float) -> None:
         tally = _Tally(self._store, self._changes, self._stored, self.size)
         works = self._works(self._changes)
-        spare = [pair for pair in self._large_versions() if _no_undo_needs(*pair)]
-        tally.take_versions(plan, sorted(spare, key=lambda pair: pair[0].credit.author != OUTSIDE), target)
+        spare = [large for large in self._large_versions() if large.is_spare]
+        tally.take_versions(plan, sorted(spare, key=lambda large: not large.is_outside), target)
         if not plan:
             tally.take_works(plan, (work for work in works if not self._is_precious(work.changes)), target)
         if plan:
@@ -146,7 +163,7 @@ class _Survey:
         if self.size <= above:
             return 0
         tally = _Tally(self._store, self._changes, self._stored, self.size)
-        tally.take_versions(Plan(), (pair for pair in self._large_versions() if _no_undo_needs(*pair)), above)
+        tally.take_versions(Plan(), (large for large in self._large_versions() if large.is_spare), above)
         works = (work for work in self._works(self._changes) if not self._is_precious(work.changes))
         tally.take_works(Plan(), works, above)
         return tally.left if self._precious else 0
@@ -182,8 +199,8 @@ class _Survey:
         works += [_Work(g[-1].id, g[-1].time, None, g) for (kind, _), g in groups.items() if kind != "turn"]
         return sorted(works, key=lambda work: work.position)
 
-    def _large_versions(self) -> Iterator[tuple[Change, Change]]:
-        """Each large past version that can go without taking any line's owner with it, by its two changes."""
+    def _large_versions(self) -> Iterator[_Large]:
+        """Each large past version that can go without taking any line's owner with it, oldest first."""
         owned = {
             change.path
             for change in self._changes
@@ -193,14 +210,9 @@ class _Survey:
         for change in self._changes:
             earlier, latest[change.path] = latest.get(change.path), change
             large = change.before.size >= _LARGE_BYTES and change.before.digest in self._stored
-            if earlier and large and (change.path not in owned or earlier.added is change.added is None):
-                yield earlier, change
-
-
-def _no_undo_needs(earlier: Change, later: Change) -> bool:
-    """Whether the version between two changes is outside work, or a passing state within one turn."""
-    one, two = earlier.credit, later.credit
-    return {one.author, two.author} <= {OUTSIDE, None} or (one.turn is not None and one.turn == two.turn)
+            lineless = change.added is None and (earlier is None or earlier.added is None)
+            if large and (lineless or change.path not in owned):
+                yield _Large(earlier.credit if earlier else NOBODY, change)
 
 
 class _Tally:
@@ -214,12 +226,12 @@ class _Tally:
             version.digest for c in changes if c.credit.author is not None for version in (c.before, c.after)
         )
 
-    def take_versions(self, plan: Plan, pairs: Iterable[tuple[Change, Change]], target: float) -> None:
-        for earlier, later in pairs:
+    def take_versions(self, plan: Plan, versions: Iterable[_Large], target: float) -> None:
+        for _, change in versions:
             if self.left <= target:
                 return
-            plan.versions.append((earlier.id, later.id))
-            self._release([later.before.digest] * 2)
+            plan.versions.append(change.id)
+            self._release([change.before.digest] * 2)
 
     def take_works(self, plan: Plan, works: Iterable[_Work], target: float) -> list[_Work]:
         taken = []

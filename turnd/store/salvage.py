@@ -17,15 +17,16 @@ from turnd.model import NameSource, Outcome
 from turnd.store.blobs import digest_of
 from turnd.store.check import GARBLED
 from turnd.store.clock import CLOCK
-from turnd.store.label import Label
+from turnd.store.label import Label, keep_numbers
 from turnd.store.repair import recount
-from turnd.store.space import RESERVE
+from turnd.store.space import RESERVE, folder_bytes, free_bytes
 from turnd.store.store import DATABASE, Store
 
 ASIDE = "damaged-"
-DRAFT = "draft"
+DRAFT = "replacement"
 
 _PARTS = (f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE)
+_SPARE_BYTES = 16 << 20
 _MOST_MISSES = 100_000  # Of ids in a row that lie on damaged pages.
 
 Row = tuple[Any, ...]
@@ -37,16 +38,19 @@ def replacement(folder: Path, root: Path, aside: Path | None = None) -> Iterator
     draft = folder / DRAFT
     shutil.rmtree(draft, ignore_errors=True)
     try:
-        with closing(Store.open_for_writing(draft, root)) as store:
+        with closing(Store.draft(draft, root)) as store:
             with store.transaction():
                 yield store
-            store.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # Closing would not say if this failed.
             Label.of(store).save(folder)
+            store.publish()
         if aside:
-            aside.mkdir(mode=0o700, exist_ok=True)
-        for part in (folder / name for name in _PARTS):
-            with suppress(FileNotFoundError):
-                part.rename(aside / part.name) if aside else part.unlink()
+            aside.mkdir(mode=0o700)
+            for name in _PARTS:
+                with suppress(FileNotFoundError):
+                    (folder / name).rename(aside / name)
+        # The database itself is replaced in one step, so that a crash leaves the old or the new.
+        for name in _PARTS[:-1]:
+            (folder / name).unlink(missing_ok=True)
         (draft / DATABASE).rename(folder / DATABASE)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
@@ -61,34 +65,41 @@ def kept_aside(folder: Path) -> list[Path]:
 
 
 def salvage(folder: Path, new: Store) -> list[str]:
-    """Copies every row that can be read. Returns the tables of which some could not. `repair` must follow."""
+    """Adds every row that can be read to a baseline, and returns the tables of which some could not.
+
+    The baseline stands in for lost rows of files. They must not seem new, or going back to an earlier turn
+    would delete them. `repair` must follow.
+    """
     incomplete = []
-    tables = new.db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall()
+    tables = new.db.execute(
+        "SELECT name, sql FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+    )
+    (offset,) = new.db.execute("SELECT ifnull(max(id), 0) FROM contents").fetchone()
     with closing(_Wreck(folder)) as old:
-        numbers = old.numbers()
-        for table, sql in tables:
-            if table == "sqlite_sequence":
-                continue
+        for table, sql in tables.fetchall():
             columns = [row[1] for row in new.db.execute(f"PRAGMA table_info({table})")]
             old.whole = True
             rows = old.by_key(table, columns) if "WITHOUT ROWID" in sql else old.by_rowid(table, columns)
             for row in rows:
-                with suppress(sqlite3.IntegrityError, sqlite3.ProgrammingError):
-                    _put(new, table, row)
+                with suppress(sqlite3.IntegrityError, TypeError, OverflowError):
+                    if table == "contents":
+                        _put(new, table, (row[0] + offset, *row[1:]))
+                    elif table != "blobs":
+                        _put(new, table, row)
+                    elif row[0] not in new.blobs:
+                        _put(new, table, (row[0], row[1] + offset, *row[2:]))
             incomplete += [] if old.whole else [table]
+        keep_numbers(new, old.numbers())
     _name_stray_contents(new)
     _drop_garbled(new)
     new.db.execute("UPDATE files SET fingerprint = NULL")
-    _keep_numbers(new, numbers)
     recount(new)
     return incomplete
 
 
-def start_afresh(folder: Path, root: Path, make_room: bool) -> None:
-    """Keeps only the numbering, the watch, and the live sessions with their open turns.
-
-    With `make_room` the old database goes before the new one is built, as a full disk demands.
-    """
+@contextmanager
+def afresh(folder: Path, root: Path) -> Iterator[Store]:
+    """A `replacement` with only the old numbering, the watch, and the live sessions with their open turns."""
     label = Label.load(folder)
     with closing(_Wreck(folder)) as old:
         numbers = old.numbers()
@@ -101,16 +112,21 @@ def start_afresh(folder: Path, root: Path, make_room: bool) -> None:
                 f"SELECT * FROM turns WHERE outcome = '{Outcome.OPEN}' AND session IN ({live})"
             ),
         }
-    for name in (RESERVE, CLOCK, *(_PARTS if make_room else ())):
-        (folder / name).unlink(missing_ok=True)
     for aside in kept_aside(folder):
         shutil.rmtree(aside)
+    for name in (RESERVE, CLOCK):
+        (folder / name).unlink(missing_ok=True)
+    if free_bytes(folder) < folder_bytes(folder) + _SPARE_BYTES:
+        for name in _PARTS:  # There is no room for both.
+            (folder / name).unlink(missing_ok=True)
+        Label(str(root), bool(watched[0][0]), numbers).save(folder)
     with replacement(folder, root) as new:
+        yield new
         for table, rows in kept.items():
             for row in rows:
                 _put(new, table, row)
         _drop_garbled(new)
-        _keep_numbers(new, numbers)
+        keep_numbers(new, numbers)
         new.set_fact("watched", bool(watched[0][0]))
         new.db.execute("UPDATE sessions SET name = NULL WHERE name_source = ?", (NameSource.PROMPT,))
         new.db.execute(
@@ -123,14 +139,6 @@ def start_afresh(folder: Path, root: Path, make_room: bool) -> None:
 
 def _put(store: Store, table: str, row: Row) -> None:
     store.db.execute(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
-
-
-def _keep_numbers(store: Store, numbers: dict[str, int]) -> None:
-    for table, highest in numbers.items():
-        used = store.db.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
-        highest = max(highest, used[0] if used else 0)
-        store.db.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
-        store.db.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, highest))
 
 
 def _name_stray_contents(store: Store) -> None:
@@ -168,7 +176,7 @@ class _Wreck:
         self._folder = folder
         self._db: sqlite3.Connection | None = None
         for mode in ("mode=ro", "immutable=1"):
-            with suppress(sqlite3.DatabaseError):
+            with suppress(sqlite3.DatabaseError, UnicodeDecodeError):
                 self.close()
                 self._db = sqlite3.connect(f"{(folder / DATABASE).as_uri()}?{mode}", uri=True)
                 self._db.text_factory = lambda text: text.decode(errors="replace")

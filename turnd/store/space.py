@@ -61,12 +61,8 @@ def keep_reserve(folder: Path) -> None:
             reserve.write_bytes(os.urandom(wanted))  # Some file systems store zeros in no space.
 
 
-def is_cramped(folder: Path) -> bool:
-    return free_bytes(folder) < _CRAMPED_BYTES
-
-
 def spend_reserve(folder: Path) -> None:
-    if is_cramped(folder):
+    if free_bytes(folder) < _CRAMPED_BYTES:
         (folder / RESERVE).unlink(missing_ok=True)
 
 

@@ -5,7 +5,6 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from turnd.config import Amount
@@ -13,12 +12,12 @@ from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
 from turnd.daemon.recorder import Recorder
 from turnd.daemon.requests.turns import Number
-from turnd.errors import BadInput, DamagedStore, TurndError
+from turnd.errors import DamagedStore, TurndError
 from turnd.store.store import Store
+from turnd.workspace.observer import Observer
 
 if TYPE_CHECKING:
     from turnd.daemon.maintenance import Maintenance
-    from turnd.store.repair import Repair
 
 _READER_SECONDS = 3
 
@@ -58,12 +57,15 @@ def gc(context: Context, request: Gc) -> Message:
         else:
             work.tidy(_READER_SECONDS)
             plans = work.apply_limits(limits, clock, _READER_SECONDS)
+        warning = work.warning(limits, clock, plans[-1])
+        if asked and not request.dry_run:  # The warning that stands is about the limits that stand.
+            work.apply_limits(recorder.config.retention, clock)
         return {
             "turns": sorted(number for plan in plans for number in plan.turns),
             "changes": sum(len(plan.changes) for plan in plans),
             "versions": sum(len(plan.versions) for plan in plans),
             "precious": any(plan.loss for plan in plans),
-            "warning": work.warning(limits, clock, plans[-1]),
+            "warning": warning,
             "blocked": work.space.blocked,
         }
 
@@ -118,26 +120,17 @@ def purge(context: Context, request: Purge) -> Message:
 @route
 def reset(context: Context, request: WorkspaceRequest) -> Message:
     from turnd.daemon.maintenance import alone_with
-    from turnd.store.salvage import start_afresh
-    from turnd.store.space import is_cramped
+    from turnd.store.salvage import afresh
 
     with context.recorder(request) as recorder, alone_with(recorder) as folder, recorder.lock:
-        _refuse_if_newer(folder)
+        with suppress(sqlite3.DatabaseError, DamagedStore):
+            Store.open_for_reading(folder).close()  # Refuses a newer turnd's store.
         _catch_up(recorder)  # Settles an undo that was cut short, while its contents are there.
         recorder.close()
-        start_afresh(folder, recorder.workspace.root, make_room=is_cramped(folder))
-        try:
-            with recorder.holding(context.peer.progress):
-                recorder.close()  # The baseline is saved. Opening it again takes up the live sessions.
-            with recorder.holding():
-                return {"trouble": None}
-        except TurndError as error:
-            return {"trouble": error.message}
-
-
-def _refuse_if_newer(folder: Path) -> None:
-    with suppress(sqlite3.DatabaseError, DamagedStore):
-        Store.open_for_reading(folder).close()
+        with afresh(folder, recorder.workspace.root) as store:
+            _save_baseline(context, recorder, store)
+        _catch_up(recorder)
+        return {}
 
 
 @route
@@ -145,39 +138,25 @@ def repair(context: Context, request: WorkspaceRequest) -> Message:
     from turnd.daemon.maintenance import alone_with
     from turnd.store import repair as repairing
     from turnd.store.check import check_folder
-    from turnd.store.salvage import new_aside
+    from turnd.store.salvage import new_aside, replacement, salvage
 
     with context.recorder(request) as recorder, alone_with(recorder) as folder, recorder.lock:
         recorder.close()
+        root = recorder.workspace.root
         aside = new_aside(folder) if check_folder(folder, context.peer.progress).unreadable else None
         if aside:
-            done = _rebuild(context, recorder, folder, aside)
+            with replacement(folder, root, aside) as store:
+                _save_baseline(context, recorder, store)
+                done = repairing.after_salvage(store, salvage(folder, store))
         else:
-            with (
-                closing(Store.open_for_writing(folder, recorder.workspace.root)) as store,
-                store.transaction(),
-            ):
+            with closing(Store.open_for_writing(folder, root)) as store, store.transaction():
                 done = repairing.repair(store)
         _catch_up(recorder)
         return {"mended": done.mended, "lost": done.lost, "aside": aside and str(aside)}
 
 
-def _rebuild(context: Context, recorder: Recorder, folder: Path, aside: Path) -> "Repair":
-    from turnd.store import repair as repairing
-    from turnd.store.salvage import replacement, salvage
-    from turnd.workspace.observer import Observer, WorkspaceGone
-
+def _save_baseline(context: Context, recorder: Recorder, store: Store) -> None:
     workspace, config = recorder.workspace, recorder.config
-    with replacement(folder, workspace.root, aside) as store:
-        incomplete = salvage(folder, store)
-        # A file whose row is lost must not seem new, or going back to an earlier turn would delete it.
-        known = store.files.tree()
-        with suppress(WorkspaceGone, BadInput):
-            observer = Observer(
-                workspace, store, config, context.locations, context.environment, lambda: None
-            )
-            with closing(observer):
-                observer.save_baseline(context.peer.progress)
-            store.set_fact("baseline_time", store.fact("baseline_time", time.time()))
-        store.files.put_many((path, version, None) for path, version in known.items())
-        return repairing.after_salvage(store, incomplete)
+    observer = Observer(workspace, store, config, context.locations, context.environment, lambda: None)
+    with closing(observer):
+        observer.save_baseline(context.peer.progress)

@@ -1,0 +1,30 @@
+"""`turnctl doctor`."""
+
+import click
+
+from turnctl.invocation import Invocation, command, json_option
+from turnd.text import counted, printable
+
+_COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
+
+
+@command()
+@json_option
+def doctor(invocation: Invocation, as_json: bool) -> int:
+    """Look for what keeps turnd from working, and say how to mend it.
+
+    It changes nothing, and exits with 1 if it finds a problem. `turnctl check` verifies the history itself.
+    """
+    from turnctl.diagnosis import Level, diagnose
+
+    output, findings = invocation.output, list(diagnose(invocation))
+    problems = sum(finding.level is Level.PROBLEM for _, finding in findings)
+    if as_json:
+        output.json({"ok": not problems, "findings": [{"topic": t, **f._asdict()} for t, f in findings]})
+        return int(bool(problems))
+    for topic, (level, message, remedy) in findings:
+        mark = click.style(f"{level:<7}", fg=_COLOURS[level]) if output.color else f"{level:<7}"
+        output.lines([f"{mark}  {topic:<13}  {printable(message)}"])
+        output.lines([f"{'':<24}{printable(remedy)}"] if remedy else [])
+    output.say(f"Found {counted(problems, 'problem')}." if problems else "Found no problems.")
+    return int(bool(problems))
