@@ -7,7 +7,9 @@ import click
 from turnctl.invocation import PATHS, Invocation, command, json_option
 from turnctl.output import Output
 from turnctl.render.authors import Authors
-from turnctl.render.diff import diff_lines
+from turnctl.render.code.folding import Folding
+from turnctl.render.code.palette import palette_for
+from turnctl.render.diff import View, diff_lines
 from turnctl.render.shapes import Shape, change_shape, detailed_file_shape, turn_shape
 from turnctl.render.stats import stat_lines, total_line
 from turnctl.render.styles import Painter, Style
@@ -15,7 +17,7 @@ from turnctl.render.turns import turn_heading, turn_line
 from turnctl.selecting import catch_up_if_possible, select
 from turnd.errors import BadUsage
 from turnd.history.diff import SelectionDiff
-from turnd.history.selection import PENDING
+from turnd.history.selection import PENDING, Selection, parse_selector
 from turnd.history.timeline import changes_meanwhile, overlapping_turns
 from turnd.model import is_subagent
 from turnd.store.store import Store
@@ -28,21 +30,40 @@ _TURNS_LISTED = 20
 @click.argument("selector", metavar="[SEL]", required=False)
 @click.option("--patch", "-p", "as_patch", is_flag=True, help="Print a patch for `git apply`.")
 @click.option("--stat", is_flag=True, help="List the files and their counts only.")
+@click.option("--full", is_flag=True, help="Show whole files, with the changes in place.")
+@click.option("--side-by-side", "-s", is_flag=True, help="Put the old lines beside the new.")
+@click.option("--unfold", is_flag=True, help="Show the lines of lock files and generated files too.")
+@click.option(
+    "--tool",
+    is_flag=False,
+    flag_value="",
+    metavar="[COMMAND]",
+    help="Open copies of each file in git's difftool, or in COMMAND.",
+)
 @click.option(
     "--uncommitted", is_flag=True, help="Take an author as `undo` and `stage` do: its uncommitted work."
 )
 @json_option
 def show(
-    invocation: Invocation, selector: str | None, as_patch: bool, stat: bool, uncommitted: bool, as_json: bool
+    invocation: Invocation,
+    selector: str | None,
+    as_patch: bool,
+    stat: bool,
+    full: bool,
+    side_by_side: bool,
+    unfold: bool,
+    tool: str | None,
+    uncommitted: bool,
+    as_json: bool,
 ) -> None:
     """Show what a turn or another selection changed, and only that.
 
     SEL is the latest turn that changed a file, unless it is given.
     """
-    if as_patch and (stat or as_json):
-        raise BadUsage(
-            f"--patch cannot be combined with {'--stat' if stat else '--json'}", "Choose one of them."
-        )
+    forms = {"--patch": as_patch, "--tool": tool is not None, "--stat": stat, "--json": as_json}
+    _check_forms(forms | {"--full": full, "--side-by-side": side_by_side})
+    if tool and selector is None and _is_selector(tool):  # As in `show --tool 7`.
+        selector, tool = tool, ""
     if uncommitted or selector == PENDING:
         catch_up_if_possible(invocation)
     selection = select(invocation, selector, for_writing=uncommitted)
@@ -51,32 +72,60 @@ def show(
     authors = Authors(store, paint)
     if as_patch:
         _print_patch(diff, output)
+    elif tool is not None:
+        from turnctl.difftool import open_in_tool
+
+        open_in_tool(diff.files, tool, invocation.git, output.say)
     elif as_json:
         output.json(_shape(store, diff, authors, with_hunks=not stat))
     else:
-        output.page(_lines(store, diff, stat, authors, paint, output.width))
+        folding = None if unfold or stat else Folding(diff.files, lambda: invocation.git, selection.paths)
+        view = View(
+            palette_for(invocation.environment, output.color), output.width, folding, full, side_by_side
+        )
+        output.page(_lines(store, diff, stat, authors, paint, view))
+
+
+def _check_forms(chosen: dict[str, bool]) -> None:
+    names = [name for name, given in chosen.items() if given]
+    if len(names) > 1 and names not in (["--stat", "--json"], ["--full", "--side-by-side"]):
+        raise BadUsage(f"{names[0]} cannot be combined with {names[-1]}", "Choose one of them.")
+
+
+def _is_selector(word: str) -> bool:
+    try:
+        parse_selector(word)
+    except BadUsage:
+        return False
+    return True
 
 
 def _lines(
-    store: Store, diff: SelectionDiff, stat: bool, authors: Authors, paint: Painter, width: int | None
+    store: Store, diff: SelectionDiff, stat: bool, authors: Authors, paint: Painter, view: View
 ) -> Iterator[str]:
-    selection = diff.selection
-    if selection.turn:
-        yield from turn_heading(store, selection.turn, selection.changes, authors, paint)
-    else:
-        yield paint(selection.description[0].upper() + selection.description[1:], Style.BOLD)
-        if (author := selection.selector.author) and (description := authors.description(author)):
-            yield f"{authors.painted(author)}  {paint(description, Style.DIM)}"
-        if (earlier := len(selection.turns) - _TURNS_LISTED) > 0:
-            yield paint(f"… {counted(earlier, 'earlier turn')}", Style.DIM)
-        for turn in selection.turns[-_TURNS_LISTED:]:
-            yield turn_line(turn, authors, paint, width, len(str(selection.turns[-1].number)))
+    for line in _heading(store, diff.selection, authors, paint, view.width):
+        yield from view.prose(line)
     if not diff.files:
-        yield from ("", "Its changes cancel out." if selection.changes else "No file changed.")
+        yield from ("", "Its changes cancel out." if diff.selection.changes else "No file changed.")
     elif stat:
         yield from ("", *stat_lines(diff.files, paint), total_line(diff.files, paint))
     else:
-        yield from diff_lines(diff, authors, paint)
+        yield from diff_lines(diff, authors, paint, view)
+
+
+def _heading(
+    store: Store, selection: Selection, authors: Authors, paint: Painter, width: int | None
+) -> Iterator[str]:
+    if selection.turn:
+        yield from turn_heading(store, selection.turn, selection.changes, authors, paint)
+        return
+    yield paint(selection.description[0].upper() + selection.description[1:], Style.BOLD)
+    if (author := selection.selector.author) and (description := authors.description(author)):
+        yield f"{authors.painted(author)}  {paint(description, Style.DIM)}"
+    if (earlier := len(selection.turns) - _TURNS_LISTED) > 0:
+        yield paint(f"… {counted(earlier, 'earlier turn')}", Style.DIM)
+    for turn in selection.turns[-_TURNS_LISTED:]:
+        yield turn_line(turn, authors, paint, width, len(str(selection.turns[-1].number)))
 
 
 def _print_patch(diff: SelectionDiff, output: Output) -> None:

@@ -1,87 +1,109 @@
-"""A selection's diff, in colour."""
+"""A selection's diff: laid out for a person, or plain for a pipe."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from turnctl.render.authors import Authors, caveat
-from turnctl.render.shapes import line_text
-from turnctl.render.stats import file_name, file_summary, status_letter
-from turnctl.render.styles import Painter, Style
-from turnd.history.diff import BuiltOn, FileDiff, SelectionDiff
-from turnd.history.hunks import Hunk, Sign
-from turnd.model import Change, Kind, TurnKind
+from turnctl.render.authors import Authors
+from turnctl.render.code.cells import spread, wrapped
+from turnctl.render.code.folding import Folding
+from turnctl.render.code.ink import PLAIN, escaped, text_of
+from turnctl.render.code.layout import NO_NEWLINE, Layout
+from turnctl.render.code.listing import Listing, hunk_rule, listing_of
+from turnctl.render.code.palette import Palette, row_of
+from turnctl.render.code.sheet import Sheet
+from turnctl.render.file_heading import built_on_lines, file_heading, maker
+from turnctl.render.styles import Painter, Style, columns
+from turnd.history.diff import SelectionDiff
 from turnd.text import printable
 
-_STYLES = {Sign.KEPT: (), Sign.REMOVED: (Style.RED,), Sign.ADDED: (Style.GREEN,)}
+_PIPED_CELLS = 80  # For rules, where lines may be as long as they like.
+_PIPED_SIDES_CELLS = 160
 
 
-def diff_lines(diff: SelectionDiff, authors: Authors, paint: Painter) -> Iterator[str]:
-    manual = {turn.number for turn in diff.selection.turns if turn.kind is TurnKind.MANUAL}
+class View(NamedTuple):
+    palette: Palette
+    width: int | None
+    folding: Folding | None
+    full: bool = False
+    side_by_side: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        """For grep and for agents: each line starts with its sign, and is whole."""
+        return self.width is None and not self.palette.coloured and not self.side_by_side
+
+    def prose(self, painted: str) -> list[str]:
+        if self.is_plain:
+            return [painted]
+        return [escaped(row).rstrip() for row in wrapped(row_of(painted, self.palette), self.width)]
+
+
+def diff_lines(diff: SelectionDiff, authors: Authors, paint: Painter, view: View) -> Iterator[str]:
     for first, file in diff.numbered():
-        name = paint(file_name(file.path, file.old_path), Style.BOLD)
-        yield ""
-        heading = [
-            f"{status_letter(file.status, paint)} {name}",
-            file_summary(file, paint),
-            _credits(file, manual, authors, paint),
-        ]
-        yield "  ".join([*heading, *([] if file.hunks else [paint(f"hunk {first}", Style.CYAN)])])
-        yield from _link_lines(file, paint)
-        shared = len({change.credit.author for change in file.changes}) > 1
-        for number, hunk in enumerate(file.hunks, first):
-            yield paint(f"{hunk.header} hunk {number}", Style.CYAN)
-            yield from _hunk_lines(hunk, shared, authors, paint)
-        for edit in file.built_on:
-            yield from _built_on_lines(edit, authors, paint)
-
-
-def _credits(file: FileDiff, manual: set[int], authors: Authors, paint: Painter) -> str:
-    """Who changed the file. What a manual turn holds is the user's own word, and needs no caveat."""
-    found: dict[str | None, dict[str, None]] = {}
-    for credit in (change.credit for change in file.changes):
-        doubts = found.setdefault(credit.author, {})
-        if credit.turn not in manual and (doubt := caveat(credit)):
-            doubts[doubt] = None
-    return ", ".join(
-        authors.painted(author, author) + (paint(f" ({'; '.join(doubts)})", Style.DIM) if doubts else "")
-        for author, doubts in found.items()
-    )
-
-
-def _link_lines(file: FileDiff, paint: Painter) -> Iterator[str]:
-    if file.before.kind is Kind.SYMLINK:
-        yield paint(f"-→ {_shown(file.old_content())}", Style.RED)
-    if file.after.kind is Kind.SYMLINK:
-        yield paint(f"+→ {_shown(file.new_content())}", Style.GREEN)
-
-
-def _hunk_lines(hunk: Hunk, shared: bool, authors: Authors, paint: Painter) -> Iterator[str]:
-    # A carriage return is worth showing only where it may be the whole difference.
-    mixed = len({line.text.endswith(b"\r\n") for line in hunk.lines if line.text.endswith(b"\n")}) > 1
-    for line in hunk.lines:
-        end = "\\r" if mixed and line.text.endswith(b"\r\n") else ""
-        text = paint(f"{line.sign}{_shown(line.text)}{end}", *_STYLES[line.sign])
-        if line.change and (line.foreign or shared):
-            author = line.change.credit.author
-            text += "  " + authors.painted(
-                author, f"← {_maker(line.change, authors) if line.foreign else author}"
+        folded = view.folding and view.folding.reason(file)
+        listing = None if folded else listing_of(file)
+        heading = file_heading(file, diff.selection, listing, authors, paint)
+        if folded or not file.hunks:
+            last = first + len(file.hunks) - 1
+            heading += "  " + paint(
+                f"hunks {first} to {last}" if last > first else f"hunk {first}", Style.CYAN
             )
-        yield text
-        if not line.text.endswith(b"\n"):
-            yield paint("\\ No newline at end of file", Style.DIM)
+        yield ""
+        yield from _heading_lines(heading, view)
+        if folded:
+            yield from view.prose(paint(f"Folded: {folded}. To see it, add `--unfold`.", Style.DIM))
+        elif listing:
+            if view.is_plain:
+                yield from _plain_lines(listing, first, authors, view.full)
+            else:
+                yield from _laid_out_lines(listing, first, view)
+            for edit in file.built_on:
+                yield from (row for line in built_on_lines(edit, authors, paint) for row in view.prose(line))
 
 
-def _built_on_lines(edit: BuiltOn, authors: Authors, paint: Painter) -> Iterator[str]:
-    yield authors.painted(
-        edit.change.credit.author, f"Built on another's edit: {_maker(edit.change, authors)}"
-    )
-    for sign, lines in ((Sign.REMOVED, edit.removed), (Sign.ADDED, edit.added)):
-        yield from (paint(f"│ {sign}{_shown(line)}", Style.DIM) for line in lines)
+def _heading_lines(heading: str, view: View) -> list[str]:
+    row, width = [*row_of(heading, view.palette), (" ", PLAIN)], view.width or _PIPED_CELLS
+    if view.is_plain or columns(text_of(row)) > width:
+        return view.prose(heading)
+    return [escaped(spread(row, [], width, "━", view.palette.faint))]
 
 
-def _maker(change: Change, authors: Authors) -> str:
-    turn = change.credit.turn
-    return f"{authors.label(change.credit.author)}, {f'turn {turn}' if turn else f'c{change.id}'}"
+def _stretches(listing: Listing, first: int, full: bool) -> Iterator[tuple[range, int | None, str]]:
+    """The lines to show, each stretch with its hunk's index and label."""
+    done = 0
+    for index, span in enumerate(listing.spans):
+        yield range(done if full else span.start, span.start), None, ""
+        yield span, index, f"hunk {first + index}" if listing.divisible else ""
+        done = span.stop
+    yield range(done, len(listing.sheet.lines) if full else done), None, ""
 
 
-def _shown(line: bytes) -> str:
-    return printable(line_text(line), keep="\t")
+def _laid_out_lines(listing: Listing, first: int, view: View) -> Iterator[str]:
+    width = view.width or (_PIPED_SIDES_CELLS if view.side_by_side else None)
+    layout = Layout(listing.sheet, view.palette, width, view.side_by_side)
+    for span, hunk, label in _stretches(listing, first, view.full):
+        if hunk is not None and (label or len(listing.spans) > 1):
+            place = listing.sheet.enclosing(span)
+            yield escaped(hunk_rule(label or "…", place, [], width or _PIPED_CELLS, view.palette))
+        yield from (escaped(row) for pair in layout.pairs(span) for row in layout.rows(pair))
+
+
+def _plain_lines(listing: Listing, first: int, authors: Authors, full: bool) -> Iterator[str]:
+    sheet = listing.sheet
+    shared = len({line.change.credit.author for line in sheet.lines if line.change and not line.foreign}) > 1
+    for span, hunk, label in _stretches(listing, first, full):
+        if hunk is not None:
+            place = sheet.enclosing(span)
+            yield f"{listing.headers[hunk]} {label}".rstrip() + (f"  {place}" if place else "")
+        for index in span:
+            yield _plain_line(sheet, index, shared, authors)
+            if sheet.lacks_end(index):
+                yield NO_NEWLINE
+
+
+def _plain_line(sheet: Sheet, index: int, shared: bool, authors: Authors) -> str:
+    line = sheet.lines[index]
+    text = line.sign + printable(sheet.source(index) + sheet.visible_end(index), keep="\t")
+    if line.change and (line.foreign or shared):
+        return f"{text}  ← {maker(line.change, authors) if line.foreign else line.change.credit.author}"
+    return text

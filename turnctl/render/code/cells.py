@@ -1,0 +1,72 @@
+"""Fitting rows to a terminal's cells, where a character may take none, one or two."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from turnctl.render.code.ink import PLAIN, Ink, Row, between, text_of
+from turnctl.render.styles import columns
+
+
+@cache
+def _cells_of(character: str) -> int:
+    """Never too few: an emoji's variation selector widens the character before it."""
+    return 1 if character == "\ufe0f" else columns(character)
+
+
+def _reach(text: str, start: int, width: int) -> int:
+    """Where the most of `text` that fits in `width` ends."""
+    if text[start : start + width + 1].isascii():
+        return min(len(text), start + width)
+    for index in range(start, len(text)):
+        width -= _cells_of(text[index])
+        if width < 0:
+            return index
+    return len(text)
+
+
+def pieces(text: str, width: int) -> Iterator[tuple[int, int]]:
+    """The stretches into which a line wraps: after a space, where one is near. Nothing is dropped."""
+    start = 0
+    while (stop := max(start + 1, _reach(text, start, width))) < len(text):
+        if text[stop] != " ":
+            stop = text.rfind(" ", start + (stop - start) * 2 // 3, stop) + 1 or stop
+        yield start, stop
+        start = stop
+    yield start, len(text)
+
+
+def wrapped(row: Row, width: int | None, indent: int = 0) -> list[Row]:
+    """Prose, as rows that are all indented."""
+    text = text_of(row)
+    margin = (" " * indent, PLAIN)
+    stretches = [(0, len(text))] if width is None else pieces(text, max(1, width - indent))
+    rows = [between(row, start + bool(start and text[start] == " "), stop) for start, stop in stretches]
+    return [[margin, *piece] for piece in rows if piece] or [[]]
+
+
+def padded(row: Row, width: int, ink: Ink = PLAIN) -> Row:
+    return [*row, (" " * (width - columns(text_of(row))), ink)]
+
+
+def shortened(row: Row, width: int) -> Row:
+    """`row`, ending in an ellipsis if it is wider than `width`."""
+    text = text_of(row)
+    if columns(text) <= width:
+        return row
+    kept = between(row, 0, _reach(text, 0, width - 1)) if width > 1 else []
+    return [*kept, ("…", kept[-1][1] if kept else PLAIN)] if width > 0 else []
+
+
+def tail(text: str, width: int) -> str:
+    """The end of a path, which says more than its start."""
+    if columns(text) <= width:
+        return text
+    return "…" + text[len(text) - _reach(text[::-1], 0, max(0, width - 1)) :]
+
+
+def spread(left: Row, right: Row, width: int, filler: str = " ", ink: Ink = PLAIN) -> Row:
+    """Exactly `width` cells, with `right` at the end. It is `left` that gives way."""
+    right = shortened(right, width)
+    room = width - columns(text_of(right))
+    left = shortened(left, room)
+    return [*left, (filler * (room - columns(text_of(left))), ink), *right]

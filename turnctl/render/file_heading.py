@@ -1,0 +1,50 @@
+"""What is said above and below a file's hunks, in `show` and in `review`."""
+
+from collections.abc import Iterator
+
+from turnctl.render.authors import Authors, caveat
+from turnctl.render.code.listing import Listing
+from turnctl.render.shapes import line_text
+from turnctl.render.stats import file_name, file_summary, status_letter
+from turnctl.render.styles import Painter, Style
+from turnd.history.diff import BuiltOn, FileDiff
+from turnd.history.hunks import Sign
+from turnd.history.selection import Selection
+from turnd.model import Change, TurnKind
+from turnd.text import printable
+
+
+def file_heading(
+    file: FileDiff, selection: Selection, listing: Listing | None, authors: Authors, paint: Painter
+) -> str:
+    name = paint(file_name(file.path, file.old_path), Style.BOLD)
+    encoding = paint(f"read as {listing.encoding}", Style.DIM) if listing and listing.encoding else ""
+    parts = [file_summary(file, paint), encoding, _credits(file, selection, authors, paint)]
+    return "  ".join([f"{status_letter(file.status, paint)} {name}", *filter(None, parts)])
+
+
+def _credits(file: FileDiff, selection: Selection, authors: Authors, paint: Painter) -> str:
+    """Who changed the file. What a manual turn holds is the user's own word, and needs no caveat."""
+    manual = {turn.number for turn in selection.turns if turn.kind is TurnKind.MANUAL}
+    found: dict[str | None, dict[str, None]] = {}
+    for credit in (change.credit for change in file.changes):
+        doubts = found.setdefault(credit.author, {})
+        if credit.turn not in manual and (doubt := caveat(credit)):
+            doubts[doubt] = None
+    return ", ".join(
+        authors.painted(author, author) + (paint(f" ({'; '.join(doubts)})", Style.DIM) if doubts else "")
+        for author, doubts in found.items()
+    )
+
+
+def built_on_lines(edit: BuiltOn, authors: Authors, paint: Painter) -> Iterator[str]:
+    yield authors.painted(
+        edit.change.credit.author, f"Built on another's edit: {maker(edit.change, authors)}"
+    )
+    for sign, lines in ((Sign.REMOVED, edit.removed), (Sign.ADDED, edit.added)):
+        yield from (paint(f"│ {sign}{printable(line_text(line), keep=chr(9))}", Style.DIM) for line in lines)
+
+
+def maker(change: Change, authors: Authors) -> str:
+    turn = change.credit.turn
+    return f"{authors.label(change.credit.author)}, {f'turn {turn}' if turn else f'c{change.id}'}"
