@@ -1,0 +1,57 @@
+"""`turnctl review`."""
+
+import sys
+
+import click
+
+from turnctl.invocation import PATHS, Invocation, command
+from turnctl.selecting import select
+from turnd.errors import BadUsage, TurndError
+from turnd.text import counted
+
+
+@command(rest=PATHS)
+@click.argument("selector", metavar="[SEL]", required=False)
+@click.option("--comments", is_flag=True, help="Print your comments as a prompt, and open no screen.")
+def review(invocation: Invocation, selector: str | None, comments: bool) -> None:
+    """Read, keep, undo and stage work on a screen that follows the agents.
+
+    Without SEL it holds the whole history, and opens at the latest turn. Press ? for the keys.
+    """
+    if comments:
+        _print_comments(invocation)
+        return
+    if (
+        not (sys.stdin.isatty() and invocation.output.is_terminal)
+        or invocation.environment.get("TERM") == "dumb"
+    ):
+        raise BadUsage(
+            "`turnctl review` needs a terminal", "In a script or a pipe, use `turnctl show` or `turnctl log`."
+        )
+    scope = None
+    if selector is not None:
+        scope = select(invocation, selector)
+        invocation.store.db.rollback()  # The screen has a connection of its own.
+    from turnctl.review.app import ReviewApp
+
+    app = ReviewApp(invocation, selector, scope)
+    app.run()
+    if app.return_code:
+        raise TurndError("The review screen stopped on an error of its own")
+    if kept := len(app.viewer.comments):
+        invocation.output.say(
+            f"Kept {counted(kept, 'comment')}. `turnctl review --comments` prints the prompt."
+        )
+
+
+def _print_comments(invocation: Invocation) -> None:
+    from turnctl.review.comments import Comments, prompt_from
+    from turnctl.review.pages import Pages
+    from turnctl.review.places import quoted
+    from turnctl.review.reader import Reader
+
+    reader = Reader(invocation)
+    if not (comments := Comments(reader.folder).load()):
+        raise TurndError("There are no comments", "Press c on a line in `turnctl review` to write one.")
+    reader.run(reader.has_changed)
+    invocation.output.lines([reader.run(lambda: prompt_from(quoted(Pages(invocation, reader), comments)))])

@@ -1,0 +1,1 @@
+"""The review screen. It draws what the library says and asks what the commands ask."""

@@ -1,0 +1,89 @@
+"""Comments on lines, kept beside the history until they are cleared.
+
+The file holds a checksum of each line and not the line, so purging a secret leaves no copy of it here.
+"""
+
+import json
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from turnd.errors import TurndError
+from turnd.history.hunks import DiffLine
+from turnd.text import printable
+from turnd.whole_file import write_whole
+
+COMMENTS_FILE = "comments.json"
+
+
+class Place(NamedTuple):
+    group: str  # The SEL in which it was written.
+    path: str
+    number: int
+    removed: bool  # The line is on the old side only.
+    checksum: int
+
+    @classmethod
+    def of(cls, group: str, path: str, line: DiffLine) -> Self:
+        return cls(group, path, line.new or line.old or 0, not line.new, zlib.crc32(line.text))
+
+    def among(self, lines: Sequence[DiffLine]) -> int | None:
+        """The index of the nearest line that reads the same, since a turn may go on adding lines."""
+        same = [
+            (abs((line.new or line.old or 0) - self.number), index)
+            for index, line in enumerate(lines)
+            if self.removed == (not line.new) and zlib.crc32(line.text) == self.checksum
+        ]
+        return min(same)[1] if same else None
+
+
+class Comments:
+    """Read again for each change, so that two open screens do not undo each other's."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / COMMENTS_FILE
+
+    def load(self) -> dict[Place, str]:
+        try:
+            saved = json.loads(self._path.read_bytes())
+            return {
+                Place(str(group), str(path), int(number), bool(removed), int(checksum)): str(text)
+                for group, path, number, removed, checksum, text in saved
+            }
+        except FileNotFoundError:
+            return {}
+        except (ValueError, TypeError):
+            raise TurndError(
+                f"The comments in {self._path} are damaged", "Mend or delete that file."
+            ) from None
+
+    def put(self, place: Place, text: str) -> None:
+        """An empty text removes the comment."""
+        self._save(self.load() | {place: text.strip()})
+
+    def remove(self, places: Iterable[Place]) -> None:
+        self._save(self.load() | dict.fromkeys(places, ""))
+
+    def _save(self, comments: dict[Place, str]) -> None:
+        write_whole(
+            self._path, json.dumps([[*place, text] for place, text in comments.items() if text]).encode()
+        )
+
+
+class Quoted(NamedTuple):
+    path: str
+    number: int | None  # In the file as it is now, if the line is there.
+    line: str | None
+    removed: bool
+    comment: str
+
+
+def prompt_from(comments: Sequence[Quoted]) -> str:
+    paragraphs = ["Please address these review comments."]
+    for path, number, line, removed, comment in sorted(comments, key=lambda c: (c.path, c.number or 0)):
+        where = f"{path}:{number}" if number else path
+        where += ", on a line that was removed" if removed else "" if number else ", on a line since changed"
+        quote = [f"> {line.strip()[:200]}"] if line and line.strip() else []
+        paragraphs.append("\n".join(printable(part, keep="\t") for part in (where, *quote, comment)))
+    return "\n\n".join(paragraphs)

@@ -1,0 +1,188 @@
+"""Keeps the panes filled: always the most urgent missing piece next, and only for what is in view.
+
+What is on screen stays there until its successor has been read, so that nothing flickers.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Hashable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from turnctl.render.styles import Painter, Style
+from turnctl.render.turns import prompt_line
+from turnctl.review.content import Grouping, Node, Outline, Page
+from turnctl.review.pages import painted_error
+from turnd.errors import TurndError
+from turnd.history.selection import HOW_TO_BEGIN
+from turnd.model import Outcome
+
+if TYPE_CHECKING:
+    from turnctl.review.app import ReviewApp
+
+_POLL_SECONDS = 0.2
+_BUSY_POLL_SECONDS = 1  # While there is still loading to do, which each change starts again.
+
+_Job = tuple[Hashable, Callable[[], Awaitable[None]]]
+
+
+class Loader:
+    def __init__(self, app: "ReviewApp") -> None:
+        self._app = app
+        self.grouping: Grouping = app.outliner.first_grouping
+        self._done: set[Hashable] = set()  # Since the history last changed.
+        self._wanted = asyncio.Event()
+        self._turn = asyncio.Lock()
+        self._polled = 0.0
+
+    def wake(self) -> None:
+        self._wanted.set()
+
+    async def run(self) -> None:
+        while True:
+            self._wanted.clear()
+            if time.monotonic() - self._polled > _BUSY_POLL_SECONDS:
+                await self.poll()
+            if not await self._step(urgent_only=False):
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._wanted.wait(), _POLL_SECONDS)
+                if not self._wanted.is_set():
+                    await self.poll()
+
+    async def poll(self) -> None:
+        app = self._app
+        async with self._turn:
+            self._polled = time.monotonic()
+            try:
+                changed = await app.reader.ask(app.reader.has_changed)
+            except TurndError as error:
+                app.complain(error)
+                return
+            if changed:
+                await app.reader.ask(app.pages.go_stale)
+                app.marker.go_stale()
+                self._done.clear()
+
+    async def catch_up(self, urgent_only: bool = True) -> None:
+        """Returns once the page is that of the tree's cursor; or, if asked, once nothing is missing."""
+        while await self._step(urgent_only):
+            pass
+
+    def reload_page(self) -> None:
+        self._done.discard(("page", self._app.work_tree.node))
+
+    async def load_files(self, group: str) -> None:
+        async with self._turn:
+            if ("files", group) not in self._done:
+                await self._do(("files", group), partial(self._files, group))
+
+    async def _step(self, urgent_only: bool) -> bool:
+        if urgent_only and not self._missing(self._urgent()):
+            return False  # Without waiting for whatever else is being read.
+        async with self._turn:
+            job = self._missing(self._urgent()) or (
+                None if urgent_only else self._missing(self._background())
+            )
+            if job:
+                await self._do(*job)
+            return job is not None
+
+    def _missing(self, jobs: Iterator[_Job]) -> _Job | None:
+        return next((job for job in jobs if job[0] not in self._done), None)
+
+    async def _do(self, key: Hashable, job: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await job()
+        except TurndError as error:
+            self._app.complain(error)
+        self._done.add(key)
+        self._app.marker.wake()
+        self._app.draw_bars()
+
+    def _urgent(self) -> Iterator[_Job]:
+        app = self._app
+        yield ("outline", self.grouping), self._outline
+        if app.shows_report:
+            yield ("report", app.report_selector), self._report
+            return
+        if node := app.work_tree.node:
+            yield ("files", node.group), partial(self._files, node.group)
+        if app.viewer.page.node != node:
+            self.reload_page()
+        yield ("page", node), partial(self._page, node)
+
+    def _background(self) -> Iterator[_Job]:
+        app, tree = self._app, self._app.work_tree
+        if app.shows_report:
+            return
+        yield "comments", app.remarks.load
+        groups = dict.fromkeys(tree.nodes[index].group for index in tree.in_view)
+        yield from ((("files", group), partial(self._files, group)) for group in groups)
+
+    async def _outline(self) -> None:
+        app, tree, grouping = self._app, self._app.work_tree, self.grouping
+        before = tree.outline
+        outline = await app.reader.ask(lambda: app.outliner.outline(app.reader.store, grouping))
+        self._done -= {("outline", other) for other in Grouping}
+        tree.show(outline)
+        if before.grouping is grouping and before.groups:
+            self._announce(before, outline)
+        elif outline.latest:
+            await self._do(("files", outline.latest), partial(self._files, outline.latest))
+            tree.set_open(outline.latest, True)
+            tree.select(Node(outline.latest))
+
+    def _announce(self, before: Outline, now: Outline) -> None:
+        for name, (_, turn, _) in list(now.groups.items())[:20]:
+            was = before.groups.get(name)
+            if (
+                turn
+                and turn.outcome is not Outcome.OPEN
+                and (not was or (was.turn and was.turn.outcome is Outcome.OPEN))
+            ):
+                self._app.mention(f"Turn {turn.number} ended: {prompt_line(turn, 40)}")
+                return
+
+    async def _files(self, group: str) -> None:
+        app = self._app
+        app.work_tree.set_files(group, await app.reader.ask(lambda: app.pages.entries(group)))
+
+    async def _page(self, node: Node | None) -> None:
+        app, outline = self._app, self._app.work_tree.outline
+        if node is None:
+            app.viewer.show(Page(None, "", _nothing_here(outline)))
+            return
+        job = partial(app.pages.page, node, outline.groups[node.group], app.look.palette)
+        try:
+            app.viewer.show(await app.reader.ask(job))
+        except TurndError as error:
+            app.viewer.show(Page(node, "", painted_error(error)))
+
+    async def _report(self) -> None:
+        app, selector, width = self._app, self._app.report_selector, self._app.size.width - 4
+        self._done = {key for key in self._done if not (isinstance(key, tuple) and key[0] == "report")}
+        try:
+            app.report.show(await app.reader.ask(lambda: app.pages.report(selector, width)))
+        except TurndError as error:
+            app.report.show(Page(None, "Report", painted_error(error)))
+
+
+def _nothing_here(outline: Outline) -> list[str]:
+    paint = Painter(True)
+    if outline.is_empty:
+        how = "".join(
+            paint(part, Style.CYAN) if odd % 2 else part for odd, part in enumerate(HOW_TO_BEGIN.split("`"))
+        )
+        return [
+            "",
+            paint("No turns are recorded here yet.", Style.BOLD),
+            "",
+            how,
+            "",
+            "Leave this open: each turn appears as it happens.",
+        ]
+    within = f" in {outline.scope}" if outline.scope else ""
+    if outline.grouping is Grouping.AUTHOR:
+        return ["", f"There is no uncommitted work{within}. Press a to see the turns."]
+    return ["", f"There are no turns{within}. Press a to see uncommitted work by author."]

@@ -1,0 +1,156 @@
+"""The files of a group, and the pages about them. These are jobs for the reader's thread."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from turnctl.invocation import Invocation
+from turnctl.render.audit import report_lines
+from turnctl.render.authors import Authors
+from turnctl.render.code.folding import Folding
+from turnctl.render.code.listing import Listing, listing_of
+from turnctl.render.code.palette import Palette
+from turnctl.render.file_heading import built_on_lines, file_heading
+from turnctl.render.styles import Painter, Style
+from turnctl.render.turns import turn_heading
+from turnctl.review.content import Entry, Group, Node, Page, Section
+from turnctl.review.reader import Reader
+from turnd.errors import TurndError
+from turnd.history.diff import FileDiff, SelectionDiff
+from turnd.history.report import build_report, latest_session
+from turnd.history.selection import Selection, resolve
+from turnd.model import Change
+from turnd.text import counted, printable
+
+_PAINT = Painter(True)
+_KEPT_GROUPS = 200
+_KEPT_LISTINGS = 60
+# A group's page is for a glance. Each file has a page of its own.
+_OVERVIEW_FILES = 25
+_OVERVIEW_LINES = 400
+
+
+class Work(NamedTuple):
+    selection: Selection
+    files: dict[int, FileDiff]
+
+
+class Pages:
+    def __init__(self, invocation: Invocation, reader: Reader) -> None:
+        self._invocation = invocation
+        self._reader = reader
+        self._work: dict[str, Work] = {}
+        self._stale: set[str] = set()
+        self._listings: dict[tuple[Change, ...], Listing | None] = {}
+        self.unfolded: set[Node] = set()
+
+    def go_stale(self) -> None:
+        self._stale = set(self._work)
+
+    def work(self, group: str) -> Work:
+        """A group as the commands that write take it. Unchanged files keep what was worked out."""
+        before = self._work.pop(group, None)
+        if before and group not in self._stale:
+            return self._work.setdefault(group, before)
+        store, invocation = self._reader.store, self._invocation
+        selection = resolve(store, group, invocation.paths, lambda: invocation.git, for_writing=True)
+        files = {file.changes[0].id: file for file in SelectionDiff(store, selection).files}
+        for key, old in before.files.items() if before and selection.committed is None else ():
+            if key in files and old.store is store and old.changes == files[key].changes:
+                files[key] = old
+        self._stale.discard(group)
+        if len(self._work) >= _KEPT_GROUPS:
+            del self._work[next(iter(self._work))]
+        return self._work.setdefault(group, Work(selection, files))
+
+    def entries(self, group: str) -> dict[int, Entry]:
+        return {
+            key: Entry(file.path, file.status, file.counts, [*{c.credit.author: 0 for c in file.changes}])
+            for key, file in self.work(group).files.items()
+        }
+
+    def page(self, node: Node, group: Group, palette: Palette) -> Page:
+        work = self.work(node.group)
+        if node.file not in work.files:
+            return self._overview(node, group, work)
+        file = work.files[node.file]
+        is_fresh = tuple(file.changes) not in self._listings  # Else the screen may be drawing it.
+        section = self._section(node, work, file, Folding([file], lambda: self._invocation.git))
+        if section.listing:
+            # Loading a lexer and decoding every line are better done here than while drawing.
+            sheet = section.listing.sheet
+            for index in range(len(sheet.lines)):
+                sheet.text(index)
+            for index in section.listing.spans[0][:40] if section.listing.spans and is_fresh else ():
+                sheet.painted(index, palette)
+        return Page(node, section.painted_heading, sections=[section])
+
+    def report(self, selector: str | None, width: int) -> Page:
+        store, invocation = self._reader.store, self._invocation
+        selection = resolve(
+            store, selector or latest_session(store), invocation.paths, lambda: invocation.git
+        )
+        title, *lines = report_lines(store, build_report(store, selection), _PAINT, width)
+        return Page(Node(selection.description), title, lines)
+
+    def listing(self, file: FileDiff) -> Listing | None:
+        key = tuple(file.changes)
+        found = self._listings.pop(key) if key in self._listings else listing_of(file)
+        if len(self._listings) >= _KEPT_LISTINGS:
+            del self._listings[next(iter(self._listings))]
+        return self._listings.setdefault(key, found)
+
+    def _overview(self, node: Node, group: Group, work: Work) -> Page:
+        store, (selection, files) = self._reader.store, work
+        authors = Authors(store, _PAINT)
+        if group.turn:
+            title, *intro = turn_heading(store, group.turn, selection.changes, authors, _PAINT)
+        else:
+            title = _PAINT(selection.description[0].upper() + selection.description[1:], Style.BOLD)
+            intro = [f"{authors.painted(group.author)}  {authors.description(group.author)}"]
+        if unsure := selection.ambiguous:
+            names = printable(", ".join(f"c{change.id} {change.path}" for change in unsure[:5]))
+            count = counted(len(unsure), "ambiguous change")
+            intro.append(
+                _PAINT(f"! {count} may be part of this: {names}. See `turnctl assign`.", Style.YELLOW)
+            )
+        sections = list(self._first_sections(node, work))
+        outro = []
+        if rest := len(files) - len(sections):
+            outro = ["", _PAINT(f"… and {counted(rest, 'more file')}, in the tree.", Style.DIM)]
+        elif not files:
+            outro = [
+                "",
+                _PAINT("Its changes cancel out." if selection.changes else "No file changed.", Style.DIM),
+            ]
+        return Page(node, title, intro, sections, outro)
+
+    def _first_sections(self, node: Node, work: Work) -> Iterator[Section]:
+        files = list(work.files.items())[:_OVERVIEW_FILES]
+        folding, room = Folding([file for _, file in files], lambda: self._invocation.git), _OVERVIEW_LINES
+        for key, file in files:
+            section = self._section(Node(node.group, key), work, file, folding)
+            yield section
+            if section.listing and (room := room - sum(map(len, section.listing.spans))) < 0:
+                return
+
+    def _section(self, node: Node, work: Work, file: FileDiff, folding: Folding) -> Section:
+        authors, listing, notes = Authors(self._reader.store, _PAINT), None, []
+        try:
+            if node not in self.unfolded and (reason := folding.reason(file)):
+                notes.append(_PAINT(f"Folded: {reason}. Press o to see its lines.", Style.DIM))
+            elif (listing := self.listing(file)) is None:
+                notes.append(_PAINT("There are no lines to show.", Style.DIM))
+            else:
+                notes += (line for edit in file.built_on for line in built_on_lines(edit, authors, _PAINT))
+        except TurndError as error:
+            notes += painted_error(error)
+        heading = printable(file.path)
+        with suppress(TurndError):
+            heading = file_heading(file, work.selection, listing, authors, _PAINT)
+        return Section(file, heading, listing, notes)
+
+
+def painted_error(error: TurndError) -> list[str]:
+    first, *rest = (printable(line, keep="\t") for line in error.message.split("\n"))
+    return [_PAINT(first, Style.RED), *rest, *(printable(line) for line in (error.hint or "").splitlines())]

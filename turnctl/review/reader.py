@@ -1,0 +1,86 @@
+"""The screen's one thread for reading the history, and its eye for changes.
+
+Each job has a read transaction of its own. None stays open in between, since that would keep `purge` and
+`gc` from emptying the write-ahead log.
+"""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from turnctl.invocation import Invocation
+from turnctl.review.comments import COMMENTS_FILE
+from turnd.errors import TurndError
+from turnd.history.live import live_sessions
+from turnd.store.faults import explain
+from turnd.store.store import DATABASE, Store
+from turnd.workspace.discover import git_dir_of
+
+_Result = TypeVar("_Result")
+_GIT_FILES = ("index", "HEAD", "logs/HEAD")
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """What would end a command with a message must not end the screen."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        raise explain(error) from None
+    except OSError as error:
+        raise TurndError(f"{error.strerror}: {error.filename}" if error.filename else str(error)) from None
+
+
+class Reader:
+    def __init__(self, invocation: Invocation) -> None:
+        self.folder = invocation.locations.store(invocation.workspace.root)
+        self.store = Store.temporary()  # Empty, until there is a history.
+        git_dir = invocation.workspace.git_dir or git_dir_of(invocation.workspace.root)
+        self._git_files = [git_dir / name for name in _GIT_FILES if git_dir]
+        self.git_stamp: object = None  # It changes when the index or the last commit does.
+        self._inode: int | None = None
+        self._seen: object = None
+        self._thread = ThreadPoolExecutor(1, "reader")
+
+    async def ask(self, job: Callable[[], _Result]) -> _Result:
+        """Raises only `TurndError`, bugs aside."""
+        return await asyncio.wrap_future(self._thread.submit(self.run, job))
+
+    def run(self, job: Callable[[], _Result]) -> _Result:
+        try:
+            with explained():
+                self.store.db.execute("BEGIN")
+                return job()
+        finally:
+            self.store.db.rollback()
+
+    def has_changed(self) -> bool:
+        """A job. It follows the database when that first appears, or is replaced by `reset`."""
+        found = _stamp(self.folder / DATABASE)
+        if (inode := found[0] if found else None) != self._inode:
+            fresh = Store.open_for_reading(self.folder) if found else Store.temporary()
+            self.store.close()
+            self.store, self._inode = fresh, inode
+        version = self.store.db.execute("PRAGMA data_version").fetchone()
+        self.git_stamp, comments = list(map(_stamp, self._git_files)), _stamp(self.folder / COMMENTS_FILE)
+        before, self._seen = self._seen, (inode, version, self.git_stamp, comments, live_sessions(self.store))
+        if self._seen != before:
+            self.store.blobs.drop_cache()
+        return self._seen != before
+
+    def close(self) -> None:
+        self.store.db.interrupt()
+        self._thread.shutdown(cancel_futures=True)
+        self.store.close()
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        stat = path.stat()
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_mtime_ns

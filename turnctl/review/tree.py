@@ -1,0 +1,139 @@
+"""The tree of work: turns or authors, and the files of those that are open."""
+
+import re
+from collections.abc import Mapping
+
+from textual.strip import Strip
+
+from turnctl.render.code.cells import padded, spread, tail
+from turnctl.render.code.ink import BOLD, PLAIN, Row, marked, text_of
+from turnctl.render.stats import status_letter
+from turnctl.render.styles import Painter, columns
+from turnctl.render.turns import outcome_word, prompt_line
+from turnctl.review.content import Entry, FileMarks, Group, Grouping, Mark, Marks, Node, Outline, signs
+from turnctl.review.look import Look
+from turnctl.review.pane import Pane
+from turnd.model import Outcome, is_subagent
+from turnd.text import printable
+
+_PAINT = Painter(True)
+_MARK_CELLS = 2
+
+
+class Tree(Pane):
+    """Files and marks are filled in as they are read, for the rows in view."""
+
+    def __init__(self, look: Look, marks: Mapping[Node, FileMarks]) -> None:
+        super().__init__(look)
+        self.outline = Outline(Grouping.TURN, {})
+        self.files: dict[str, Mapping[int, Entry]] = {}
+        self._marks = marks
+        self.opened: set[str] = set()
+        self.holding: set[str] = set()  # The groups with a path that is sought.
+        self.nodes: list[Node] = []
+        self._digits = 0
+
+    @property
+    def node(self) -> Node | None:
+        return self.nodes[self.cursor] if self.nodes else None
+
+    def marks_of(self, node: Node) -> Marks:
+        """A group has those of all its files, once they are all known."""
+        files = self.files.get(node.group, ()) if node.file is None else [node.file]
+        known = [self._marks.get(Node(node.group, file)) for file in files]
+        return frozenset(mark for each in known if each for mark in each.whole) if all(known) else frozenset()
+
+    def show(self, outline: Outline) -> None:
+        self.outline = outline
+        self._digits = len(next(iter(outline.groups), "").rpartition(":")[2])
+        self.rebuild()
+
+    def set_files(self, group: str, files: Mapping[int, Entry]) -> None:
+        if files != self.files.get(group):
+            self.files[group] = files
+            self.rebuild() if group in self.opened else self.redraw()
+
+    def set_open(self, group: str, opened: bool) -> None:
+        if opened != (group in self.opened):
+            self.opened ^= {group}
+            self.rebuild()
+
+    def select(self, node: Node) -> None:
+        if node.file is not None:
+            self.set_open(node.group, True)
+        self.go(self._index(node))
+
+    def rebuild(self) -> None:
+        """Keeps the cursor on its node, and that on its row, unless new work at the top would stay hidden."""
+        node, row, at_top = self.node, self.cursor_row, self.top == 0
+        self.nodes = []
+        for group in self.outline.groups:
+            self.nodes.append(Node(group))
+            if group in self.opened:
+                self.nodes += [Node(group, file) for file in self.files.get(group, ())]
+        cursor = self._index(node) if node else 0
+        row = max(row, min(cursor, self.size.height - 1)) if at_top else row
+        self.set_items(range(len(self.nodes) + 1), cursor, row)
+        self.post_message(self.Moved())
+
+    def _index(self, node: Node) -> int:
+        nearest = (wanted for wanted in (node, Node(node.group)) if wanted in self.nodes)
+        return next(map(self.nodes.index, nearest), self.cursor)
+
+    def on_resize(self) -> None:
+        self.redraw()
+        self.go(self.cursor)
+
+    def matches(self, item: int, pattern: re.Pattern[str]) -> bool:
+        selector, file = self.nodes[item]
+        if file is not None:
+            return bool(pattern.search(self.files[selector][file].path))
+        if selector in self.holding and selector not in self.opened:
+            return True
+        author, turn, description = self.outline.groups[selector]
+        return bool(pattern.search(f"{selector} {author} {(turn and turn.prompt) or description}"))
+
+    def draw(self, item: int) -> list[Strip]:
+        look, node = self.look, self.nodes[item]
+        group, marks = self.outline.groups[node.group], self.marks_of(node)
+        row = self._group_row(node, group, marks) if node.file is None else self._file_row(node, group, marks)
+        if self.sought:
+            row = marked(row, [match.span() for match in self.sought.finditer(text_of(row))], look.found)
+        if item != self.cursor:
+            return [look.strip([(" ", PLAIN), *row], self.width, look.ground)]
+        edge = ("▌", look.palette.accent if self.active else look.palette.faint)
+        return [look.strip([edge, *row], self.width, look.chosen if self.active else look.bar)]
+
+    def _group_row(self, node: Node, group: Group, marks: Marks) -> Row:
+        palette, files = self.look.palette, self.files.get(node.group)
+        idle = files is not None and not files
+        arrow = "  " if idle else "▾ " if node.group in self.opened else "▸ "
+        author = (f"{group.author or 'unknown'} ", self.look.author(group.author))
+        entries = list((files or {}).values())
+        right = self._amounts(entries, marks)
+        if turn := group.turn:
+            left = [(f"{turn.number:>{self._digits}} ", palette.faint if idle else BOLD), author]
+            left += [("! ", palette.warning)] if turn.warnings else []
+            if turn.outcome is not Outcome.COMPLETED:
+                left += self.look.row(f"{outcome_word(turn, _PAINT)} ")
+            left.append((prompt_line(turn, self.width), palette.faint if idle else PLAIN))
+        else:
+            left = [(author[0], author[1]._replace(bold=True)), (group.description, PLAIN)]
+        return spread([(arrow, palette.faint), *left], right, self.width - 1)
+
+    def _file_row(self, node: Node, group: Group, marks: Marks) -> Row:
+        assert node.file is not None
+        entry, palette = self.files[node.group][node.file], self.look.palette
+        others = [author for author in entry.authors if author != group.author]
+        right = [(f" {'↳' * is_subagent(a)}{a or '?'}", self.look.author(a)) for a in others[:2]]
+        right += [("…", palette.faint)] * (len(others) > 2) + self._amounts([entry], marks - {Mark.SUBAGENT})
+        left = [("   ", PLAIN), *self.look.row(status_letter(entry.status, _PAINT)), (" ", PLAIN)]
+        room = self.width - 1 - columns(text_of(left + right))
+        folder, slash, name = tail(printable(entry.path), room).rpartition("/")
+        return spread([*left, (folder + slash, palette.faint), (name, PLAIN)], right, self.width - 1)
+
+    def _amounts(self, entries: list[Entry], marks: Marks) -> Row:
+        palette = self.look.palette
+        added, removed = (sum(entry.counts[side] for entry in entries if entry.counts) for side in (0, 1))
+        row = [(f" +{added}", palette.good)] * bool(added) + [(f" -{removed}", palette.bad)] * bool(removed)
+        return [*row, (" ", PLAIN), *padded(signs(marks, palette), _MARK_CELLS)]

@@ -1,0 +1,294 @@
+"""The pane that shows a page: a whole file with its changes in place, a group's hunks, or text."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum, auto
+from itertools import accumulate
+from typing import NamedTuple
+
+from textual.strip import Strip
+
+from turnctl.render.code.cells import spread, wrapped
+from turnctl.render.code.ink import PLAIN, Ink, Row, backed, marked, text_of
+from turnctl.render.code.layout import Layout
+from turnctl.render.code.listing import hunk_rule
+from turnctl.render.code.sheet import Pair
+from turnctl.review.comments import Place
+from turnctl.review.content import FileMarks, Mark, Marks, Node, Page, Section, Target, named_marks
+from turnctl.review.look import Look
+from turnctl.review.pane import Pane
+from turnd.history.hunks import Sign
+from turnd.history.lines import matching_pairs
+from turnd.text import printable
+
+
+class Kind(Enum):
+    TEXT = auto()
+    HEADING = auto()
+    RULE = auto()
+    LINE = auto()
+    COMMENT = auto()
+    CONFLICT = auto()
+
+
+class Item(NamedTuple):
+    kind: Kind
+    section: int | None = None
+    hunk: int | None = None
+    pair: Pair = (None, None)
+    rows: Sequence[Row] = ()  # Of text, comments and conflicts. The rest is drawn when it is seen.
+
+    @property
+    def line(self) -> int | None:
+        return self.pair[0] if self.pair[1] is None else self.pair[1]
+
+
+class Refusal(NamedTuple):
+    """Why an action wrote nothing, to be shown where it was asked for."""
+
+    target: Target
+    painted: Sequence[str]
+
+
+class Viewer(Pane):
+    def __init__(self, look: Look, marks: Mapping[Node, FileMarks]) -> None:
+        super().__init__(look)
+        self._marks = marks
+        self.page = Page()
+        self.side_by_side = False
+        self.comments: Mapping[Place, str] = {}
+        self.refusal: Refusal | None = None
+        self.items: list[Item] = []
+        self._layouts: dict[int, Layout] = {}
+        self._places: dict[tuple[int, int], Place] = {}  # By section and line.
+        self._laid_out_for = 0
+
+    @property
+    def item(self) -> Item:
+        return self.items[self.cursor] if self.items else Item(Kind.TEXT)
+
+    @property
+    def section(self) -> Section | None:
+        return None if self.item.section is None else self.page.sections[self.item.section]
+
+    @property
+    def rules(self) -> list[int]:
+        """The items at which hunks start."""
+        return [index for index, item in enumerate(self.items) if item.kind is Kind.RULE]
+
+    def marks_of(self, section: Section, hunk: int | None = None) -> Marks:
+        known = self._marks.get(Node(self.page.node.group, section.key)) if self.page.node else None
+        if known is None:
+            return frozenset()
+        if hunk is None or not (section.listing and section.listing.divisible):
+            return known.whole
+        is_current = known.changes[-1] == section.file.changes[-1].id and hunk < len(known.hunks)
+        return known.hunks[hunk] if is_current else frozenset()
+
+    def place(self) -> Place | None:
+        """Where a comment on the cursor's line is, or would go."""
+        item, section, node = self.item, self.section, self.page.node
+        if item.section is None or item.line is None or not (section and section.listing and node):
+            return None
+        known = (self._places.get((item.section, line)) for line in item.pair if line is not None)
+        fresh = Place.of(node.group, section.file.path, section.listing.sheet.lines[item.line])
+        return next(filter(None, known), fresh)
+
+    def show(self, page: Page) -> None:
+        """A new version of the page that is open keeps the reader's place."""
+        before, self.page = self.page, page
+        if page.node == before.node:
+            self.redraw() if page.shape == before.shape else self.lay_out(before)
+            return
+        self.refusal = None
+        self._lay_out_items()
+        self.set_items(self._measure(), 0, 0)
+        if page.is_whole_file and (rules := self.rules):
+            self.go_to_hunk(rules[0])
+
+    def lay_out(self, before: Page | None = None) -> None:
+        """After a change of width, view, comments or page."""
+        before = before or self.page
+        item, row = self.item, self.cursor_row
+        earlier = None if item.section is None else before.sections[item.section]
+        self._lay_out_items()
+        cursor = self._same_as(item, earlier) if earlier else None
+        self.set_items(self._measure(), self.cursor if cursor is None else cursor, row)
+
+    def go_to_hunk(self, rule: int) -> None:
+        """Puts the cursor on its first change, and scrolls unless the whole hunk is in view."""
+        stop, own = rule, self.items[rule][1:3]
+        while stop < self.count and self.items[stop][1:3] == own:
+            stop += 1
+        first = next((index for index in range(rule, stop) if self._is_change(self.items[index])), rule)
+        above, rows = self._tops[first] - self._tops[rule], self._tops[stop] - self._tops[rule]
+        row = self._tops[rule] - self.top
+        if not 0 <= row <= self.size.height - rows:
+            row = max(0, (self.size.height - rows) // 3)
+        self.go(first, min(row + above, max(0, self.size.height - 1)))
+
+    def explain(self, refusal: Refusal | None) -> None:
+        self.refusal = refusal
+        self.lay_out()
+        for index, item in enumerate(self.items if refusal else ()):
+            if item.kind is Kind.CONFLICT:
+                self.go(index)
+
+    def on_resize(self) -> None:
+        if self.size.width and self.width != self._laid_out_for:
+            self.lay_out()
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        """The cursor stays in view, so that no key acts on a hunk that cannot be seen."""
+        super().watch_scroll_y(old_value, new_value)
+        if (seen := self.in_view) and self.cursor not in seen:
+            self.cursor = max(seen[0], min(self.cursor, seen[-1]))
+
+    def matches(self, item: int, pattern: re.Pattern[str]) -> bool:
+        kind, section, _, pair, rows = self.items[item]
+        if kind is Kind.LINE and section is not None:
+            sheet = self._layouts[section].sheet
+            return any(pattern.search(sheet.text(line)) for line in pair if line is not None)
+        if kind is Kind.HEADING and section is not None:
+            return bool(pattern.search(self.page.sections[section].file.path))
+        return any(pattern.search(text_of(row)) for row in rows)
+
+    def emphasis(self, item: int) -> tuple[bool, bool]:
+        here = self.items[item]
+        return item == self.cursor, here.hunk is not None and here[1:3] == self.item[1:3]
+
+    def draw(self, item: int) -> list[Strip]:
+        look, (is_cursor, in_hunk) = self.look, self.emphasis(item)
+        edge = "▌" if is_cursor else "▏" if in_hunk else " "
+        lit = is_cursor and self.active
+        rows = self._rows(self.items[item], lit)
+        under = look.bar if lit or self.items[item].kind is Kind.HEADING else look.ground
+        margin = (edge if self.active else " ", look.palette.accent)
+        return [look.strip([margin, *row], self.width, under) for row in rows]
+
+    def _rows(self, item: Item, lit: bool) -> Sequence[Row]:
+        look, width = self.look, self.width - 1
+        if item.section is None or item.rows:
+            found = self.sought.finditer if self.sought else lambda text: ()
+            return [
+                marked(row, [match.span() for match in found(text_of(row))], look.found) for row in item.rows
+            ]
+        section = self.page.sections[item.section]
+        if item.kind is Kind.HEADING:
+            marks = [*named_marks(self.marks_of(section), look.palette), (" ", PLAIN)]
+            return [spread(look.row(section.painted_heading + " "), marks, width)]
+        assert section.listing
+        own = self.marks_of(section, item.hunk) if item.hunk is not None else frozenset()
+        if item.kind is Kind.RULE:
+            assert item.hunk is not None
+            sheet, spans = section.listing[:2]
+            label, place = f"{item.hunk + 1}/{len(spans)}", sheet.enclosing(spans[item.hunk])
+            return [hunk_rule(label, place, named_marks(own, look.palette), width, look.palette)]
+        rows = self._layouts[item.section].rows(item.pair, self.sought and (self.sought, look.found))
+        if Mark.UNDONE in own:
+            faded = {look.found.back: look.found}
+            return [[(text, faded.get(ink.back, look.palette.faint)) for text, ink in row] for row in rows]
+        return [[row[0], *backed(row[1:2], Ink(bold=True)), *row[2:]] for row in rows] if lit else rows
+
+    def _is_change(self, item: Item) -> bool:
+        if item.section is None or item.line is None:
+            return False
+        return self._layouts[item.section].sheet.lines[item.line].sign is not Sign.KEPT
+
+    def _measure(self) -> list[int]:
+        layouts = self._layouts
+        heights = (
+            layouts[section or 0].height(pair) if kind is Kind.LINE else len(rows) or 1
+            for kind, section, _, pair, rows in self.items
+        )
+        return [0, *accumulate(heights)]
+
+    def _lay_out_items(self) -> None:
+        page = self.page
+        self._laid_out_for = self.width
+        self._layouts, self._places = {}, {}
+        self.items = [*self._conflict(None, None), *self._text(page.painted_intro)]
+        for index, section in enumerate(page.sections):
+            if not page.is_whole_file:
+                self.items += [*self._text([""]), Item(Kind.HEADING, index)]
+            self.items += self._conflict(index, None)
+            self.items += self._listing_items(index, section)
+            self.items += self._text(section.painted_notes, index)
+        self.items += self._text(page.painted_outro)
+
+    def _text(self, painted: Sequence[str], section: int | None = None) -> list[Item]:
+        rows = (wrapped(self.look.row(line), self.width - 2, 1) for line in painted)
+        return [Item(Kind.TEXT, section, rows=wrapping) for wrapping in rows]
+
+    def _listing_items(self, index: int, section: Section) -> Iterator[Item]:
+        if section.listing is None or self.page.node is None:
+            return
+        sheet, spans = section.listing[:2]
+        self._layouts[index] = Layout(sheet, self.look.palette, self.width - 1, self.side_by_side)
+        for place in self.comments:
+            if place[:2] == (self.page.node.group, section.file.path):
+                line = place.among(sheet.lines)
+                self._places |= {} if line is None else {(index, line): place}
+        done = 0
+        for hunk, span in enumerate(spans):
+            if self.page.is_whole_file:
+                yield from self._lines(index, None, range(done, span.start))
+            yield Item(Kind.RULE, index, hunk)
+            yield from self._conflict(index, hunk)
+            yield from self._lines(index, hunk, span)
+            done = span.stop
+        if self.page.is_whole_file:
+            yield from self._lines(index, None, range(done, len(sheet.lines)))
+
+    def _lines(self, section: int, hunk: int | None, span: range) -> Iterator[Item]:
+        layout = self._layouts[section]
+        for pair in layout.pairs(span):
+            yield Item(Kind.LINE, section, hunk, pair)
+            for line in dict.fromkeys(pair) if self._places else ():
+                if line is not None and (place := self._places.get((section, line))):
+                    ink = self.look.palette.warning
+                    text = [(printable(self.comments[place]), ink)]
+                    yield Item(
+                        Kind.COMMENT,
+                        section,
+                        hunk,
+                        (None, line),
+                        self._boxed([text], layout.gutter_cells - 2, ink),
+                    )
+
+    def _conflict(self, section: int | None, hunk: int | None) -> list[Item]:
+        if self.refusal is None:
+            return []
+        target = self.refusal.target
+        keys = [each.key for each in self.page.sections]
+        own = (keys.index(target.node.file), target.hunk) if target.node.file in keys else (None, None)
+        if own != (section, hunk):
+            return []
+        rows = self._boxed(list(map(self.look.row, self.refusal.painted)), 1, self.look.palette.bad)
+        return [Item(Kind.CONFLICT, section, hunk, rows=rows)]
+
+    def _boxed(self, lines: Sequence[Row], indent: int, ink: Ink) -> list[Row]:
+        room = self.width - indent - 3
+        return [[(" " * indent + "┃", ink), *row] for line in lines for row in wrapped(line, room, 1)]
+
+    def _same_as(self, item: Item, earlier: Section) -> int | None:
+        """The item that has taken the place of `item`, which was in the section `earlier`."""
+        sections = [index for index, section in enumerate(self.page.sections) if section.key == earlier.key]
+        if not sections:
+            return None
+        line, listing = item.line, self.page.sections[sections[0]].listing
+        if line is not None and earlier.listing and listing and listing.sheet is not earlier.listing.sheet:
+            old, new = (
+                [(each.sign, each.text) for each in side.sheet.lines] for side in (earlier.listing, listing)
+            )
+            was, now = min(
+                matching_pairs(old, new), key=lambda pair: abs(pair[0] - (item.line or 0)), default=(0, 0)
+            )
+            line = max(0, min(now + line - was, len(new) - 1))
+        own = [(index, each) for index, each in enumerate(self.items) if each.section == sections[0]]
+        if line is not None:
+            return next((index for index, each in own if line in each.pair), None)
+        kinds = (item.kind, Kind.RULE, Kind.HEADING) if item.kind is not Kind.TEXT else ()
+        return next(
+            (i for kind in kinds for i, each in own if (each.kind, each.hunk) == (kind, item.hunk)), None
+        )
