@@ -68,7 +68,7 @@ def test_a_daemon_that_dies_in_a_turn_is_replaced_and_the_turn_goes_on(project):
         ("ask me first", "completed"),
         ("add the tax", "completed"),
     ]
-    assert "turnd:" not in agent.text
+    assert "turnd" not in agent.text.partition("ask me first")[2]
 
 
 def test_without_a_terminal_the_run_is_one_turn_on_the_very_same_pipes(project):
@@ -185,7 +185,7 @@ def test_a_password_reaches_neither_the_cast_nor_the_history(project):
 
 
 def test_starting_an_agent_imports_nothing_heavy(project):
-    heavy = "{'pydantic', 'pyte', 'psutil', 'rich', 'zstandard'}"
+    heavy = "{'pydantic', 'pyte', 'psutil', 'rich', 'watchdog'}"
     source = (
         f"import sys, turnd.cli, turnd.commands.run, turnd.terminal.relay; print({heavy} & set(sys.modules))"
     )

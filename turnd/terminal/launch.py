@@ -115,7 +115,8 @@ def stop_like(number: int) -> None:
         os.kill(os.getpid(), number)
         return
     handler = signal.signal(number, signal.SIG_DFL)
-    mask = signal.pthread_sigmask(signal.SIG_UNBLOCK, {number})
     os.killpg(0, number)  # A terminal stops the whole job, and a script that started us is part of it.
+    # Unblocked only now, so that one which was pending already does not stop us a second time.
+    mask = signal.pthread_sigmask(signal.SIG_UNBLOCK, {number})
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     signal.signal(number, handler)
