@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -90,6 +91,13 @@ class Invocation:
         """Brings the ledger up to the disk. `sweep` distrusts file events, as anything that writes must."""
         self.require_history()
         self.ask_daemon("sync", sweep=sweep)
+
+    def await_audit(self) -> None:
+        """Makes sure that a turn which has only just ended has its warnings."""
+        if self.has_history and self.store.turns.unaudited():
+            with suppress(TurndError):
+                self.ask_daemon("audit")
+                self.store.refresh()
 
     def confirm(self, question: str, yes: bool) -> None:
         """Returns only if the user agrees."""

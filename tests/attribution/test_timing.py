@@ -171,3 +171,12 @@ def test_a_rename_with_a_small_edit_is_a_rename(home):
         "unrelated": (None, 0, 1),
         "fresh": (None, 1, 0),
     }
+
+
+def test_a_turn_that_erases_anothers_uncommitted_lines_is_flagged_at_once(project):
+    project.turn({"README.md": "# Store\n"})
+    project.write("README.md", "# Store\nmy own note\n")
+    project.turn({"README.md": "# Store\n"})
+
+    assert [bool(turn["warnings"]) for turn in project.json("log")] == [False, True]
+    assert [turn["number"] for turn in project.json("status")["flagged_turns"]] == [2]

@@ -54,6 +54,7 @@ def log(
         output.say(f"No turns are recorded yet. {HOW_TO_BEGIN}")
         output.lines(["[]"] if as_json else [])
         return
+    invocation.await_audit()
     store, paint = invocation.store, Painter(output.color)
     subagent = session if re.fullmatch(r"s\d+\.\d+", session or "") else None
     wanted = wanted._replace(sessions=_sessions(store, session, agent), subagent=subagent)

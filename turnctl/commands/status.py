@@ -45,6 +45,7 @@ def status(invocation: Invocation, short: bool, as_json: bool) -> None:
         with suppress(BadInput):  # A prompt runs it in every folder, the home folder too.
             output.lines(_short(invocation.store, paint) if invocation.has_history else [])
         return
+    invocation.await_audit()
     daemon = _ask_daemon(invocation)
     store = invocation.store if invocation.has_history else Store.temporary()
     if as_json:

@@ -76,6 +76,8 @@ class Capturer:
                 end = None if turn.end is None else max(turn.end, last)
                 if (stretched := turn._replace(start=min(turn.start, first - 1), end=end)) != turn:
                     self._store.turns.save(stretched)
+                if end is not None:
+                    self._store.turns.ask_for_audit(number)
 
     def _record(
         self, hints: Mapping[str, float], sweep: bool, afresh: bool, note: str | None

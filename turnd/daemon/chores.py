@@ -6,15 +6,18 @@ import threading
 import time
 from collections.abc import Callable
 
+from turnd.daemon.auditor import audit_ended_turns
 from turnd.daemon.capturer import LATE
 from turnd.daemon.pacing import QUIET
 from turnd.daemon.recorder import Recorder, Recording
+from turnd.daemon.upkeep import Upkeep
 from turnd.errors import TurndError
 
 log = logging.getLogger(__name__)
 
-_SWEEP_DELAY = 0.3  # After the last request, which may be one of several.
-_SWEEP_WITHIN = 5
+# Sweeps and audits wait for a lull in the requests, but not for ever.
+_LULL = 0.3
+_LONGEST_DELAY = 5
 _POLL_SECONDS = 2
 _ROLL_CALL_SECONDS = 10
 _RETRY_SECONDS = 30
@@ -25,9 +28,12 @@ class Chores(threading.Thread):
         super().__init__(name="chores", daemon=True)
         self._recorder = recorder
         self._release = release
+        self._upkeep = Upkeep(recorder)
         self._stopping = False
         self._needed = True
         self._sweep_owed_since: float | None = None
+        self._audit_owed_since: float | None = None
+        self._next_settle = 0.0
         self._next_poll = 0.0
         self._next_roll_call = 0.0
         self._retry_at = 0.0
@@ -61,8 +67,11 @@ class Chores(threading.Thread):
                     return self._retry_at if self._needed else math.inf
             with recorder.holding() as recording:
                 self._needed = bool(recording.roster) or recorder.watched
-                chores = (self._settle, self._poll, self._close_burst, self._roll_call)
+                chores = (self._settle, self._poll, self._close_burst, self._roll_call, self._upkeep.tend)
                 due = min(chore(recording) for chore in chores)
+                audit_owed = bool(recording.store.turns.unaudited())
+            if audit_owed:
+                due = min(due, self._audit())
             return min(due, self._sweep(recording))
         except TurndError as error:
             log.warning("%r: %s", str(recorder.workspace.root), error.message)
@@ -74,12 +83,15 @@ class Chores(threading.Thread):
 
     def _settle(self, recording: Recording) -> float:
         capturer = recording.capturer
+        if time.monotonic() < self._next_settle:  # Hints left with the watcher wake nobody again.
+            return self._next_settle
         capturer.unsettled.add(capturer.observer.watcher.take())
         if not capturer.unsettled:
             return math.inf
         with self._recorder.writing():
             capturer.capture_settled()
-        return time.monotonic() + QUIET / 2 if capturer.unsettled else math.inf
+        self._next_settle = time.monotonic() + QUIET / 2
+        return self._next_settle
 
     def _poll(self, recording: Recording) -> float:
         """Stands in for file events, where there are none."""
@@ -118,13 +130,22 @@ class Chores(threading.Thread):
                 self._recorder.wake.set()
         return self._next_roll_call
 
+    def _audit(self) -> float:
+        due = self._recorder.last_request + _LULL
+        self._audit_owed_since = self._audit_owed_since or time.monotonic()
+        if time.monotonic() < min(due, self._audit_owed_since + _LONGEST_DELAY):
+            return due
+        self._audit_owed_since = None
+        audit_ended_turns(self._recorder)
+        return math.inf
+
     def _sweep(self, recording: Recording) -> float:
         """Backs file events up after a boundary, giving way to every request."""
         capturer, recorder = recording.capturer, self._recorder
         if not capturer.sweep_owed:
             return math.inf
         self._sweep_owed_since = self._sweep_owed_since or time.monotonic()
-        due = min(recorder.last_request + _SWEEP_DELAY, self._sweep_owed_since + _SWEEP_WITHIN)
+        due = min(recorder.last_request + _LULL, self._sweep_owed_since + _LONGEST_DELAY)
         if time.monotonic() < due:
             return due
         capturer.sweep_owed, self._sweep_owed_since = False, None

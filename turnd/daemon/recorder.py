@@ -20,6 +20,7 @@ from turnd.daemon.roster import Roster
 from turnd.errors import BadInput, StoreFault, TurndError
 from turnd.locations import Locations
 from turnd.store.faults import explain
+from turnd.store.label import continue_numbers
 from turnd.store.ledger import LINE_LIMIT
 from turnd.store.store import Store
 from turnd.workspace.baseline import Progress
@@ -43,6 +44,7 @@ class Recorder:
         self.locations = locations
         self.environment = environment
         self.lock = threading.RLock()
+        self.auditing = threading.Lock()  # Taken before `lock`.
         self.wake = threading.Event()  # There may be a chore to do.
         self.listeners: dict[str, Callable[[], None]] = {}  # By session key: wrappers to tell of changes.
         self.trouble: TurndError | None = None  # Why the last write failed.
@@ -153,6 +155,7 @@ class Recorder:
             on_failure.callback(store.discard_draft)
             observer = on_failure.enter_context(closing(self._observer(store)))
             with store.transaction():
+                continue_numbers(store)
                 observer.save_baseline(progress or (lambda done, total: None))
             store.publish()
             on_failure.pop_all()

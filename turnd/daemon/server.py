@@ -18,6 +18,7 @@ from turnd.daemon.client import Message
 from turnd.daemon.peer import Peer
 from turnd.daemon.protocol import Context, dispatch, load_routes
 from turnd.daemon.registry import Registry
+from turnd.daemon.upkeep import collect_stores
 from turnd.errors import BadInput, BadUsage, OutdatedDaemon, TurndError
 from turnd.locations import Locations
 
@@ -59,6 +60,8 @@ class Server:
 
     def serve(self) -> None:
         self._registry.resume_watching()
+        everything = (self._locations, self._registry)
+        threading.Thread(target=collect_stores, args=everything, name="collect", daemon=True).start()
         leave_at = time.monotonic() + max(_FIRST_CLIENT_SECONDS, self._idle_seconds())
         try:
             while not self._stopping:

@@ -160,6 +160,7 @@ class LiveSession:
             self.store.turns.save(
                 turn._replace(outcome=outcome, ended=ended, end=self.store.ledger.position())
             )
+            self.store.turns.ask_for_audit(turn.number)
 
     def correct_outcome(self, turn: Turn, outcome: Outcome) -> None:
         if (turn.outcome, outcome) in _BETTER_OUTCOMES:

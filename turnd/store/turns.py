@@ -59,6 +59,23 @@ class Turns:
         assert number
         return turn._replace(number=number)
 
+    def unaudited(self) -> list[int]:
+        """The ended turns that may have destroyed someone's work, and have yet to be checked."""
+        row = self._db.execute("SELECT value FROM meta WHERE key = 'unaudited_turns'").fetchone()
+        return json.loads(row[0]) if row else []
+
+    def ask_for_audit(self, number: int) -> None:
+        erasing = "SELECT 1 FROM changes WHERE turn = ? AND removed IS NOT 0 LIMIT 1"
+        if self._db.execute(erasing, (number,)).fetchone():
+            self._set_unaudited({*self.unaudited(), number})
+
+    def set_audited(self, number: int, warnings: Sequence[str]) -> None:
+        self._db.execute("UPDATE turns SET warnings = ? WHERE number = ?", (json.dumps(warnings), number))
+        self._set_unaudited(set(self.unaudited()) - {number})
+
+    def _set_unaudited(self, numbers: set[int]) -> None:
+        self._db.execute("REPLACE INTO meta VALUES ('unaudited_turns', ?)", (json.dumps(sorted(numbers)),))
+
     def delete(self, number: int) -> None:
         self._db.execute("DELETE FROM turns WHERE number = ?", (number,))
 

@@ -3,6 +3,7 @@
 import os
 
 from turnd import __version__
+from turnd.daemon.auditor import audit_ended_turns
 from turnd.daemon.bursts import WATCHED
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
@@ -37,6 +38,13 @@ def sync(context: Context, request: Sync) -> Message:
     with context.holding(request) as (recorder, recording), recorder.writing():
         recording.capturer.capture(sweep=request.sweep)
         return {"position": recording.store.ledger.position()}
+
+
+@route
+def audit(context: Context, request: WorkspaceRequest) -> Message:
+    with context.recorder(request) as recorder:
+        audit_ended_turns(recorder)
+    return {}
 
 
 class Watch(WorkspaceRequest):

@@ -1,0 +1,39 @@
+"""Flags the turns that destroyed another author's uncommitted work, once they have ended.
+
+It takes git and some weaving, so it happens after the turn's commit and outside the workspace's lock.
+"""
+
+import logging
+from contextlib import closing
+
+from turnd.daemon.recorder import Recorder
+from turnd.errors import TurndError
+from turnd.store.store import Store
+from turnd.workspace.git import Git
+
+log = logging.getLogger(__name__)
+
+
+def audit_ended_turns(recorder: Recorder) -> None:
+    with recorder.auditing:
+        with recorder.holding() as (store, _, _):
+            numbers, folder = store.turns.unaudited(), store.folder
+        if not (numbers and folder):
+            return
+        with closing(Store.open_for_reading(folder)) as reader:
+            found = {number: _warnings(reader, recorder, number) for number in numbers}
+        with recorder.writing() as (store, _, _):
+            for number, warnings in found.items():
+                store.turns.set_audited(number, warnings)
+
+
+def _warnings(store: Store, recorder: Recorder, number: int) -> list[str]:
+    from turnd.history.undone.destruction import destroyed_work
+
+    try:
+        return destroyed_work(store, Git(recorder.workspace, recorder.environment), store.turns.get(number))
+    except TurndError as error:
+        log.warning("cannot audit turn %d: %s", number, error.message)
+    except Exception:
+        log.exception("auditing turn %d failed", number)
+    return []
