@@ -8,7 +8,8 @@ from turnctl.auditing import open_history, transcripts_option
 from turnctl.invocation import Invocation, command, json_option
 from turnctl.render.audit import route_words
 from turnctl.render.authors import Authors
-from turnctl.render.diff import diff_lines
+from turnctl.render.code.palette import palette_for
+from turnctl.render.diff import View, diff_lines
 from turnctl.render.shapes import Shape, change_shape, detailed_file_shape
 from turnctl.render.styles import Painter, Style
 from turnctl.render.times import full_moment
@@ -44,7 +45,8 @@ def file(invocation: Invocation, path: str, transcripts: bool, as_json: bool) ->
     if as_json:
         output.json([_shape(diff) for diff in diffs])
     elif changes:
-        output.page(_lines(store, diffs, Painter(output.color), output.width))
+        view = View(palette_for(invocation.environment, output.color), output.width, folding=None)
+        output.page(_lines(store, diffs, Painter(output.color), view))
     else:
         output.say(f"{printable(path)} has not changed since recording began.")
 
@@ -69,7 +71,7 @@ def _diff(store: Store, change: Change) -> SelectionDiff:
     return SelectionDiff(store, selection)
 
 
-def _lines(store: Store, diffs: Iterator[SelectionDiff], paint: Painter, width: int | None) -> Iterator[str]:
+def _lines(store: Store, diffs: Iterator[SelectionDiff], paint: Painter, view: View) -> Iterator[str]:
     authors = Authors(store, paint)
     for index, diff in enumerate(diffs):
         (change,), turns = diff.selection.changes, diff.selection.turns
@@ -83,9 +85,9 @@ def _lines(store: Store, diffs: Iterator[SelectionDiff], paint: Painter, width: 
         yield from [""] if index else []
         yield "  ".join(facts).rstrip()
         yield from (
-            f"{paint('>', Style.DIM)} {prompt_line(turn, max(20, (width or 160) - 2))}" for turn in turns
+            f"{paint('>', Style.DIM)} {prompt_line(turn, max(20, (view.width or 160) - 2))}" for turn in turns
         )
-        yield from filter(None, diff_lines(diff, authors, paint))
+        yield from filter(None, diff_lines(diff, authors, paint, view))
 
 
 def _shape(diff: SelectionDiff) -> Shape:

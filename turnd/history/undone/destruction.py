@@ -137,7 +137,7 @@ def _warning(author: str, lines: Counter[str], sampled: bool) -> str:
     whose = {_EARLIER: "from before recording began", OUTSIDE: "written outside any agent"}.get(
         author, f"written by {author}"
     )
-    where = headline(lines.most_common(1)[0][0])
+    where = headline(min(lines, key=lambda path: (-lines[path], path)))
     if len(lines) > 1:
         where += f" and {counted(len(lines) - 1, 'other file')}"
     return f"erased {'at least ' if sampled and total else ''}{amount} {whose}, in {where}"
