@@ -157,3 +157,15 @@ def test_a_password_is_never_given_out(agent, in_turn, question, hidden, echo):
 
     assert "hunter" not in said(stage)
     assert stage.events(Happening.STARTED)[-1].text == "next thing"
+
+
+@pytest.mark.parametrize("agent", ["generic", "gemini"])
+def test_a_key_that_a_form_shows_is_not_given_out(agent):
+    stage = Stage(agent)
+    stage.print("Enter your Gemini API key\n\nIt is kept in your keychain.\n\n> ")
+    stage.enter("hunter2hunter2")
+    for step in range(20):
+        stage.print(f"Signing in {'x' * step}\n", wait=0.4)
+
+    assert stage.events(Happening.SUBMITTED)
+    assert "hunter" not in said(stage)

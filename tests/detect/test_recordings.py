@@ -6,7 +6,16 @@ import random
 import pytest
 
 from tests.lab.score import faults
-from tests.support.casts import RECORDINGS, cast_of, profile, replay, truth_of, unpacked, without_titles
+from tests.support.casts import (
+    RECORDINGS,
+    UNKNOWN_AGENTS,
+    cast_of,
+    profile,
+    replay,
+    truth_of,
+    unpacked,
+    without_titles,
+)
 from turnd.detect.detector import Detector
 from turnd.detect.events import Happening
 from turnd.terminal.screen import Screen
@@ -53,7 +62,7 @@ def test_the_other_profiles_read_no_title(agent):
     assert wrong(f"{agent}/approvals", replay(f"{agent}/approvals", change=without_titles)[1]) == []
 
 
-@pytest.mark.parametrize("recording", RECORDINGS)
+@pytest.mark.parametrize("recording", RECORDINGS + UNKNOWN_AGENTS)
 def test_the_generic_rules_find_the_boundaries(recording):
     assert wrong(recording, replay(recording, "generic")[1], GENERIC_LATE, boundaries_only=True) == []
 
@@ -91,6 +100,32 @@ def test_a_queued_prompt_is_a_turn_of_its_own(agent, change):
 @pytest.mark.parametrize("agent", ["codex", "opencode"])
 def test_a_steering_prompt_joins_its_turn(agent):
     assert [turn["steered"] for turn in replay(f"{agent}/queued")[1]] == [["Then add a tax module"]]
+
+
+@pytest.mark.parametrize(
+    ("agent", "queued", "completed"),
+    [
+        ("claude", ["Alpha work", "Gamma work", "Delta work\nOmega work"], "Look at @src/car"),
+        (
+            "codex",
+            ["Alpha work", "Beta work", "Gamma work", "Delta work", "Omega work"],
+            "Look at src/cart.py",
+        ),
+        (
+            "gemini",
+            ["Alpha work", "Beta work", "Gamma work", "Delta work\nOmega work"],
+            "Look at @src/cart.py",
+        ),
+    ],
+)
+def test_queues_history_editing_and_commands_in_real_agents(agent, queued, completed):
+    """The user queues Beta during a tool call, then two prompts at once, and ends with /help and !echo."""
+    _, turns = replay(f"{agent}/keys")
+
+    recalled = "againOmega work" if agent == "gemini" else "Omega work again"
+    edited = [recalled, "Hello world here", "one line\ntwo line", completed]
+    assert [turn["prompt"] for turn in turns] == queued + edited
+    assert turns[0]["steered"] == ([] if "Beta work" in queued else ["Beta work"])
 
 
 @pytest.mark.parametrize("recording", RECORDINGS)

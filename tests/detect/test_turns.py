@@ -176,6 +176,19 @@ def test_a_stale_spinner_keeps_no_turn_open():
     assert "long been silent" in claude.notices[0]
 
 
+def test_a_dialog_that_is_not_there_swallows_no_prompt():
+    agent = Claude("generic")
+    agent.submit("first")
+    agent.work()
+    agent.draw(title="✋", wait=5)
+    agent.press("second")
+    agent.print("\x1b[2J\x1b[H❯ second", wait=0.4)
+    agent.press("\r")
+    agent.work()
+
+    assert agent.summary == [("first", "completed"), ("second", "open")]
+
+
 def test_a_suspended_agent_is_not_stale():
     claude = Claude()
     claude.submit("first")
@@ -252,6 +265,20 @@ def test_a_clock_is_no_work_and_output_after_a_silence_resumes_the_turn():
     agent.idle("build it\nRunning make\nIt built.\nAll done.", 10)
 
     assert [(turn.reopened, round(turn.ended)) for turn in agent.turns] == [(1, 13)]
+
+
+def test_what_blinks_while_the_agent_is_idle_is_no_work():
+    agent = Boxed()
+
+    def blink(transcript):
+        for beat in range(12):
+            agent.draw(f"{'●○'[beat % 2]} connected\n{transcript}", wait=0.5)
+
+    blink("")
+    agent.submit("build it")
+    blink("build it\nBuilt.")
+
+    assert [(turn.reopened, turn.outcome) for turn in agent.turns] == [(0, "completed")]
 
 
 @pytest.mark.parametrize("sign", [("children", True), ("files_changed",)])

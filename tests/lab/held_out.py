@@ -39,7 +39,7 @@ SCENARIOS = {
         Keys(["Up", "clear"], gap=0.5),
         Prompt(PASTED_LOG, [Reply(MIMICRY, wait=0.2)], paste=True, gap=1.5),
         Resize(120, 36),
-        Prompt("/src/cart.py has a count; what does it return", [Reply("The number of items.")]),
+        Prompt("src/cart.py has a count; what does it return", [Reply("The number of items.")]),
     ]),
     # A prompt that waits behind a long answer, then an interrupt in the middle of another.
     "crowded": Scenario(files=SHOP, size=(80, 24), steps=[
@@ -54,11 +54,11 @@ SCENARIOS = {
     # Refusals one after another, a denial after an approval, and a window that grows.
     "stormy": Scenario(files=SHOP, ask=True, size=(72, 18), steps=[
         Prompt("Fail the first time", [Reply("Too busy.", wait=0, status=400)], gap=4),
-        Prompt("Fail once more", [Reply("Still too busy.", wait=2, status=400)], gap=4),
+        Prompt("Fail once more", [Reply("Still too busy.", wait=0.5, status=400)], gap=5),
         Prompt("Write notes, then wipe them", [
             Reply("Writing.", [Shell(LONG_COMMAND)], wait=0),
             Reply("Wiping.", [Shell("rm docs/notes.md")], wait=0),
-            Reply("They stay.")], answers=["approve", "deny"], hesitate=0.6, gap=1.5),
+            Reply("They stay.")], answers=["approve", "deny"], hesitate=1.5, gap=1.5),
         Resize(150, 44),
         Prompt("税率の表を書いて " + LONG_PROMPT, [
             Reply("", [Write("src/rates.py", TABLE)], wait=3), Reply(MIMICRY)], answers=["approve"], hesitate=3),

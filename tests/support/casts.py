@@ -15,7 +15,9 @@ from turnd.locations import Locations
 from turnd.terminal.cast import read_cast
 
 FOLDER = Path(__file__).parents[1] / "recordings"
-RECORDINGS = sorted(f"{path.parts[-3]}/{path.parts[-2]}" for path in FOLDER.glob("*/*/truth.json.xz"))
+_SCORED = sorted(f"{path.parts[-3]}/{path.parts[-2]}" for path in FOLDER.glob("*/*/truth.json.xz"))
+UNKNOWN_AGENTS = [recording for recording in _SCORED if recording.startswith("generic/")]
+RECORDINGS = [recording for recording in _SCORED if recording not in UNKNOWN_AGENTS]
 NOWHERE = Locations(*[Path("/nonexistent")] * 3)
 
 

@@ -66,6 +66,7 @@ class Input(_Table):
     placeholder: Pattern
     pasted: Pattern
     secret: Pattern
+    secret_form: Pattern
     commands: Pattern
     own_commands: Pattern
     continuation: Pattern

@@ -1,6 +1,6 @@
 """Signs of work that need no profile: new text on the screen, changing files and child processes.
 
-A repaint, the echo of the user's keys and a clock that also ticks while the agent is idle are no signs.
+A repaint, the echo of the user's keys and what also moves while the agent is idle are no signs.
 """
 
 import re
@@ -15,7 +15,8 @@ HUSH_SECONDS = 1.2  # Agents that animate their work do so at least once a secon
 
 _ECHO_SECONDS = 0.3
 _REDRAW_SECONDS = 1.0
-_MAX_CLOCKS = 64
+_MAX_AMBIENT_ROWS = 64
+_BLANKS = " \xa0▌▏█"  # With cursors that an agent paints, and may blink.
 _SHIFTED_ROWS = 4  # More than an interface has timers.
 _STEADY_CHANGES, _STEADY_SECONDS = 4, 3.5
 
@@ -34,7 +35,8 @@ class Activity:
         self._animated: set[str] = set()
         self._moved = NEVER
         self._changes: deque[float] = deque(maxlen=_STEADY_CHANGES)
-        self._clocks: deque[str] = deque(maxlen=_MAX_CLOCKS)
+        self._ambient: deque[str] = deque(maxlen=_MAX_AMBIENT_ROWS)
+        self._seen_idle: deque[str] = deque(maxlen=_MAX_AMBIENT_ROWS)
 
     @property
     def latest(self) -> float:
@@ -58,6 +60,7 @@ class Activity:
     def rest(self) -> None:
         """A turn has ended, and what it wrote does not count towards the next surge."""
         self._changes.clear()
+        self._seen_idle.clear()
 
     def is_animating(self, t: float) -> bool:
         """Whether a row that has just changed in place, such as a spinner's, is still there."""
@@ -80,11 +83,8 @@ class Activity:
             if not fresh:
                 return
         if idle:
-            ticking = {without_numbers(row) for row in fresh if row not in old} & set(
-                map(without_numbers, old)
-            )
-            self._clocks.extend(sorted(ticking.difference(self._clocks)))
-        fresh = [row for row in fresh if without_numbers(row) not in self._clocks]
+            self._learn_ambient(fresh, old)
+        fresh = [row for row in fresh if without_numbers(row) not in self._ambient]
         scrolled = view.scrolled != before.scrolled
         if not fresh and (idle or not scrolled):
             return
@@ -100,9 +100,18 @@ class Activity:
         if steady or scrolled or len(fresh) > 1 or view.cursor.count("\n") > before.cursor.count("\n"):
             self.surged = t
 
+    def _learn_ambient(self, fresh: list[str], old: Counter[str]) -> None:
+        """Notes rows that change on an idle screen: those with a clock, and those that come and go."""
+        new = [row for row in fresh if row not in old and without_numbers(row) not in self._ambient]
+        clocks = set(map(without_numbers, new)) & set(map(without_numbers, old))
+        blinking = {without_numbers(row) for row in new if row in self._seen_idle}
+        self._ambient.extend(sorted(clocks | blinking))
+        if len(new) == 1:
+            self._seen_idle.extend(new)
+
 
 def _rows(view: View) -> Counter[str]:
-    return Counter(filter(None, map(str.strip, view.screen.split("\n"))))
+    return Counter(filter(None, (row.strip(_BLANKS) for row in view.screen.split("\n"))))
 
 
 def _letters(row: str) -> str:

@@ -301,8 +301,10 @@ class Judge:
         if self._is_dismissed():
             question = question_in(self._profile.dialog, evidence.view)
             is_another = question and turn.dialog and turn.dialog.question not in (None, question)
-            wait = _DRAWING_SECONDS if self._activity.output > turn.answered else PATIENCE_SECONDS
-            due = is_another or self._clock.passed(turn.answered, wait)
+            # A dialog that outlasts the agent's reaction to the key is open still, or is a new one.
+            output, passed = self._activity.output, self._clock.passed
+            outlasted = output > turn.answered and passed(output, _DRAWING_SECONDS)
+            due = is_another or outlasted or passed(turn.answered, PATIENCE_SECONDS)
         else:
             drawn = evidence.shows_dialog(Source.SCREEN, Source.CURSOR)
             # An answer that is streaming may look like anyone's dialog for a moment.

@@ -75,7 +75,7 @@ class Composer:
         match = last_match(self._settings.box, region)
         self.box = self._box_text(match) if match else None
         self.box_seen |= match is not None
-        self.above_box = region[: match.start()] if match else view.screen
+        self.above_box = region[: match.start()] if match else region
         if before and not self.box:
             self._held_text, self._emptied = before, t
         tail = squashed(self.draft.text[-8:])
@@ -84,7 +84,7 @@ class Composer:
     def _box_text(self, match: re.Match[str]) -> str:
         width = len(match.groupdict().get("width") or "") or None
         rows = (self._settings.margin.sub("", row[:width]) for row in (match["text"] or "").split("\n"))
-        text = "\n".join(rows).strip()
+        text = "\n".join(rows).replace("\u200b", "").strip()
         typed = squashed(self.draft.text)
         is_placeholder = self._settings.placeholder.match(text) and not (
             typed and typed[:24] == squashed(text)[:24]
@@ -118,6 +118,8 @@ class Composer:
             self.clear()
             return None
         text = self._resolve()
+        if text and self._may_be_secret(text):
+            text = None
         in_box = bool(self.box and text and (self._agrees(text) or self._settings.pasted.search(self.box)))
         submission = Submission(t, self._kind(text), text or None, self._echoed or in_box)
         if text and submission.shown:
@@ -166,6 +168,12 @@ class Composer:
         """Whether the box holds text in which no command or file's name is being completed."""
         return bool(self.box) and not re.search(r"\A/\S*\Z|@\S*\Z", self.draft.text)
 
+    def _may_be_secret(self, text: str) -> bool:
+        """A form may ask for a key rows above the field, and show it as it is typed."""
+        in_known_box = self.box is not None and self._settings.box_in == "screen"
+        is_one_word = re.fullmatch(r"[^\s/]\S{7,}", text)
+        return bool(is_one_word and not in_known_box and self._settings.secret_form.search(self._view.screen))
+
     def _kind(self, text: str | None) -> Kind:
         typed = self.draft.text.strip() if self.draft.sure else ""
         if any(self._settings.own_commands.search(one) for one in (text or "", typed)):
@@ -193,7 +201,9 @@ class Composer:
         """Whether the box shows `text`, or as much of it as has been drawn or fits."""
         whole = squashed(text)
         parts = [squashed(part) for part in self._settings.pasted.split(self.box or "")]
-        return bool(whole) and all(part in whole for part in parts)
+        # On a line of its own, what follows the text is a suggestion or a hint.
+        hinted = self._settings.box_in == "cursor" and parts[0].startswith(whole)
+        return bool(whole) and (hinted or all(part in whole for part in parts))
 
     def _restored(self, shown: str) -> str:
         """The text that the box stands for, with its pastes and line ends where these are known."""

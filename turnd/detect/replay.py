@@ -31,7 +31,9 @@ def decisions(detector: Detector, cast: Iterable[CastEvent]) -> Iterator[Decisio
         now = event.time
         yield from _ticks(detector, now)
         yield from ((now, found) for found in _feed(detector, event))
-    yield from _ticks(detector, now + _RUN_ON_SECONDS)
+    last = list(_ticks(detector, now + _RUN_ON_SECONDS))
+    now = last[-1][0] if last else now
+    yield from last
     yield from ((now, found) for found in detector.exit(now, 0))
 
 

@@ -22,8 +22,8 @@ class View(NamedTuple):
 
 
 def squashed(text: str) -> str:
-    """Text without what wrapping adds or takes: white space and the sides of boxes."""
-    return re.sub(r"[\s│┃]+", "", text)
+    """Text without what drawing adds or takes: white space, the sides of boxes and a painted cursor."""
+    return re.sub(r"[\s\u200b│┃█▌▏]+", "", text)
 
 
 def without_numbers(text: str) -> str:
