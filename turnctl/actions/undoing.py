@@ -86,7 +86,7 @@ def _items(store: Store, plan: Plan) -> Iterator[tuple[str, object, int]]:
     """The parts of an offer, each with its field and roughly its size."""
     for old_path, path, before, after, _, _, edits in plan.writes:
         write = (old_path, path, _wire(before), _wire(after), edits)
-        yield "writes", write, 250 + len(old_path) + len(path) + 20 * len(edits or ())
+        yield "writes", write, 250 + len(old_path) + len(path) + (30 * len(edits.spans) if edits else 0)
     contents = {write.after.digest: write.content for write in plan.writes if write.content is not None}
     for digest, content in contents.items():
         if digest and digest not in store.blobs:

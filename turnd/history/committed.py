@@ -103,10 +103,17 @@ class GitSide:
         for path in names:
             if blob := self._blobs[path]:
                 version, texts = self._as_on_disk(blob, weave)
-                taken_over = path != weave.path and self._store.files.version(path).exists
-                if not taken_over or any(held.digest == version.digest for held in _versions(weave)):
-                    return locate(weave, path, version, texts)
+                state = locate(weave, path, version, texts)
+                known = sum(line.rank >= 0 for line in state.lines)
+                if 2 * known > len(state.lines) or not self._had_another_file(weave, path):
+                    return state
         return locate(weave, weave.path, ABSENT, None)
+
+    def _had_another_file(self, weave: Weave, path: str) -> bool:
+        """Whether what git has under this name may be some other file, from before or after a rename."""
+        own = {*weave.changes, *(change.id - 1 for change in weave.changes.values() if change.partner)}
+        rows = self._store.db.execute("SELECT id FROM changes WHERE path = ?", (os.fsencode(path),))
+        return any(change not in own for (change,) in rows)
 
     def _as_on_disk(self, blob: _Blob, weave: Weave) -> tuple[Version, Sequence[bytes] | None]:
         content = blob.content

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 from turnd.history.lines import is_text, split_lines
 from turnd.history.weave import Step, Weave
-from turnd.model import GIT, Change, Kind, Version
+from turnd.model import GIT, Change, Kind, LineEdit, Version
+from turnd.store.operations import Operations
 from turnd.store.store import Store
 
 _END = 1 << 62
@@ -27,14 +28,18 @@ def weave_through(store: Store, change: Change, as_recorded: Collection[int] = (
 def weave_from(store: Store, changes: Sequence[Change], as_recorded: Collection[int] = ()) -> Weave:
     """The weave of an unbroken stretch of a lineage. What is older than the stretch is its baseline."""
     steps = []
-    for index, change in enumerate(changes):
-        edits, lines = store.ledger.line_edits(change), None
-        # Only content that later edits apply to, or that is there now, is worth reading for its lines.
-        if edits is None and index == len(changes) - 1:
-            lines = text_lines(store, change.after)
-        elif edits is None and changes[index + 1].added is not None:
-            lines = split_lines(store.ledger.content(change.after))
-        steps.append(Step(change, edits, lines))
+    # Only content that edits apply to, or that is there now, is worth reading for its lines.
+    edited = {
+        v.digest for change in changes if change.added is not None for v in (change.before, change.after)
+    }
+    for change in changes:
+        if change.added is not None:
+            steps.append(_exact_step(store, change) or Step(change, store.ledger.line_edits(change)))
+        elif change.after.digest in edited and change.after.known and change.after.kind is not Kind.SYMLINK:
+            steps.append(Step(change, None, split_lines(store.ledger.content(change.after))))
+        else:
+            now = change.after.digest == changes[-1].after.digest
+            steps.append(Step(change, None, text_lines(store, change.after) if now else None))
     first = changes[0]
     start = (
         text_lines(store, first.before)
@@ -42,6 +47,18 @@ def weave_from(store: Store, changes: Sequence[Change], as_recorded: Collection[
         else split_lines(store.ledger.content(first.before))
     )
     return Weave(path_before(first), first.before, start, steps, as_recorded)
+
+
+def _exact_step(store: Store, change: Change) -> Step | None:
+    exact = Operations(store).exact_edits(change) if change.credit.operation else None
+    if exact is None:
+        return None
+    lines = split_lines(store.ledger.content(change.after))
+    edits, shift = [], 0
+    for start, removed, added in exact.spans:
+        edits.append(LineEdit(start, removed, tuple(lines[start + shift : start + shift + added])))
+        shift += added - removed
+    return Step(change, edits, removers=exact.removers)
 
 
 def text_lines(store: Store, version: Version) -> list[bytes] | None:

@@ -115,11 +115,14 @@ def without(weave: Weave, part: Part) -> FileState:
         for line in weave.lines
         if (line.alive - part.balance(line) > 0 if line in touched else line.alive)
     ]
-    texts = [
-        line.form(sum((line, flip) not in part.events for flip in line.flips)) if line.flips else line.text
-        for line in lines
-    ]
+    texts = [_form_without(line, part) if line.flips else line.text for line in lines]
     return _state(weave, path, exists, mode, lines, texts)
+
+
+def _form_without(line: Line, part: Part) -> bytes:
+    """With or without its line end: as it was before `part` changed that, else as it is."""
+    own = [index for index, flip in enumerate(line.flips) if (line, flip) in part.events]
+    return line.form(own[0] if len(own) % 2 else len(line.flips))
 
 
 def rewinds(weave: Weave, part: Part) -> bool:

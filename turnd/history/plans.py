@@ -8,7 +8,7 @@ from typing import NamedTuple
 from turnd.history.parts import FileState
 from turnd.model import ABSENT, Change, Kind, Skip, Version
 from turnd.store.blobs import digest_of
-from turnd.store.operations import Action
+from turnd.store.operations import Action, ExactEdits
 from turnd.store.rows import under_paths
 from turnd.store.store import Store
 
@@ -24,8 +24,7 @@ class Write(NamedTuple):
     after: Version
     content: bytes | None = None  # None where the store has it.
     changes: Sequence[Change] = ()  # Those that it takes out, whole or in part.
-    # Which lines it replaces, where equal ones leave doubt: (first, removed, added).
-    edits: Sequence[tuple[int, int, int]] | None = None
+    edits: ExactEdits | None = None
 
 
 class LeftOut(NamedTuple):

@@ -10,7 +10,6 @@ from turnd.history.parts import Part
 from turnd.history.strands import Edit, Line
 from turnd.history.weave import Weave
 from turnd.model import TURNCTL, Change
-from turnd.store.operations import Action
 
 NOTHING = Part(frozenset(), frozenset())
 
@@ -45,32 +44,13 @@ def undone_part(weave: Weave) -> Part:
         return NOTHING
     events = {event for edit in _undone_edits(weave, ours) for event in events_of(edit)}
     for line in {line for lines in weave.flipped.values() for line in lines}:
-        flips = without_redone(weave, line.flips)
+        flips = weave.without_redone(line.flips)
         while (last := next((i for i, flip in enumerate(flips) if i and flip in ours), None)) is not None:
             events.add((line, flips[last - 1]))
             del flips[last - 1 : last + 1]
-    outlines = [weave.changes[number] for number in without_redone(weave, _outline_changes(weave))]
+    outlines = [weave.changes[number] for number in weave.without_redone(_outline_changes(weave))]
     changes = {change.id for change in outlines if _outline_undone(change, outlines)} - ours
     return Part(frozenset(events), frozenset(changes))
-
-
-def without_redone(weave: Weave, events: Sequence[int]) -> list[int]:
-    """`events` without each undo that was taken back, and the redo that took it back."""
-    kept: list[int] = []
-    for event in events:
-        first, second = weave.changes.get(kept[-1]) if kept else None, weave.changes.get(event)
-        if first and second and _takes_back(first, second):
-            kept.pop()
-        else:
-            kept.append(event)
-    return kept
-
-
-def _takes_back(first: Change, second: Change) -> bool:
-    if not first.credit.author == second.credit.author == TURNCTL:
-        return False
-    action = second.credit.tool
-    return action == Action.REDO or (action == Action.RESTORE and second.after == first.before)
 
 
 def _undone_edits(weave: Weave, ours: set[int]) -> list[Edit]:
@@ -81,7 +61,7 @@ def _undone_edits(weave: Weave, ours: set[int]) -> list[Edit]:
         for edit in edits
         if number not in ours and not any(line.alive for line in edit.added)
     ]
-    lives = {line: without_redone(weave, line.events) for edit in spent for line, _ in events_of(edit)}
+    lives = {line: weave.without_redone(line.events) for edit in spent for line, _ in events_of(edit)}
     by_line: dict[Line, list[int]] = defaultdict(list)
     waiting = []
     for index, edit in enumerate(spent):

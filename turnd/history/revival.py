@@ -6,11 +6,12 @@ was removed with it, or when turnd or the one who removed it puts it back.
 """
 
 import string
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from turnd.history.lines import matching_pairs
 from turnd.history.strands import Line
 from turnd.model import GIT, TURNCTL, Change, session_of
+from turnd.store.operations import Action
 
 _FILLER = (string.punctuation + string.whitespace).encode()
 _STOCK_WORDS = frozenset(b"break continue do done else end esac fi finally pass return then try".split())
@@ -38,10 +39,12 @@ def returning_lines(
     places: Sequence[tuple[Sequence[Line], Sequence[bytes]]],
     changes: Mapping[int, Change],
     copies: Mapping[bytes, int],
+    removers: Collection[int] | None = None,
 ) -> list[dict[int, Line]]:
     """For each place (its dead lines, and the texts added there), the lines that return, by added index.
 
-    `copies` counts the lines of each text that the file has ever held.
+    `copies` counts the lines of each text that the file has ever held. `removers` are the changes whose
+    removals it takes back, where that is known.
     """
     undone = {
         remover
@@ -56,6 +59,8 @@ def returning_lines(
         distinctive = copies.get(text, 0) < 2 and says_something(text)
         return remover in undone or (distinctive and not _writes_again(change, changes[remover]))
 
+    if removers is not None and changes.keys() >= set(removers):
+        undone = set(removers)
     found = []
     for dead, added in places:
         wanted = set(added)
@@ -87,6 +92,14 @@ def is_round_trip(first: Change, second: Change) -> bool:
     """Whether `second`, where it reverses `first`, is no new work: an undo, or a switch back."""
     one, two = first.credit, second.credit
     return two.author == TURNCTL or (one.author, one.turn) == (two.author, two.turn)
+
+
+def is_redo(first: Change, second: Change) -> bool:
+    """Whether `second`, where it reverses `first`, takes back what turnd itself did."""
+    if not first.credit.author == second.credit.author == TURNCTL:
+        return False
+    action = second.credit.tool
+    return action == Action.REDO or (action == Action.RESTORE and second.after == first.before)
 
 
 def _writes_again(change: Change, remover: Change) -> bool:

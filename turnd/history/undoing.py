@@ -4,6 +4,7 @@ Every line of other work stays, or the plan names that work as a clash. This is 
 not compile.
 """
 
+import os
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 
@@ -35,8 +36,8 @@ from turnd.history.reversal import (
 )
 from turnd.history.weave import Weave
 from turnd.history.work import Work
-from turnd.model import Change
-from turnd.store.operations import Action, Operations
+from turnd.model import TURNCTL, Change, Version
+from turnd.store.operations import Action, ExactEdits, Operations
 from turnd.store.store import Store
 
 
@@ -76,8 +77,17 @@ def plan_redo(store: Store, on_conflict: OnConflict = OnConflict.REFUSE) -> Plan
 
 
 def _is_latest(store: Store, file: FileDiff) -> bool:
-    """Whether nothing else has touched the file since the first of its selected changes."""
-    return len(onward(store, file.changes[0])) == len(file.changes) and _reads_as_left(store, file)
+    """Whether turnd has exactly reversed anything that came after the file's selected changes."""
+    if not _reads_as_left(store, file):
+        return False
+    last = file.changes[-1]
+    standing: list[Version] = []  # What each later change started from.
+    for change in store.ledger.select("path = ? AND id > ?", [os.fsencode(last.path), last.id]):
+        if change.credit.author == TURNCTL and change.after in standing:
+            del standing[len(standing) - 1 - standing[::-1].index(change.after) :]
+        else:
+            standing.append(change.before)
+    return not standing
 
 
 def _reads_as_left(store: Store, file: FileDiff) -> bool:
@@ -193,7 +203,7 @@ def _clear_of(weave: Weave, part: Part, found: Sequence[Dependency]) -> Part:
     return minus(part, Part(frozenset(e for edit in edits for e in events_of(edit)), frozenset(stuck - free)))
 
 
-def _edits_between(old: FileState, new: FileState) -> list[tuple[int, int, int]] | None:
+def _edits_between(old: FileState, new: FileState) -> ExactEdits | None:
     if old.whole or new.whole:
         return None
     places = {line: index for index, line in enumerate(new.lines)}
@@ -208,4 +218,4 @@ def _edits_between(old: FileState, new: FileState) -> list[tuple[int, int, int]]
         if i > first_old or j > first_new:
             edits.append((first_old, i - first_old, j - first_new))
         first_old, first_new = i + 1, j + 1
-    return edits
+    return ExactEdits(edits, sorted({line.events[-1] for line in new.lines if not line.alive}))

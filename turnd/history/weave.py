@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from turnd.history.revival import is_round_trip, returning_lines, returns_whole
+from turnd.history.revival import is_redo, is_round_trip, returning_lines, returns_whole
 from turnd.history.strands import BASELINE, Edit, Line
 from turnd.model import GIT, TURNCTL, Change, Kind, LineEdit, Version
 
@@ -26,6 +26,8 @@ class Step(NamedTuple):
     change: Change
     edits: Sequence[LineEdit] | None
     lines: Sequence[bytes] | None = None
+    # Set where turnd knows that `edits` are the very ones made: the changes whose removals they take back.
+    removers: Collection[int] | None = None
 
 
 class _Splice(NamedTuple):
@@ -86,8 +88,18 @@ class Weave:
     def lasting_events(self, line: Line) -> list[int]:
         """A line's events without its round trips: a stash and its pop, an undo and its redo."""
         kept = line.events[:1]
-        for event in line.events[1:]:
+        for event in self.without_redone(line.events[1:]) if len(line.events) > 2 else line.events[1:]:
             if len(kept) > 1 and self._cancels(kept[-1], event, removal=len(kept) % 2 == 1):
+                kept.pop()
+            else:
+                kept.append(event)
+        return kept
+
+    def without_redone(self, events: Sequence[int]) -> list[int]:
+        """`events` without each undo that was taken back, and the redo that took it back."""
+        kept: list[int] = []
+        for event in events:
+            if kept and kept[-1] != BASELINE and is_redo(self.changes[kept[-1]], self.changes[event]):
                 kept.pop()
             else:
                 kept.append(event)
@@ -110,7 +122,8 @@ class Weave:
             change, digest = step.change, step.change.after.digest
             self.edits[change.id] = []
             known = earlier.setdefault(digest, []) if digest and visits[digest] > 1 else None
-            visit = self._meant_visit(change, known) if known and change.id not in as_recorded else None
+            exact = change.id in as_recorded or step.removers is not None
+            visit = self._meant_visit(change, known) if known and not exact else None
             if known and visit and self._return_to(step, *visit):
                 known.remove(visit)
             else:
@@ -156,7 +169,7 @@ class Weave:
             splices[-1:] = self._sparing_last_line(splices[-1], change.id) if splices else ()
         places = [(self._dead_lines(splice), splice.added) for splice in splices]
         returning = any(dead for dead, _ in places) and returning_lines(
-            change, places, self.changes, self._copies
+            change, places, self.changes, self._copies, step.removers
         )
         added_lines = [
             self._splice(change.id, splice, returning[index] if returning else {})

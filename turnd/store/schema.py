@@ -80,6 +80,9 @@ CREATE TABLE operations (
 );
 CREATE INDEX unfinished_operations ON operations (id) WHERE journal IS NOT NULL;
 
+-- Which lines an undo took out and brought back. A diff of its two versions may pick other, equal ones.
+CREATE TABLE exact_edits (change INTEGER PRIMARY KEY, edits TEXT NOT NULL);
+
 -- Reviewed changes. `lines` is NULL for all of a change.
 CREATE TABLE kept (change INTEGER PRIMARY KEY, lines TEXT);
 
@@ -92,6 +95,7 @@ CREATE TRIGGER folder_forgotten AFTER DELETE ON new_folders BEGIN
 END;
 CREATE TRIGGER mark_removed AFTER DELETE ON changes BEGIN
     DELETE FROM kept WHERE change = old.id;
+    DELETE FROM exact_edits WHERE change = old.id;
 END;
 CREATE TRIGGER file_added AFTER INSERT ON files BEGIN
     UPDATE blobs SET refs = refs + 1 WHERE digest = new.digest;

@@ -76,11 +76,15 @@ def _record(store: Store, operation: Operation, writes: Sequence[Write]) -> None
         TURNCTL, Evidence.OPERATION, tool=operation.action, operation=operation.id, note=operation.title
     )
     ledger, now = store.ledger, operation.time
-    for write in _in_ledger_order(store, writes):
-        if write.old_path != write.path:
-            ledger.append_rename(write.old_path, write.path, write.after, write.content, credit, now)
-        elif store.files.version(write.path) != write.after:
-            ledger.append(write.path, write.after, write.content, credit, now)
+    for old_path, path, _, after, content, _, edits in _in_ledger_order(store, writes):
+        if old_path != path:
+            _, change = ledger.append_rename(old_path, path, after, content, credit, now)
+        elif store.files.version(path) != after:
+            change = ledger.append(path, after, content, credit, now)
+        else:
+            continue
+        if edits:
+            Operations(store).save_exact_edits(change, edits)
 
 
 def _in_ledger_order(store: Store, writes: Sequence[Write]) -> Iterator[Write]:

@@ -12,14 +12,15 @@ from turnd.history.plans import Plan, Write
 from turnd.model import Kind, Version
 from turnd.store.blobs import digest_of
 from turnd.store.marks import Marks
-from turnd.store.operations import Action, Operations
+from turnd.store.operations import Action, ExactEdits, Operations
 from turnd.store.store import Store
 from turnd.writing.operation import check, perform
 
 Number = Annotated[int, Field(ge=0, lt=1 << 62)]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 WireVersion = tuple[Kind, Digest | None, Annotated[int, Field(ge=0, le=0o7777)], Number]
-WireWrite = tuple[str, str, WireVersion, WireVersion, list[tuple[Number, Number, Number]] | None]
+WireEdits = tuple[list[tuple[Number, Number, Number]], list[Number]]
+WireWrite = tuple[str, str, WireVersion, WireVersion, WireEdits | None]
 
 
 class Offer(Request):
@@ -55,7 +56,15 @@ def write_plan(context: Context, request: WritePlan) -> Message:
     if any(digest_of(content).hex() != digest for digest, content in contents.items()):
         raise BadUsage("A content reached the daemon damaged", "Run the command again.")
     writes = [
-        Write(old, new, _version(before), _version(after), contents.get(after[1]), (), edits)
+        Write(
+            old,
+            new,
+            _version(before),
+            _version(after),
+            contents.get(after[1]),
+            (),
+            edits and ExactEdits(*edits),
+        )
         for old, new, before, after, edits in context.state.pop("writes", [])
     ]
     plan = Plan(request.action, request.subject, writes, folders=set(request.folders))
