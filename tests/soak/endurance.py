@@ -27,7 +27,7 @@ def run_endurance(home, seconds, seed, workspaces=5, sessions=4):
         daemon = psutil.Process(home.daemon_pid())
         groups = {"daemon": [daemon], "wrappers": [p for user in users for p in _wrapper(user, daemon)]}
         samples = []
-        with prompting(users, lambda: chance.uniform(3, 9)):
+        with prompting(users, lambda user: chance.uniform(3, 9)):
             for _ in range(_SAMPLES):
                 time.sleep(seconds / _SAMPLES)
                 samples.append(_sample(groups))

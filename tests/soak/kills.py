@@ -11,6 +11,9 @@ from tests.support.waiting import until
 from turnd.errors import DaemonUnavailable
 from turnd.model import Outcome
 
+# By whether there are hooks. Without them, only a pause shows that the agent has stopped.
+_PAUSES = {True: (0.02, 0.1, 0.3, 0.9), False: (0.3, 1.5, 2.5)}
+
 
 def run_kills(home, kills, seed):
     """Asserts that nothing was lost, and returns the run's figures."""
@@ -19,7 +22,7 @@ def run_kills(home, kills, seed):
     reported = {}
     with ExitStack() as stack:
         users = [stack.enter_context(User(project, f"agent{n}", hooked=n < 2)) for n in range(4)]
-        with prompting(users, lambda: chance.choice((0.02, 0.1, 0.3, 0.9))):
+        with prompting(users, lambda user: chance.choice(_PAUSES[user.hooked])):
             for _ in range(kills):
                 _kill_once(project, chance, reported)
         shown = sum(user.leave() for user in users)

@@ -12,6 +12,7 @@ class User:
     def __init__(self, project, name, hooked=False, prefix=()):
         self.project = project
         self.name = name
+        self.hooked = hooked
         self.prompts = 0
         self._receipts = project.home.folder / f"{name}.receipts"
         self._receipts.touch()
@@ -40,7 +41,9 @@ class User:
         self.prompts += 1
         prompt = f"{self.name} {self.prompts} go on"
         self._expected += f"{prompt}\n{agent.answer(prompt)}{agent.PROMPT}"
-        self.terminal.send(prompt + "\r")
+        self.terminal.send(prompt)
+        self.terminal.expect(prompt, seconds=90)
+        self.terminal.send("\r")
         self.terminal.expect(r"\n> ", seconds=90)
         return prompt
 
@@ -59,13 +62,13 @@ class User:
 
 @contextmanager
 def prompting(users, pause):
-    """Keeps each user prompting, with `pause()` seconds between turns, until the block is left."""
+    """Keeps each user prompting, with `pause(user)` seconds between turns, until the block is left."""
     done, failures = threading.Event(), []
 
     def work(user):
         try:
             user.prompt()
-            while not done.wait(pause()):
+            while not done.wait(pause(user)):
                 user.prompt()
         except Exception as error:
             failures.append(error)

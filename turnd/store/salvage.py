@@ -27,7 +27,7 @@ DRAFT = "replacement"
 
 _PARTS = (f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE)
 _SPARE_BYTES = 16 << 20
-_MOST_MISSES = 100_000  # Of ids in a row that lie on damaged pages.
+_MOST_MISSES = 10_000  # Ids in a row. One damaged inner page hides about as many.
 
 Row = tuple[Any, ...]
 
@@ -210,17 +210,20 @@ class _Wreck:
         yield from () if self.whole else self._stream(f"{query} DESC")
 
     def by_rowid(self, table: str, columns: list[str]) -> Iterator[Row]:
-        query, last = f"SELECT rowid, {_listed(columns)} FROM {table} NOT INDEXED", 0
-        for last, *row in self._stream(f"{query} ORDER BY rowid"):  # noqa: B007
-            yield tuple(row)
-        if self.whole:
+        """As `by_key`, and those between, each asked for alone so as to get round the damaged pages."""
+        query = f"SELECT rowid, {_listed(columns)} FROM {table} NOT INDEXED"
+        low, high = 0, 1 << 62
+        for row in self._stream(f"{query} ORDER BY rowid"):
+            low = row[0]
+            yield row[1:]
+        if self.whole or not self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", table):
             return
-        # Ask for each later id alone, which gets round the damaged pages.
-        highest = self.rows(f"SELECT max(rowid) FROM {table}")
-        end, misses = highest[0][0] or 0 if highest else self.numbers().get(table, 1 << 62), 0
-        while self._db and last < end and misses < _MOST_MISSES:
-            last += 1
-            found = self.rows(f"{query} WHERE rowid = ?", last)
+        for row in self._stream(f"{query} WHERE rowid > ? ORDER BY rowid DESC", low):
+            high = row[0]
+            yield row[1:]
+        misses = 0
+        while (low := low + 1) < high and misses < _MOST_MISSES:
+            found = self.rows(f"{query} WHERE rowid = ?", low)
             misses = 0 if found else misses + 1
             yield from (row[1:] for row in found)
 

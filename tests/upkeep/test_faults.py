@@ -1,0 +1,51 @@
+import os
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from tests.soak.faults import FAULTS, NEED_NAMESPACES, OUTER_NAMESPACE, UNSHARE
+from tests.soak.kills import run_kills
+
+
+@cache
+def namespaces_are_allowed():
+    probe = [*UNSHARE, "sh", "-c", "mount -t tmpfs tmpfs /mnt && test -w /proc/sys/user/max_inotify_watches"]
+    return shutil.which("unshare") and subprocess.run(probe, capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.__name__)
+def test_a_fault_is_named_harms_nothing_and_is_recovered_from(fault, home):
+    if fault not in NEED_NAMESPACES:
+        fault(home.project("shop", {"README.md": "# Shop\n"}))
+        return
+    if not namespaces_are_allowed():
+        pytest.skip("user and mount namespaces are not allowed here")
+    (home.folder / "in").mkdir()
+    done = subprocess.run(
+        [*UNSHARE, sys.executable, "-m", "tests.soak.faults", fault.__name__, home.folder / "in"],
+        cwd=Path(__file__).parents[2],
+        env=home.environment | {OUTER_NAMESPACE: os.readlink("/proc/self/ns/user")},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def test_killing_the_daemon_loses_nothing_and_leaves_nothing_behind(home):
+    figures = run_kills(home, kills=4, seed=1)
+    assert figures["turns recorded"] >= 4
+    (folder,) = home.locations.stores.iterdir()
+    expected = {
+        "history.db",
+        "history.db-wal",
+        "history.db-shm",
+        "cookies",
+        "label.json",
+        "clock.json",
+        "reserve",
+    }
+    assert {path.name for path in folder.iterdir()} <= expected

@@ -1,0 +1,157 @@
+"""`gc`, `forget`, `purge`, `reset`, `check` and `doctor`, against a real daemon."""
+
+import json
+import os
+import threading
+
+from tests.support.upkeep import MB, disk_use, holders_of, noise, sql
+from tests.support.waiting import until
+from turnd.store.retention import history_bytes
+from turnd.store.store import DATABASE
+
+
+def numbers(project):
+    with project.store() as store:
+        return [turn.number for turn in store.turns.select()]
+
+
+def test_forgetting_asks_first_and_gives_the_bytes_back_with_no_second_copy(project):
+    for _ in range(12):
+        project.turn({"picture": noise(MB)})
+    tree = project.tree()
+    assert project.turnctl("forget", "1..11", check=False).status == 2
+    assert (
+        "Would forget turns 1 to 11 (11 turns, 11 changes)."
+        in project.turnctl("forget", "1..11", "-n").stderr
+    )
+    assert len(numbers(project)) == 12
+    sizes, done = [disk_use(project)], threading.Event()
+    watcher = threading.Thread(
+        target=lambda: [sizes.append(disk_use(project)) for _ in iter(lambda: done.wait(0.005), True)]
+    )
+    watcher.start()
+    try:
+        assert "Freed" in project.turnctl("forget", "1..11", "--yes").stderr
+    finally:
+        done.set()
+        watcher.join()
+    assert max(sizes) < 1.5 * sizes[0]
+    assert disk_use(project) < 3 * MB
+    assert (numbers(project), project.tree()) == ([12], tree)
+    with project.open_turn():
+        assert "Turn 13 is still open" in project.turnctl("forget", "13", "-y", check=False).stderr
+
+
+def test_the_size_limit_holds_by_itself_while_a_database_changes_all_the_time(project):
+    project.home.configure("[retention]\nsize_mb = 2")
+    project.turn({"code.py": "pending\n"})
+    project.ask("watch", on=True)
+    for _ in range(40):
+        project.write("data.db", noise(MB // 2))
+        project.sync()
+
+    def within_the_limit():
+        with project.store() as store:
+            return history_bytes(store) <= 2 * MB and disk_use(project) < 5 * MB
+
+    until(within_the_limit, "retention")
+    assert numbers(project)[0] == 1
+    assert "Nothing is past the limits." in project.turnctl("gc").stderr
+    assert "Would forget" in project.turnctl("gc", "--size-mb", "0.5", "--dry-run").stderr
+    assert "Forgot" in project.turnctl("gc", "--size-mb", "0.5").stderr
+    assert project.turnctl("gc", "--days", "nan", check=False).status == 2
+    assert project.json("check")["ok"]
+
+
+def test_purge_leaves_no_trace_under_any_name_and_says_what_still_holds_it(project):
+    secret = f"KEY={os.urandom(20).hex()}".encode()
+    filler = b"".join(b"setting%d=%s\n" % (n, os.urandom(8).hex().encode()) for n in range(300))
+    project.turn({"old.env": secret + b"\n" + filler, "code.py": "one\n"})
+    project.turn({"old.env": None, "app.env": secret + b"\n" + filler})
+    project.turn({"app.env": secret + b"\n" + filler + b"more\n", "copy.env": secret + b"\n" + filler})
+    project.turn({"app.env": filler + secret + b"\n"})
+    said = project.turnctl("purge", "app.env", "--dry-run").stderr
+    assert "Would purge 1 past version of app.env, old.env." in said
+    assert "The current content of app.env is still on disk" in said
+    assert "An identical copy is still in the history, as copy.env." in said
+    project.write_all({"app.env": filler, "copy.env": None})
+    project.turnctl("purge", "copy.env", "--yes")
+    assert {"a content"} < set(holders_of(project, secret))
+    tree = project.tree()
+    project.turnctl("purge", "app.env", "--yes")
+    assert holders_of(project, secret) == []
+    assert project.tree() == tree
+    assert {line["author"] for line in project.json("blame", "app.env")} == {None}
+    assert project.json("blame", "code.py")[0]["turn"] == 1
+    project.turn({"app.env": filler + b"later\n"})
+    assert (project.changes()[-1].added, project.json("check")["ok"]) == (1, True)
+
+
+def test_purge_fails_while_a_reader_keeps_the_bytes_on_disk(project):
+    project.turn({"key": "hunter2-hunter2\n"})
+    project.turn({"key": None})
+    with project.store() as reader:
+        reader.turns.select()
+        refusal = project.turnctl("purge", "key", "--yes", check=False)
+    assert (refusal.status, "not yet off the disk" in refusal.stderr) == (1, True)
+    project.turnctl("purge", "key", "--yes")
+    assert holders_of(project, b"hunter2") == []
+
+
+def test_reset_keeps_an_open_turn_going_and_never_reuses_a_number(project):
+    project.turn({"key": "hunter2-hunter2\n"}, prompt="hunter2")
+    project.turn({"key": None})
+    with project.open_turn():
+        project.write("early", "1\n")
+        tree = project.tree()
+        assert project.turnctl("reset", check=False).status == 2
+        project.turnctl("reset", "--yes")
+        assert (project.tree(), holders_of(project, b"hunter2")) == (tree, [])
+        project.write("late", "1\n")
+    assert [(change.path, change.credit.turn) for change in project.changes()] == [("late", 3)]
+    until(lambda: '"turns": 3' in (project.store_folder / "label.json").read_text(), "the label")
+    project.home.kill_daemon()
+    for part in project.store_folder.glob(f"{DATABASE}*"):
+        part.write_bytes(b"not a database" * 100)
+    project.turnctl("reset", "--yes")
+    assert project.turn({"next": "1\n"}) == 4
+    assert [change.path for change in project.changes()] == ["next"]
+
+
+def test_a_store_from_a_newer_turnd_is_neither_repaired_nor_reset(project):
+    project.sync()
+    project.home.kill_daemon()
+    sql(project, "PRAGMA user_version = 99")
+    for command in (["check", "--repair"], ["reset", "--yes"]):
+        assert "from a newer turnd" in project.turnctl(*command, check=False).stderr
+
+
+def findings(result):
+    return [f for f in json.loads(result.stdout)["findings"] if f["level"] != "ok"]
+
+
+def test_doctor_works_outside_a_workspace_and_makes_nothing(home):
+    result = home.run("turnctl", "doctor")
+    assert (result.status, result.stderr) == (0, "Found no problems.\n")
+    assert not home.locations.data.exists()
+
+
+def test_doctor_gives_a_remedy_for_each_of_many_problems(project):
+    home = project.home
+    os.mkfifo(project.root / "pipe\x1b[2J")
+    home.configure("[limits]\nfile_mb = 0.001")
+    project.turn({"large": noise(5000)})
+    home.configure("[retention]\ndays = 'many'")
+    home.locations.profiles.mkdir()
+    (home.locations.profiles / "mine.toml").write_text("rules = 3")
+    (home.folder / ".claude").mkdir()
+    (home.folder / ".claude/settings.json").write_text("{")
+    project.store_folder.chmod(0o755)
+    result = project.turnctl("doctor", "--json", check=False)
+    topics = {(finding["topic"], finding["level"]) for finding in findings(result)}
+    broken = {(topic, "problem") for topic in ("configuration", "profiles", "hooks", "permissions")}
+    assert (result.status, topics) == (1, {*broken, ("files", "note")})
+    assert all(finding["remedy"] for finding in findings(result))
+    shown = project.turnctl("doctor", check=False).stdout
+    assert "Not recorded (larger than limits.file_mb): large" in shown
+    assert "\x1b" not in shown
