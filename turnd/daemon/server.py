@@ -55,6 +55,9 @@ class Server:
         self._listener.listen(128)
 
     def stop(self) -> None:
+        # The socket goes first, so that a client who is turned away does not come back to us.
+        with suppress(OSError):
+            self._locations.socket.unlink()
         self._stopping = True
         self._wake()
 
@@ -95,8 +98,7 @@ class Server:
             os.write(self._wake_to, b".")
 
     def _shut_down(self) -> None:
-        self._stopping = True
-        self._locations.socket.unlink(missing_ok=True)
+        self.stop()
         # Those who have connected already are told to try again, and so reach the next daemon.
         self._listener.setblocking(False)
         while select.select([self._listener], [], [], 0)[0] and self._accept():
