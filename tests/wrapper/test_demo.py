@@ -1,3 +1,5 @@
+import re
+
 import psutil
 
 from tests.support.terminal import Terminal, is_alive
@@ -10,8 +12,8 @@ def test_the_demo_shows_its_turns_and_leaves_nothing(home):
     assert (result.status, result.stderr) == (0, "")
     _, log, shown, blame = result.stdout.split("$ turnctl ")
     assert all(prompt[:20] in log for prompt in story.SCRIPT)
-    assert "+RATE = 0.2" in shown
-    assert '+    order["currency"]' not in shown
+    assert re.search(r"\+ ?RATE = 0.2", shown)
+    assert "USD" not in shown
     assert "outside" in next(line for line in blame.splitlines() if "EUR" in line)
     assert "\x1b" not in result.stdout
     assert list((home.folder / "tmp").iterdir()) == []

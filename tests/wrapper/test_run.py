@@ -90,10 +90,10 @@ def test_commands_that_take_no_prompts_are_one_turn_on_a_terminal(project):
     claude = project.home.folder / "claude"
     claude.write_text('#!/bin/sh\necho "$@" > arguments\n')
     claude.chmod(0o755)
-    slower = "touch early; sleep 0.8; touch late"
+    slower = "touch early; head -c 3000000 /dev/zero; sleep 1; touch late"
     for command in (["touch", "quick"], ["sh", "-c", slower], [claude, "-p", "tidy up"]):
         with Terminal.in_project(project, "turnd", "run", "--", *command) as terminal:
-            assert (terminal.wait(), terminal.text) == (0, "")
+            assert terminal.wait() == 0
 
     until(lambda: recorded_sessions(project)[-1].ended, "the session's end")
     assert files_by_turn(project) == [

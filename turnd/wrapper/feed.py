@@ -58,6 +58,7 @@ class Feed:
         self._output_held = 0
         self._others_held = 0
         self._paused_until = 0.0
+        self._flooded = False  # Output has been dropped since the last flush.
         self._last_sent = time.monotonic()
         self._open = True
 
@@ -84,6 +85,8 @@ class Feed:
         now = time.monotonic()
         if now < self._paused_until:
             return self._paused_until - now
+        if self._flooded:
+            self._paused_until, self._flooded = now + _FLOOD_PAUSE_SECONDS, False
         try:
             while self._unsent or self._frames:
                 self._unsent = self._unsent or self._next_encoded()
@@ -98,8 +101,8 @@ class Feed:
     def finish(self, status: int, patience: float) -> None:
         """Reports the exit, and waits until the observer ends or is silent for `patience` seconds."""
         self._add(Kind.EXIT, _NUMBERS.pack(status, 0))
-        self._paused_until = 0
         while self._open:
+            self._paused_until = 0
             writers = [] if self.flush() is None else [self._channel]
             if not self._open:
                 return
@@ -118,8 +121,7 @@ class Feed:
         self._count(frame, 1)
         if self._output_held > (2 * _FLOOD_TAIL if frame.time < self._paused_until else _MOST_OUTPUT):
             self._shed_output()
-            if frame.time >= self._paused_until:
-                self._paused_until = frame.time + _FLOOD_PAUSE_SECONDS
+            self._flooded = True
         if self._others_held > _MOST_HELD:
             self.abandon()
 

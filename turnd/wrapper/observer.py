@@ -28,7 +28,9 @@ if TYPE_CHECKING:
 
 # An unknown command that ends this soon, with no key pressed, is one turn whatever it printed.
 _BRIEF_SECONDS = 0.4
-_FLOOD_OVER_SECONDS = 0.5
+_MOST_HELD = 1 << 18
+_FLOOD_NAP_SECONDS = 0.03
+_FLOOD_OVER_SECONDS = 0.6
 _CHILDREN_POLL_SECONDS = 0.4
 _INTERRUPTIONS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
@@ -111,6 +113,7 @@ class _Observer:
         self._detects = bool(link and subject.profile)
         self._load_at = started + (_BRIEF_SECONDS if subject.profile == GENERIC else 0)
         self._held: list[Frame] = []  # Until the detector is loaded.
+        self._held_size = 0
         self._agent_pid: int | None = None
         self._children_due = started
         self._state = State.IDLE
@@ -182,11 +185,15 @@ class _Observer:
 
     def _hold(self, frame: Frame) -> None:
         self._now = frame.time
-        if frame.kind is Kind.GAP:
+        if frame.kind is Kind.GAP or self._held_size > _MOST_HELD:
             # No key has been pressed, so there is no turn to miss, and a flood has use for the processor.
             self._held = [held for held in self._held if held.kind not in (Kind.OUTPUT, Kind.GAP)]
+            self._held.append(Frame(Kind.GAP, frame.time))
+            self._held_size = 0
             self._load_at = frame.time + _FLOOD_OVER_SECONDS
+            time.sleep(_FLOOD_NAP_SECONDS)  # Falling behind makes the relay drop output before it sends it.
         self._held.append(frame)
+        self._held_size += len(frame.data)
         if frame.kind is Kind.INPUT:
             self._load()
 
