@@ -77,8 +77,9 @@ class Evidence:
         self.own.see(view)
         self._shapes.see(view)
         self.composer.see(drawn, view)
-        if not self.has_keys and self.composer.box and self.composer.box != box:
-            self.activity.key(drawn)
+        typing = self.composer.draft.text or not self.has_keys
+        if typing and self.composer.box and self.composer.box != box:
+            self.activity.key(drawn)  # An echo, however late a busy machine draws it.
         self.activity.see(drawn, view, "" if self.composer.box is None else self.composer.above_box, idle)
 
     def read(self, turn: Turn | None) -> None:
