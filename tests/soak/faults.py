@@ -107,8 +107,11 @@ def truncated_database(project):
         assert "Lost: picture" in said, said
         assert "The damaged database is kept in" in said
         assert project.tree() == tree
+        assert [turn["number"] for turn in project.json("log")][:5] == [1, 2, 3, 4, 5]
+        user.prompt()
+        project.turnctl("reset", "--yes")
         _records_again(project, user)
-    assert [turn["number"] for turn in project.json("log")][:5] == [1, 2, 3, 4, 5]
+    assert project.json("log")[0]["number"] > 5
 
 
 def jumping_clock(project):

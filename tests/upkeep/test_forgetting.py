@@ -1,4 +1,5 @@
 import random
+from itertools import chain, islice
 
 import pytest
 
@@ -11,8 +12,11 @@ from turnd.history.selection import resolve
 from turnd.history.undoing import plan_undo
 from turnd.history.work import Work
 from turnd.model import NOBODY, TURNCTL, Credit, Evidence, Outcome, Turn, TurnKind
+from turnd.store import forgetting
+from turnd.store.check import check
 from turnd.store.marks import Marks
 from turnd.store.operations import Action, Operation, Operations
+from turnd.store.space import Space
 
 
 class Story:
@@ -113,9 +117,9 @@ def test_a_run_of_forgotten_turns_becomes_one_change_with_no_author():
     for number in range(1, 6):
         history.turn({"f": f"{number}\n"})
     forget(history.store, [2, 3, 4])
-    chain = history.store.ledger.of_path("f")
-    assert [change.credit.author for change in chain] == ["s1", None, "s1"]
-    assert (chain[1].before, chain[1].after) == (version_of(b"1\n"), version_of(b"4\n"))
+    steps = history.store.ledger.of_path("f")
+    assert [change.credit.author for change in steps] == ["s1", None, "s1"]
+    assert (steps[1].before, steps[1].after) == (version_of(b"1\n"), version_of(b"4\n"))
     assert count(history.store, "blobs") == 4
 
 
@@ -161,3 +165,17 @@ def test_an_undo_is_forgotten_whole_and_with_its_redo():
     assert [change.id for change in store.ledger.select("author NOT NULL")] == [1, 7, 8]
     assert Marks(store).kept([1, 2]) == {1: None}
     assert store.turns.get(1).warnings == ("Some of its changes were forgotten",)
+
+
+def test_forgetting_may_stop_after_any_step_and_be_taken_up_again():
+    stop, finished = 0, False
+    while not finished:
+        store, stop = Story(7).store, stop + 1
+        space = Space(store)
+        steps = chain(forgetting.forget(space, [2, 3, 4, 7, 8]), forgetting.tidy(space))
+        finished = len(list(islice(steps, stop))) < stop
+        assert check(store).problems == []
+        assert bool(store.fact(forgetting.TIDYING_OWED)) is not finished
+        forget(store)
+        assert count(store, "blobs WHERE refs = 0") == 0
+    assert stop > 5

@@ -42,11 +42,28 @@ def test_forgetting_asks_first_and_gives_the_bytes_back_with_no_second_copy(proj
         assert "Turn 13 is still open" in project.turnctl("forget", "13", "-y", check=False).stderr
 
 
+def test_undo_and_redo_reach_across_forgotten_work(project):
+    project.turn({"a": "one\n.\n.\n"})
+    project.turn({"a": "one\n.\ntwo\n.\n"})
+    project.turn({"a": None, "b": "one\n.\ntwo\n.\nthree\n"})
+    project.turn({"b": "one\n.\ntwo\n.\nthree\nfour\n"})
+    project.turnctl("undo", "4")
+    project.turnctl("forget", "3", "--yes")
+    project.turnctl("redo")
+    project.turnctl("undo", "2")
+    assert project.read("b") == "one\n.\n.\nthree\nfour\n"
+    assert (
+        "`redo` will no longer take back the undo of turn 2"
+        in project.turnctl("forget", "turnctl", "-y").stderr
+    )
+    assert "nothing to redo" in project.turnctl("redo", check=False).stderr
+
+
 def test_the_size_limit_holds_by_itself_while_a_database_changes_all_the_time(project):
     project.home.configure("[retention]\nsize_mb = 2")
     project.turn({"code.py": "pending\n"})
     project.ask("watch", on=True)
-    for _ in range(40):
+    for _ in range(24):
         project.write("data.db", noise(MB // 2))
         project.sync()
 

@@ -43,12 +43,12 @@ class Abandoned(Exception):
 def alone_with(recorder: Recorder) -> Iterator[Path]:
     """The store's folder, with no other maintenance going on. Faults leave it as `StoreFault`s."""
     folder = recorder.locations.store(recorder.workspace.root)
-    if not Store.exists(folder):
-        raise NoHistory(f"Nothing has been recorded in {recorder.workspace.root}")
     try:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
+            if not Store.exists(folder):
+                raise NoHistory(f"Nothing has been recorded in {recorder.workspace.root}")
             yield folder
         finally:
             os.close(descriptor)
