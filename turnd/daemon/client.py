@@ -22,7 +22,7 @@ Message = dict[str, Any]
 OnProgress = Callable[[int, int], None]
 
 _START_SECONDS = 20
-_SILENCE_SECONDS = 60
+_SILENCE_SECONDS = 10  # A daemon that is only busy says so every few seconds.
 
 
 def encode(message: Message) -> bytes:

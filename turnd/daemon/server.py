@@ -25,7 +25,7 @@ from turnd.locations import Locations
 log = logging.getLogger(__name__)
 
 MAX_MESSAGE = 32 << 20
-_HEARTBEAT_SECONDS = 10
+_HEARTBEAT_SECONDS = 2
 _FIRST_CLIENT_SECONDS = 5
 
 

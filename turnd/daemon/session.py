@@ -19,7 +19,10 @@ _NAME_STRENGTH = list(NameSource)
 _LONGEST_PROMPT = 100_000
 _MOST_DIALOGS = 1000
 # One witness may see less than another: a hook takes a failed request for an answer, a refusal for Esc.
-_BETTER_OUTCOMES = {(Outcome.COMPLETED, Outcome.ERROR), (Outcome.INTERRUPTED, Outcome.DENIED)}
+_BETTER_OUTCOMES = {
+    Outcome.COMPLETED: (Outcome.ERROR, Outcome.INTERRUPTED, Outcome.DENIED),
+    Outcome.INTERRUPTED: (Outcome.DENIED,),
+}
 
 
 def monotonic_of(unix_time: float) -> float:
@@ -163,7 +166,7 @@ class LiveSession:
             self.store.turns.ask_for_audit(turn.number)
 
     def correct_outcome(self, turn: Turn, outcome: Outcome) -> None:
-        if (turn.outcome, outcome) in _BETTER_OUTCOMES:
+        if outcome in _BETTER_OUTCOMES.get(turn.outcome, ()):
             self.store.turns.save(turn._replace(outcome=outcome))
 
     def resume(self, since: float | None = None) -> None:

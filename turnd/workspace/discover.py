@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from turnd.errors import BadInput
 from turnd.locations import Locations
-from turnd.store.store import Store
 
 
 class Workspace(NamedTuple):
@@ -52,10 +51,15 @@ def find_workspace(folder: Path, locations: Locations, environment: Mapping[str,
         # A repository of dotfiles at the home folder does not swallow the plain folders under it.
         around = [place for place in (folder, *folder.parents) if place not in too_wide]
         root = next((place for place in around if has_repository(place)), None)
-        root = root or next((place for place in around if Store.exists(locations.store(place))), folder)
-        workspace = Workspace(root)
+        workspace = Workspace(root or _nearest_with_history(around, locations) or folder)
     refuse_if_too_wide(workspace.root, locations)
     return workspace
+
+
+def _nearest_with_history(folders: list[Path], locations: Locations) -> Path | None:
+    from turnd.store.store import Store
+
+    return next((folder for folder in folders if Store.exists(locations.store(folder))), None)
 
 
 def refuse_if_too_wide(root: Path, locations: Locations) -> None:

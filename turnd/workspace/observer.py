@@ -16,7 +16,7 @@ from turnd.model import ABSENT, Kind, Skip, Version, not_captured
 from turnd.store.store import Store
 from turnd.workspace.baseline import Progress, copy_files
 from turnd.workspace.discover import Workspace
-from turnd.workspace.reading import FINE_TICK, Reading, read_path, tick_of
+from turnd.workspace.reading import FINE_TICK, Reading, latest_write, read_path
 from turnd.workspace.rules import Rules
 from turnd.workspace.tree import Findings, Tree
 from turnd.workspace.watcher import start_watcher
@@ -115,7 +115,7 @@ class Observer:
                 content = None
             when = hints.get(path, time.monotonic())
             if status:
-                when = min(when, time.monotonic() - time.time() + status.st_ctime + tick_of(status) / 2)
+                when = min(when, time.monotonic() - time.time() + latest_write(status))
             # An old file that appears as an ignored one vanishes was moved in: nobody made it now.
             moved_in = (
                 findings.ignored_vanished

@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import sys
 import time
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from turnd.store.blobs import digest_of
 # File times come from a clock that ticks up to every 10 ms; some file systems keep only even seconds.
 FINE_TICK = 0.02
 _COARSE_TICK = 2.1
+_CLOCK_REALTIME_COARSE = 5
+_KERNEL_TICK = time.clock_getres(_CLOCK_REALTIME_COARSE) if sys.platform == "linux" else 0.001
 _WORTH_WAITING_FOR = 1 << 20
 _ATTEMPTS = 3
 _OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
@@ -36,7 +39,12 @@ def fingerprint_at(path: str | os.PathLike[str]) -> int | None:
         return None
 
 
-def tick_of(status: os.stat_result) -> float:
+def latest_write(status: os.stat_result) -> float:
+    """The Unix time by which the file had last been written."""
+    return status.st_ctime + (_KERNEL_TICK if _tick_of(status) == FINE_TICK else _COARSE_TICK)
+
+
+def _tick_of(status: os.stat_result) -> float:
     return FINE_TICK if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK
 
 
@@ -88,4 +96,4 @@ def _read_all(descriptor: int, size: int) -> bytes:
 
 def _trusted(status: os.stat_result, read_at: float) -> int | None:
     """A second write within one tick would leave the metadata as it is."""
-    return fingerprint_of(status) if abs(read_at - status.st_ctime) >= tick_of(status) else None
+    return fingerprint_of(status) if abs(read_at - status.st_ctime) >= _tick_of(status) else None

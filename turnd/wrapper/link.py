@@ -13,13 +13,14 @@ from contextlib import suppress
 from turnd.daemon import client
 from turnd.daemon.client import Connection, Message, OnProgress
 from turnd.detect.events import TerminalEvent
-from turnd.errors import TurndError
+from turnd.errors import DamagedStore, StoreFault, TurndError
 from turnd.locations import Locations
 from turnd.text import storable
 from turnd.workspace.discover import Workspace
 
 _FIRST_PAUSE_SECONDS = 0.2
-_LONGEST_PAUSE_SECONDS = 30.0
+_LONGEST_PAUSE_SECONDS = 10.0
+_STEADY_SECONDS = 0.5  # A connection that lasted this long was no failed attempt.
 _MOST_UNACKNOWLEDGED = 10_000
 
 
@@ -92,6 +93,9 @@ class Link:
             elif "progress" in message:
                 if on_progress:
                     on_progress(*message["progress"])
+            elif message.get("error", {}).get("code") in (StoreFault.code, DamagedStore.code):
+                self._lose()  # The events are sent again once the store can take them.
+                break
             elif self._unacknowledged:
                 self._unacknowledged.popleft()  # An event that was refused would be refused again.
             if not self.connection.has_message:
@@ -130,7 +134,7 @@ class Link:
 
     def _lose(self) -> None:
         now = time.monotonic()
-        if self.connection and now - self._opened > _LONGEST_PAUSE_SECONDS:
+        if self.connection and now - self._opened > _STEADY_SECONDS:
             self._pause = _FIRST_PAUSE_SECONDS
         self.let_go()
         self.retry_at = now + self._pause
