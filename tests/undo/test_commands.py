@@ -37,10 +37,7 @@ def test_undo_and_redo_from_the_command_line(home):
 
     done = project.turnctl("undo", 1, "--with-dependents")
     assert done.stdout == rehearsed.stdout == "  D caf\\xe9\n  M f\n"
-    assert (
-        'paste this:\n  The user has deliberately undone changes that you made to caf\\xe9, f for "first"'
-        in done.stderr
-    )
+    assert "undone changes that you made to caf\\xe9, f between turns 1 and 2" in done.stderr
     assert project.read("f") == text("a b c")
     assert "turn 1 is already undone" in project.turnctl("undo", 1).stderr
     project.turnctl("redo")
@@ -161,7 +158,7 @@ def test_a_hooked_agent_hears_of_an_undo_and_of_its_redo(project):
     project.turnctl("redo")
     assert prompt() == "{}"
     project.turnctl("undo", 1)
-    assert 'undone changes that you made to f for "add f"' in prompt()
+    assert "undone changes that you made to f in turn 1" in prompt()
     project.turnctl("redo")
     assert "are back in place" in prompt()
     project.home.configure("[recording]\ntell_agent_of_undo = false\n")

@@ -152,6 +152,13 @@ def test_a_rename_is_not_undone_over_another_file(desk):
         desk.undo(1)
 
 
+def test_a_file_that_replaced_a_moved_one_keeps_its_author_through_undo_and_redo(desk):
+    desk.turn({"g": Moved("f"), "f": "fresh\n"})
+    desk.undo(1)
+    desk.redo()
+    assert (owners(desk.store), owners(desk.store, "g")) == (["s1"], [None] * 3)
+
+
 def test_redo_keeps_later_edits_and_goes_back_one_undo_at_a_time(desk):
     desk.turn({"f": text("ONE b c")})
     desk.turn({"f": text("ONE b TWO")})

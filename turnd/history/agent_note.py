@@ -7,7 +7,7 @@ from turnd.history.plans import Plan
 from turnd.model import session_of
 from turnd.store.operations import Action, Operations
 from turnd.store.store import Store
-from turnd.text import headline, printable
+from turnd.text import printable
 
 _MOST_PATHS = 8
 
@@ -28,7 +28,7 @@ def notes_for(store: Store, plan: Plan) -> dict[int, str]:
                 turns[session].update([change.credit.turn] if change.credit.turn else ())
     return {
         session: f"The user has deliberately undone changes that you made to {_listed(paths[session])}"
-        f"{_asked(store, turns[session])}. Read these files again before you edit them, and do not redo "
+        f"{_when(turns[session])}. Read these files again before you edit them, and do not redo "
         "those changes unless you are asked to."
         for session in paths
     }
@@ -40,8 +40,8 @@ def _listed(paths: Iterable[str]) -> str:
     return ", ".join(names[:_MOST_PATHS]) + more
 
 
-def _asked(store: Store, numbers: set[int]) -> str:
-    """An agent knows its turns by their prompts, not by turnd's numbers."""
-    turns = [store.turns.find(number) for number in sorted(numbers)[-3:]]
-    prompts = [f'"{headline(turn.prompt, 60)}"' for turn in turns if turn and turn.prompt]
-    return f" for {', '.join(prompts)}" if prompts else ""
+def _when(numbers: set[int]) -> str:
+    """No prompt is quoted: a model may take an old request for a new one."""
+    if len(numbers) < 2:
+        return "".join(f" in turn {number}" for number in numbers)
+    return f" between turns {min(numbers)} and {max(numbers)}"

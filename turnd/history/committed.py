@@ -105,7 +105,8 @@ class GitSide:
                 version, texts = self._as_on_disk(blob, weave)
                 state = locate(weave, path, version, texts)
                 known = sum(line.rank >= 0 for line in state.lines)
-                if 2 * known > len(state.lines) or not self._had_another_file(weave, path):
+                held = any(own.digest == version.digest for own in _versions(weave))
+                if held or 2 * known > len(state.lines) or not self._had_another_file(weave, path):
                     return state
         return locate(weave, weave.path, ABSENT, None)
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 
 from turnd.history.lines import is_text, split_lines
 from turnd.history.weave import Step, Weave
@@ -83,8 +84,12 @@ def onward(store: Store, change: Change, until: int = _END) -> list[Change]:
         values = [os.fsencode(last.path), last.id, until]
         for later in store.ledger.select("path = ? AND id > ? AND id <= ?", values):
             step = joined(store, later)
-            if step.partner and step.path == last.path:
-                return found  # Another file has moved into its place.
+            if step.partner and step.path == last.path:  # Another file has moved into its place.
+                back = _return_of(store, found[-1])
+                if back is None or back.id > until:
+                    return found
+                found.append(back)
+                break
             found.append(step)
             if step.partner:
                 break
@@ -100,6 +105,9 @@ def _earlier(store: Store, change: Change) -> list[Change]:
         for earlier in reversed(store.ledger.select("path = ? AND id < ?", [os.fsencode(path), limit])):
             following, change = change, joined(store, earlier)
             if change.path != path:
+                if deletion := _deletion_before(store, following):
+                    found.append(change := deletion)
+                    break
                 if change.before.digest != following.after.digest and following.credit.author != GIT:
                     return found[::-1]  # That was another file, which moved away.
                 # It is back under its old name, as on another branch: for this name, it was deleted.
@@ -109,6 +117,29 @@ def _earlier(store: Store, change: Change) -> list[Change]:
                 break
         else:
             return found[::-1]
+
+
+def _return_of(store: Store, deletion: Change) -> Change | None:
+    """The change by which turnd brought a deleted file back, after another had come to its path and left."""
+    chain = store.ledger.select("path = ? AND id > ?", [os.fsencode(deletion.path), deletion.id])
+    if deletion.after.exists or deletion.partner or not chain or not chain[0].partner:
+        return None
+    for leaving, change in pairwise(chain):
+        made_anew = leaving.partner and not leaving.after.exists and not change.partner
+        if made_anew and change.credit.operation and change.after == deletion.before:
+            return change
+    return None
+
+
+def _deletion_before(store: Store, change: Change) -> Change | None:
+    """The deletion of which `change` is the `_return_of`."""
+    if not change.credit.operation:
+        return None
+    values = [os.fsencode(change.path), change.id, change.after.digest]
+    deletions = store.ledger.select(
+        "path = ? AND id < ? AND before_digest = ? AND after_kind = 'absent'", values
+    )
+    return next((deletion for deletion in deletions[::-1] if _return_of(store, deletion) == change), None)
 
 
 def joined(store: Store, change: Change) -> Change:

@@ -51,7 +51,12 @@ def pending_changes(store: Store, git: Git) -> list[Change]:
 
 
 def pending_part(store: Store, weave: Weave, head: FileState) -> Part:
-    return minus(minus(uncommitted_part(weave, head), undone_part(weave)), kept_part(store, weave))
+    # A final line end that a later change has put back is nothing to review.
+    moot = frozenset(
+        (line, flip) for lines in weave.flipped.values() for line in lines for flip in line.flips[:-1]
+    )
+    settled = undone_part(weave) | kept_part(store, weave) | Part(moot, frozenset())
+    return minus(uncommitted_part(weave, head), settled)
 
 
 def kept_part(store: Store, weave: Weave) -> Part:

@@ -4,7 +4,7 @@ This is read from the lines themselves, so it stays true whatever brings them ba
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from turnd.history.parts import Part
 from turnd.history.strands import Edit, Line
@@ -43,13 +43,18 @@ def undone_part(weave: Weave) -> Part:
     if not ours:
         return NOTHING
     events = {event for edit in _undone_edits(weave, ours) for event in events_of(edit)}
+    # Of these, a mode or a final line end that someone else has put back leaves nothing to undo either.
+    begun = {change for _, change in events}
     for line in {line for lines in weave.flipped.values() for line in lines}:
         flips = weave.without_redone(line.flips)
         while (last := next((i for i, flip in enumerate(flips) if i and flip in ours), None)) is not None:
             events.add((line, flips[last - 1]))
             del flips[last - 1 : last + 1]
+        events.update((line, flip) for flip in flips[:-1] if flip in begun)
     outlines = [weave.changes[number] for number in weave.without_redone(_outline_changes(weave))]
-    changes = {change.id for change in outlines if _outline_undone(change, outlines)} - ours
+    changes = {
+        c.id for c in outlines if c.id not in ours and _outline_undone(weave, c, outlines, c.id in begun)
+    }
     return Part(frozenset(events), frozenset(changes))
 
 
@@ -86,14 +91,16 @@ def _outline_changes(weave: Weave) -> list[int]:
     return [number for number, change in weave.changes.items() if alters_file(change)]
 
 
-def _outline_undone(change: Change, outlines: Sequence[Change]) -> bool:
+def _outline_undone(weave: Weave, change: Change, outlines: Sequence[Change], begun: bool) -> bool:
     """Whether turnd has since put back each thing that `change` altered: existence, name and mode."""
-    later = [other for other in outlines if other.id > change.id and other.credit.author == TURNCTL]
-    tests: list[Callable[[Change], bool]] = []
-    if change.before.exists != change.after.exists:
-        tests.append(lambda other: other.before.exists != other.after.exists == change.before.exists)
-    elif change.before.mode != change.after.mode:
-        tests.append(lambda other: other.before.mode != other.after.mode == change.before.mode)
-    if change.partner:
-        tests.append(lambda other: bool(other.partner) and other.path == change.partner)
-    return all(any(map(test, later)) for test in tests)
+    later = [other for other in outlines if other.id > change.id]
+    ours = [other for other in later if other.credit.author == TURNCTL]
+    before, after = change.before, change.after
+    if before.exists != after.exists:
+        back = any(other.before.exists != other.after.exists == before.exists for other in ours)
+        return back and (begun or not weave.edits[change.id])
+    if change.partner and not any(other.partner and other.path == change.partner for other in ours):
+        return False
+    return before.mode == after.mode or any(
+        other.before.mode != other.after.mode == before.mode for other in (later if begun else ours)
+    )

@@ -36,7 +36,7 @@ from turnd.history.reversal import (
 )
 from turnd.history.weave import Weave
 from turnd.history.work import Work
-from turnd.model import TURNCTL, Change, Version
+from turnd.model import Change, Version
 from turnd.store.operations import Action, ExactEdits, Operations
 from turnd.store.store import Store
 
@@ -83,7 +83,8 @@ def _is_latest(store: Store, file: FileDiff) -> bool:
     last = file.changes[-1]
     standing: list[Version] = []  # What each later change started from.
     for change in store.ledger.select("path = ? AND id > ?", [os.fsencode(last.path), last.id]):
-        if change.credit.author == TURNCTL and change.after in standing:
+        # An undo of some lines may give an earlier version by chance, in other lines that read the same.
+        if change.credit.operation and change.after in standing and not Operations(store).exact_edits(change):
             del standing[len(standing) - 1 - standing[::-1].index(change.after) :]
         else:
             standing.append(change.before)
