@@ -58,7 +58,7 @@ def test_it_prints_the_prompt_and_the_diff(project):
     result = project.turnctl("bisect", "--", "grep", "-q", "= [012]", "src/shop/__init__.py")
     assert result.stdout.startswith("Turn 3 is the first after which the command fails.")
     assert all(part in result.stdout for part in ("> Step 3", "-VALUE = 2", "+VALUE = 3"))
-    assert "Run 1, about 4 to go: after turn 5" in result.stderr
+    assert "Run 1 of about 5: after turn 5" in result.stderr
 
 
 @pytest.mark.parametrize(("place", "finder"), [("shop/.venv", False), ("shop/.venv", True), ("outer", True)])

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.ledger import History
+from tests.support.waiting import until
 from turnd.history.undone import destroyed_work, destruction
 from turnd.workspace.discover import Workspace
 from turnd.workspace.git import Git
@@ -54,3 +55,19 @@ def test_a_huge_turn_is_sampled_where_others_have_worked(project, monkeypatch):
     assert warnings(project, history, {"a.py": None, "b.py": None}) == [
         "erased at least 1 uncommitted line written by s1, in b.py"
     ]
+
+
+def test_no_filter_is_run_and_its_files_are_not_judged(project):
+    project.write(".gitattributes", "a.py filter=loud\n")
+    for side in ("clean", "smudge"):
+        project.git("config", f"filter.loud.{side}", "touch ran; cat")
+    history = History({"a.py": "as_on_disk()\n"})
+    assert warnings(project, history, {"a.py": "other()\n"}) == []
+    assert not (project.root / "ran").exists()
+
+
+def test_the_daemon_flags_a_turn_that_wipes_the_users_work(project):
+    project.write("a.py", COMMITTED + "mine()\n")
+    with project.open_turn():
+        project.git("checkout", "--", ".")
+    until(lambda: "erased 1 uncommitted line" in project.turnctl("log").stdout, "the flag")

@@ -123,6 +123,8 @@ def test_patches_alone_give_exact_counts_and_invent_no_loss(script, read, seed):
         script.edit("big", None, lines[at], "\n".join(added), hunks_between(lines, changed))
         lines = changed
         expected.append((1, "s1", "big", len(added), 1))
+    script.edit("big", "\n".join([*lines, "end\n"]), "end", "the end")
+    expected.append((1, "s1", "big", 1, 1))
     history = read()
     assert [edit for edit in edits(history) if edit[1] == "s1"] == expected
     assert fates(history) == []

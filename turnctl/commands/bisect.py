@@ -99,7 +99,7 @@ class _Runner:
 
     def test(self, point: Point, left: int) -> Verdict:
         say, folder = self.invocation.output.say, self.invocation.path(".")
-        say(f"Run {len(self.runs) + 1}, about {left} to go: {point.label}")
+        say(f"Run {len(self.runs) + 1} of about {len(self.runs) + 1 + left}: {point.label}")
         self.copy.go_to(point.position)
         if self.setup and (status := self.copy.run(["sh", "-c", self.setup], folder, self.output)):
             if not self.runs:

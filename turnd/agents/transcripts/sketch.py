@@ -14,6 +14,7 @@ from turnd.history.lines import matching_pairs, split_lines
 from turnd.history.revival import says_something
 
 UNSEEN = "⋯ (not in the transcript)\n".encode()
+_UNSEEN_KEY = UNSEEN.removesuffix(b"\n")
 _SLACK = 20  # How many lines another's change may have added inside a hunk.
 
 
@@ -101,13 +102,19 @@ def _from_whole(known: bytes | None, original: bytes | None, written: bytes) -> 
 
 
 def _learnt(known: Sequence[bytes], seen: Sequence[bytes]) -> list[bytes]:
-    """`known`, with those of `seen` that stand where its lines were unseen."""
+    """`known`, with those of `seen` that may have been among its unseen lines."""
     pairs = matching_pairs(list(map(_as_in_patch, known)), list(map(_as_in_patch, seen)))
+    # Stretches that were seen apart may have been put in the wrong order, or twice.
+    partial = UNSEEN in known
+    misplaced = set(map(_as_in_patch, seen)) if partial else set()
     lines: list[bytes] = []
     i = j = 0
     for old, new in [*pairs, (len(known), len(seen))]:
         gap = known[i:old]
-        lines += [*(line for line in gap if line != UNSEEN), *(seen[j:new] if UNSEEN in gap else ())]
+        lines += [
+            *(line for line in gap if line != UNSEEN and _as_in_patch(line) not in misplaced),
+            *(seen[j:new] if partial else ()),
+        ]
         lines += seen[new : new + 1]
         i, j = old + 1, new + 1
     return [*(line if line.endswith(b"\n") else line + b"\n" for line in lines[:-1]), *lines[-1:]]
@@ -126,12 +133,23 @@ def _from_hunks(known: bytes | None, edit: Edited) -> Stages:
     for hunk in edit.hunks:
         old = spelled(hunk.old)
         span, known_there = _locate(lines, keys, done, hunk.old_start, old)
-        between = lines[done : span.start]
-        learnt += between + known_there
-        found += between + old
-        written += between + spelled(hunk.new)
+        above, below = lines[done : span.start], []
+        # Others may have shifted the file, so lines are neighbours only if they were seen together.
+        if old and span.start and not _joins(keys, span, span.start, old[0], -1):
+            above.append(UNSEEN)
+        if old and not _joins(keys, span, span.stop - 1, old[-1], 1):
+            below.append(UNSEEN)
+        learnt += above + known_there + below
+        found += above + old + below
+        written += above + spelled(hunk.new) + below
         done = span.stop
     return Stages(*(b"".join(side + lines[done:]) for side in (learnt, found, written)))
+
+
+def _joins(keys: list[bytes], span: range, edge: int, line: bytes, outward: int) -> bool:
+    """Whether a hunk's outermost line may lie as it does: it was known there, or nothing is beyond it."""
+    beyond = keys[edge + outward] if 0 <= edge + outward < len(keys) else None
+    return beyond == _UNSEEN_KEY or (edge in span and keys[edge] == _as_in_patch(line))
 
 
 def _locate(
@@ -149,7 +167,8 @@ def _locate(
         for index, offset in matching_pairs(keys[low : start + len(old) + _SLACK], wanted)
         if says_something(wanted[offset])
     ]
-    if len(pairs) < 2:
+    spanned = set(keys[pairs[0][0] : pairs[-1][0]] if pairs else ()).difference(wanted)
+    if len(pairs) < 2 or (_UNSEEN_KEY in spanned and len(spanned) > 1):
         # The file has shifted by an unknown amount, so nothing that was known is contradicted.
         place = next((i for i in range(min(start, len(lines)), len(lines)) if lines[i] == UNSEEN), len(lines))
         return range(place, place), old
@@ -170,6 +189,10 @@ def _likeliest_start(keys: list[bytes], floor: int, expected: int, wanted: list[
     """Where the transcript says, unless known lines show that others have shifted it."""
     offsets = {key: offset for offset, key in enumerate(wanted) if says_something(key)}
     votes = Counter(index - offsets[key] for index, key in enumerate(keys) if key in offsets)
-    shifts = [(count, -abs(start - expected), start) for start, count in votes.items() if count > 1]
+    shifts = [
+        (count, -abs(start - expected), start)
+        for start, count in votes.items()
+        if count > 1 or abs(start - expected) <= _SLACK
+    ]
     start = max(shifts)[2] if shifts else expected
     return min(max(floor, start), len(keys))

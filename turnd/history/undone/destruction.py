@@ -1,15 +1,16 @@
 """Warnings about a turn that erased another author's uncommitted lines.
 
 They are worked out just after the turn, while git still shows what was committed then. A very large turn
-is only sampled, and its warnings say so.
+is only sampled, and its warnings say so. Files that pass through a git filter cannot be judged.
 """
 
+import io
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from turnd.history.committed import GitSide
+from turnd.history.committed import Repositories
 from turnd.history.lineage import by_file, path_before
 from turnd.history.lines import split_lines
 from turnd.history.strands import Line
@@ -40,12 +41,12 @@ def destroyed_work(store: Store, git: Git, turn: Turn) -> list[str]:
     files = by_file(store, removing)
     sample = list(_affordable(store, files))
     weaves = Weaves(store)
-    moves = Moves(weaves, _MOST_FILES)
+    moves = Moves(weaves, _MOST_FILES, _MOST_BYTES)
     erased = [
         loss for changes in sample for loss in _erased(weaves.through(changes[0]), changes, turn, moves)
     ]
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    for loss in _uncommitted(store, git, turn, erased) if erased else ():
+    for loss in _uncommitted(git, turn, erased):
         tallies[loss.author][loss.weave.path] += not loss.line.whole
     sampled = len(sample) < len(files)
     return [_warning(author, lines, sampled) for author, lines in sorted(tallies.items())]
@@ -84,29 +85,47 @@ def _erased(weave: Weave, changes: Sequence[Change], turn: Turn, moves: Moves) -
                 yield _Erased(weave, line, author, change)
 
 
-def _uncommitted(store: Store, git: Git, turn: Turn, erased: Sequence[_Erased]) -> Iterator[_Erased]:
-    head = GitSide(store, git)
-    head.load(loss.weave.path for loss in erased)
-    committed = {line for weave in {loss.weave for loss in erased} for line in head.state(weave).lines}
-    commits: dict[str, list[str]] = {}
-    held: dict[str, set[bytes]] = {}
-    for loss in (loss for loss in erased if loss.line not in committed):
-        # The turn may have committed its own edit since, and so moved the last commit on.
-        path = path_before(loss.change)
-        if path not in held and (folder := head.repositories.around(path)) is not None:
-            repository = head.repositories.git(folder)
-            if folder not in commits:
-                commits[folder] = _commits_left(repository, turn.started)
-            names = {path, loss.weave.first_path}
-            inner = [name[len(folder) :].lstrip("/") for name in names if name.startswith(folder)]
-            held[path] = _contents(repository, commits[folder], inner)
-        mark = loss.line.whole.digest if loss.line.whole else loss.line.text.rstrip(b"\r\n")
-        if mark not in held.get(path, ()):
-            yield loss
+def _uncommitted(git: Git, turn: Turn, erased: Sequence[_Erased]) -> Iterator[_Erased]:
+    repositories = Repositories(git)
+    by_repository: dict[str | None, list[_Erased]] = defaultdict(list)
+    for loss in erased:
+        by_repository[repositories.around(path_before(loss.change))].append(loss)
+    # With no repository, the start of the ledger stands for the last commit.
+    yield from (loss for loss in by_repository.pop(None, ()) if loss.author != _EARLIER)
+    for folder, losses in by_repository.items():
+        prefix, repository = f"{folder}/" if folder else "", repositories.git(folder or "")
+        names = {
+            weave: [name.removeprefix(prefix) for name in _names(weave) if name.startswith(prefix)]
+            for weave in {loss.weave for loss in losses}
+        }
+        paths = _comparable(repository, {name for own in names.values() for name in own})
+        held = _contents(repository, _commits_since(repository, turn.started), paths)
+        for loss in losses:
+            mark = loss.line.whole.digest if loss.line.whole else loss.line.text.rstrip(b"\r\n")
+            if all(name in held and mark not in held[name] for name in names[loss.weave]):
+                yield loss
 
 
-def _commits_left(git: Git, since: float) -> list[str]:
-    """The commits that HEAD has been at since a time, but for the one that it is at."""
+def _names(weave: Weave) -> set[str]:
+    return {weave.first_path, *(change.path for change in weave.changes.values())}
+
+
+def _comparable(git: Git, paths: set[str]) -> list[str]:
+    """Those that git keeps as they are on disk, but for line ends. No filter may run while recording."""
+    asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    answers = git.fields(
+        "check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding", stdin=asked
+    )
+    filtered = {
+        path
+        for path, value in zip(answers[::3], answers[2::3], strict=True)
+        if value not in ("unspecified", "unset")
+    }
+    return [path for path in paths - filtered if "\n" not in path]
+
+
+def _commits_since(git: Git, moment: float) -> list[str]:
+    """Those that HEAD has been at: a turn may commit its own edit, and so hide what it started from."""
     listing = git.run(
         "log", "--walk-reflogs", "-n", str(_MOST_COMMITS), "--date=unix", "--no-show-signature",
         "--format=%H %gd", "HEAD", "--", accept=(0, 128),
@@ -114,21 +133,22 @@ def _commits_left(git: Git, since: float) -> list[str]:
     commits = []
     for entry in listing.decode().splitlines():
         commits.append(entry.split()[0])
-        if int(entry.rpartition("{")[2].rstrip("}")) < int(since):
+        if int(entry.rpartition("{")[2].rstrip("}")) < int(moment):
             break
-    return [commit for commit in dict.fromkeys(commits) if commit != commits[0]]
+    return list(dict.fromkeys(commits)) or ["HEAD"]
 
 
-def _contents(git: Git, commits: Sequence[str], paths: Sequence[str]) -> set[bytes]:
-    """The lines of these files in these commits, and the digests of the whole."""
-    found: set[bytes] = set()
-    for name in (f"{commit}:{path}" for commit in commits for path in paths):
-        content = git.run(
-            "cat-file", "--filters", name, accept=(0, 128), variables={"GIT_LFS_SKIP_SMUDGE": "1"}
-        )
-        found.add(digest_of(content))
-        found.update(line.rstrip(b"\r\n") for line in split_lines(content))
-    return found
+def _contents(git: Git, commits: Sequence[str], paths: Sequence[str]) -> dict[str, set[bytes]]:
+    """For each path, its lines in these commits and the digests of the whole."""
+    held: dict[str, set[bytes]] = {path: set() for path in paths}
+    for commit in commits:
+        asked = b"".join(os.fsencode(f"{commit}:{path}\n") for path in paths)
+        output = io.BytesIO(git.run("cat-file", "--batch", stdin=asked))
+        for path in paths:
+            if (size := output.readline().split()[-1]).isdigit():
+                content = output.read(int(size) + 1)[:-1]
+                held[path] |= {digest_of(content), *(line.rstrip(b"\r\n") for line in split_lines(content))}
+    return held
 
 
 def _warning(author: str, lines: Counter[str], sampled: bool) -> str:

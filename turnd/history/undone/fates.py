@@ -4,11 +4,12 @@ Nothing is lost where lines were only moved or laid out anew, where the user ran
 switched between commits, or where the user went over their own typing.
 """
 
-import heapq
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from turnd.history.lineage import by_file
@@ -127,45 +128,55 @@ class _Places:
 
     def __init__(self, weave: Weave) -> None:
         self._weave = weave
-        self._edits: dict[int, dict[Line, Edit]] = {}
+        self._edits: dict[int, dict[Line, int]] = {}
 
     def reverter(self, change: Change, since: int) -> Change | None:
         """The first change from `since` on after which the place read as it did before `change`."""
-        own = {line for edit in self._weave.edits[change.id] for line in (*edit.removed, *edit.added)}
-        place = set(own)
-        waiting = [(event, line.rank) for line in place for event in line.events if event > change.id]
-        heapq.heapify(waiting)
+        edits = self._weave.edits[change.id]
+        before = {line for edit in edits for line in edit.removed if _counts(line)}
+        if any(self._last_written.get(_reading(line), BASELINE) < change.id for line in before):
+            return None
+        own, living = before.copy(), {line for edit in edits for line in edit.added if _counts(line)}
+        waiting: dict[int, set[int]] = defaultdict(set)  # The edits to come, by change.
+        for edit in edits:
+            self._await(edit, waiting)
         for _ in range(_REWRITES_FOLLOWED):
             if not waiting:
                 break
-            now = waiting[0][0]
-            touched = {}
-            while waiting and waiting[0][0] == now:
-                edit = self._edit_of(now, self._weave.lines[heapq.heappop(waiting)[1]])
-                touched[id(edit)] = edit
-            for line in {line for e in touched.values() for line in (*e.removed, *e.added)} - place:
-                place.add(line)
-                for event in line.events:
-                    if event > now:
-                        heapq.heappush(waiting, (event, line.rank))
-            if now >= since and _reads_as_before(place, own, change.id, now):
+            now = min(waiting)
+            for edit in (self._weave.edits[now][index] for index in waiting.pop(now)):
+                before.update(line for line in edit.removed if line.alive_at(change.id - 1) and _counts(line))
+                living.difference_update(edit.removed)
+                living.update(filter(_counts, edit.added))
+                self._await(edit, waiting)
+            # Neighbouring work that was taken out along with it does not keep its own place from being back.
+            alone = {line for line in before if line in own or line.owner == BASELINE}
+            if now >= since and (_read_alike(living, before) or _read_alike(living, alone)):
                 return self._weave.changes[now]
         return None
 
-    def _edit_of(self, change: int, line: Line) -> Edit:
-        if change not in self._edits:
-            edits = self._weave.edits[change]
-            self._edits[change] = {line: edit for edit in edits for line in (*edit.removed, *edit.added)}
-        return self._edits[change][line]
+    @cached_property
+    def _last_written(self) -> dict[bytes | None, int]:
+        edits = (edit for edits in self._weave.edits.values() for edit in edits)
+        return {_reading(line): edit.change for edit in edits for line in edit.added}
+
+    def _await(self, edit: Edit, waiting: dict[int, set[int]]) -> None:
+        """Adds the next edit of each of an edit's lines."""
+        for line in (*edit.removed, *edit.added):
+            if line.events[-1] > edit.change:
+                event = line.events[bisect_right(line.events, edit.change)]
+                if event not in self._edits:
+                    numbered = enumerate(self._weave.edits[event])
+                    self._edits[event] = {own: n for n, e in numbered for own in (*e.removed, *e.added)}
+                waiting[event].add(self._edits[event][line])
 
 
-def _reads_as_before(place: set[Line], own: set[Line], change: int, now: int) -> bool:
-    def reading(lines: list[Line]) -> list[object]:
-        return [line.whole.digest if line.whole else line.text.strip() for line in lines if _counts(line)]
+def _reading(line: Line) -> bytes | None:
+    return line.whole.digest if line.whole else line.text.strip()
 
-    lines = sorted(place, key=lambda line: line.rank)
-    before = [line for line in lines if line.alive_at(change - 1)]
-    after = reading([line for line in lines if line.alive_at(now)])
-    # Neighbouring work that was taken out along with it does not keep its own place from being back.
-    alone = [line for line in before if line in own or line.owner == BASELINE]
-    return after in (reading(before), reading(alone))
+
+def _read_alike(one: set[Line], other: set[Line]) -> bool:
+    if len(one) != len(other):
+        return False
+    left, right = (sorted(lines, key=lambda line: line.rank) for lines in (one, other))
+    return all(_reading(a) == _reading(b) for a, b in zip(left, right, strict=True))

@@ -5,9 +5,10 @@ anywhere in its own file, or in another file if much of its block went with it. 
 its neighbours.
 """
 
+import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from turnd.history.lineage import joined, weave_through
@@ -50,10 +51,11 @@ class Weaves:
 
 
 class Moves:
-    def __init__(self, weaves: Weaves, most_files: int | None = None) -> None:
-        """With `most_files`, only so many of a turn's other changes are searched for moved lines."""
+    def __init__(self, weaves: Weaves, most_files: int | None = None, most_bytes: float = math.inf) -> None:
+        """The limits bound how much of a turn's other work is searched for moved lines."""
         self._weaves = weaves
         self._most_files = most_files
+        self._most_bytes = most_bytes
         self._heirs: dict[int, dict[Line, Placed]] = {}
         self._written: dict[tuple[int | None, int], dict[bytes, deque[Placed]]] = {}
 
@@ -88,9 +90,11 @@ class Moves:
                 around = [credit.author, remover.id - _SAVES_AROUND, remover.id + _SAVES_AROUND]
                 changes = store.ledger.select("author IS ? AND id BETWEEN ? AND ?", around)
             adding = [joined(store, change) for change in changes if change.added][: self._most_files]
+            sizes = accumulate(change.after.size for change in adding)
             self._written[key] = _by_text(
                 placed
-                for change in adding
+                for change, size in zip(adding, sizes, strict=True)
+                if size <= self._most_bytes
                 for weave in [self._weaves.through(change)]
                 for edit in weave.edits[change.id]
                 for placed in _placed(weave, edit)
