@@ -16,6 +16,7 @@ from turnd.errors import BadUsage, TurndError
 from turnd.history.diff import SelectionDiff
 from turnd.history.hunks import Sign
 from turnd.history.selection import Selection, parse_selector, resolve
+from turnd.history.work import require_known
 from turnd.text import printable
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
@@ -45,6 +46,7 @@ def choose(
     if ask and numbers:
         raise BadUsage("`-p` cannot be combined with `--hunk`", "Choose one of them.")
     catch_up(invocation)
+    require_known(invocation.store, invocation.paths)
     selection = select(invocation, selector, for_writing=True)
     if numbers and selection.committed:  # `show` numbers all of an author's work, committed or not.
         selection = selection._replace(changes=resolve(invocation.store, selector, invocation.paths).changes)

@@ -179,6 +179,15 @@ def test_a_failing_hook_leaves_everything_as_it_was(desk):
     assert ((desk.root / ".git/index").read_bytes(), desk.sh("rev-list", "--count", "HEAD")) == (index, "1\n")
 
 
+def test_a_commit_that_lands_meanwhile_is_not_reverted(desk):
+    desk.turn({"f": text("a ONE c")})
+    other = "unset GIT_INDEX_FILE; echo x > other; git add other; git commit -qnm other"
+    hook(desk, "pre-commit", other)
+    with pytest.raises(TurndError, match="nothing was committed"):
+        desk.commit(1)
+    assert (desk.sh("log", "-1", "--format=%s"), desk.sh("status", "--porcelain")) == ("other\n", " M f\n")
+
+
 def test_hooks_and_signing_run_and_the_index_follows_what_a_hook_adds(desk, home):
     desk.turn({"f": text("a ONE c")})
     hook(desk, "pre-commit", "echo made > extra; git add extra")

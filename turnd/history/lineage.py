@@ -54,6 +54,9 @@ def _exact_step(store: Store, change: Change) -> Step | None:
     exact = Operations(store).exact_edits(change) if change.credit.operation else None
     if exact is None:
         return None
+    recorded = store.ledger.line_edits(change) or []
+    if [[start, removed, len(added)] for start, removed, added in recorded] == exact.spans:
+        return Step(change, recorded, removers=exact.removers)  # As a rule, and this reads no content.
     lines = split_lines(store.ledger.content(change.after))
     edits, shift = [], 0
     for start, removed, added in exact.spans:

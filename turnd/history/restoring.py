@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from turnd.errors import TurndError
 from turnd.history.lineage import by_file, path_before
 from turnd.history.plans import CROSSED, LeftOut, Plan, Span, Write, folders_made
+from turnd.history.work import require_known
 from turnd.model import Change, Turn
 from turnd.store.operations import Action
 from turnd.store.store import Store
@@ -31,11 +32,7 @@ def plan_restore(store: Store, number: int, after: bool, paths: Sequence[str] = 
     _pair_renames(store, plan, later)
     plan.folders = folders_made(store, plan.vacated, [Span(position, store.ledger.position(), time or 0.0)])
     plan.warnings += _overlaps(store, turn, position)
-    for path in paths:
-        if not store.files.tree([path]) and not store.ledger.select(paths=[path]):
-            raise TurndError(
-                f"The history knows no file at {path}", "Paths are not globs; check the spelling."
-            )
+    require_known(store, paths)
     return plan
 
 

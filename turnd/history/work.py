@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from turnd.errors import TurndError
 from turnd.history.diff import FileDiff, SelectionDiff
 from turnd.history.parts import Part
 from turnd.history.selection import PENDING, Selection
@@ -25,6 +26,15 @@ def described(selection: Selection, hunks: Collection[int] | None) -> str:
         return selection.description
     numbers = sorted(set(hunks))
     return f"hunk{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))} of {selection.description}"
+
+
+def require_known(store: Store, paths: Sequence[str]) -> None:
+    """Keeps a mistyped path from passing as "nothing to do"."""
+    for path in filter(None, paths):
+        if not store.files.tree([path]) and not store.ledger.select(paths=[path]):
+            raise TurndError(
+                f"The history knows no file at {path}", "Paths are not globs; check the spelling."
+            )
 
 
 class Work:

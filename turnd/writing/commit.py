@@ -66,16 +66,28 @@ def commit_alone(
         alone = Index(git, file)
         alone.check(entries, options.may_displace)
         alone.update(alone.store_blobs(store, entries))
+        if _head(git) != parent:  # A commit of this index would revert the other.
+            raise Conflict(
+                "Another commit came in between, so nothing was committed", "Run the command again."
+            )
         try:
             _run_commit(git, folder, options)
-        finally:  # Even an interrupted `git commit` may have made its commit.
-            if _head(git) != parent and (committed := Index(git, file).blobs) != alone.blobs:
-                _catch_up(git, alone.blobs, committed, on_top)
+        except BaseException:  # An interrupted `git commit` may have made its commit.
+            if _head(git) != parent and _is_committed(git, file):
+                _catch_up(git, alone.blobs, Index(git, file).blobs, on_top)
+            raise
+        _catch_up(git, alone.blobs, Index(git, file).blobs, on_top)
     return git.run("rev-parse", "--short", "HEAD").decode().strip()
 
 
 def _head(git: Git) -> str:
     return git.run("rev-parse", "--quiet", "--verify", "HEAD", accept=(0, 1)).decode().strip()
+
+
+def _is_committed(git: Git, index_file: str) -> bool:
+    return git.run("write-tree", variables={"GIT_INDEX_FILE": index_file}) == git.run(
+        "rev-parse", "HEAD^{tree}"
+    )
 
 
 def _run_commit(git: Git, folder: str, options: CommitOptions) -> None:
