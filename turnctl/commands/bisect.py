@@ -1,6 +1,7 @@
 """`turnctl bisect`."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -134,11 +135,14 @@ class _Runner:
 def _refuse_copied_installs(invocation: Invocation, copy: ScratchCopy, points: Sequence[Point]) -> None:
     span = [points[0].position, points[-1].position]
     changed = {change.path for change in invocation.store.ledger.select("id > ? AND id <= ?", span)}
-    for package, source in copied_installs(copy.environments, invocation.workspace.root):
+    root, here = invocation.workspace.root, invocation.folder.resolve()
+    for environment, package, source in copied_installs(copy.environments, root):
         if any(is_under(path, [source]) for path in changed):
+            python, folder = environment / "bin/python", os.path.relpath(root / source, here)
+            setup = shlex.join([str(python), "-m", "pip", "install", "--no-deps", f"{folder}/"])
             raise TurndError(
-                f"{package} is an installed copy of this project, so every run would test the same code",
-                f"Reinstall it in each run, as with `--setup 'pip install --no-deps ./{source}'`.",
+                f"{environment} has {package} installed as a copy, so every run would test the same code",
+                f"Reinstall it in each run: add `--setup {shlex.quote(setup)}`.",
             )
 
 

@@ -47,12 +47,12 @@ def _mentions(pointer: Path, root: Path) -> bool:
     return False
 
 
-def copied_installs(environments: Iterable[Path], root: Path) -> Iterator[tuple[Path, str]]:
-    """Each package that was installed from a folder of the tree by copying it, with that folder."""
+def copied_installs(environments: Iterable[Path], root: Path) -> Iterator[tuple[Path, str, str]]:
+    """The environment, name and source folder of each package that was installed by copying the tree's."""
     for environment in environments:
         for record in (pointer for pointer in pointers(environment) if pointer.suffix == ".json"):
             with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
                 origin = json.loads(record.read_bytes())
                 source = Path(os.path.realpath(unquote(urlsplit(origin["url"]).path)))
                 if not origin["dir_info"].get("editable"):
-                    yield record.parent, "/".join(source.relative_to(root).parts)
+                    yield environment, record.parent.stem, "/".join(source.relative_to(root).parts)
