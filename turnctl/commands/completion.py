@@ -33,7 +33,7 @@ _SCRIPTS = {
 complete -o nosort -F _turnctl turnctl 2>/dev/null || complete -o default -F _turnctl turnctl""",
     "zsh": r"""#compdef turnctl
 _turnctl() {
-    local -a answer offers
+    local -a answer offers rows
     local row
     answer=("${(@f)$(command turnctl completion zsh --line="${words[1,CURRENT-1]} $PREFIX" 2>/dev/null)}")
     case $answer[1] in
@@ -41,9 +41,12 @@ _turnctl() {
         dir) _files -/ ;;
         *)
             for row in "${(@)answer[2,-1]}"; do
-                offers+=("${${row%%$'\t'*}//:/\\:}${${row#*$'\t'}:+:${${row#*$'\t'}//\\/\\\\}}")
+                offers+=("${row%%$'\t'*}")
+                printf -v row '%-10s %s' "$offers[-1]" "${row#*$'\t'}"
+                rows+=("${row[1,COLUMNS-2]}")
             done
-            _describe -V turnctl offers
+            # Not _describe, which sorts the words as soon as two have the same meaning.
+            compadd -V turnctl -l -d rows -a offers
             ;;
     esac
 }

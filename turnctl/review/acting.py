@@ -90,11 +90,11 @@ class Acting:
         """Runs `job` off the screen's thread, as one run of a command, and then reads everything again."""
         app, heard = self._app, _Heard()
         invocation = Invocation(app.invocation.folder, app.invocation.environment, heard, app.invocation.rest)
-        notice = app.set_timer(0.2, partial(app.say, f"{doing}…"))
+        notice = asyncio.get_running_loop().call_later(0.2, app.say, f"{doing}…")
         try:
             return await asyncio.to_thread(_run, job, invocation)
         finally:
-            notice.stop()
+            notice.cancel()
             await app.loader.poll()
             await app.loader.catch_up()
             app.say(*heard.said)
@@ -116,7 +116,9 @@ class Acting:
 
         async def action(flags: _Flags) -> None:
             job = partial(undoing.undo, on_conflict=_on_conflict(flags), force=_FORCE in flags)
-            self._tell(await self._on(target, "Undoing", job, sweep=False), "Undid", "r takes it back.")
+            self._tell(
+                await self._on(target, "Undoing", job, sweep=False), "Undid", "Press r to take it back."
+            )
 
         start = partial(self._try, target, action)
         if target.node.file is None:
@@ -143,8 +145,9 @@ class Acting:
             why = "is already undone" if plan.already_undone else "changes no file"
             first = f"Nothing was written: {subject} {why}."
         notes = [f"s{session} will hear of it with its next prompt." for session in written.told]
-        notes += [f"Tell s{session}: {printable(line)}" for session, line in written.to_paste.items()]
-        self._app.say(first, *exception_lines(plan), *notes)
+        notes += [f"s{session} does not know: y copies a note for it." for session in written.to_paste]
+        self._app.remarks.notes += map(printable, written.to_paste.values())
+        self._app.say(" ".join([first.rstrip(), *notes]), *exception_lines(plan))
 
     async def stage(self) -> None:
         if not (target := await self._aim()):

@@ -1,6 +1,6 @@
 """The screen's frame: its layout, its bars, and the way from a key to what it does."""
 
-import asyncio
+import signal
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -19,7 +19,7 @@ from turnctl.review import bars
 from turnctl.review.acting import Acting
 from turnctl.review.bars import Bar
 from turnctl.review.content import FileMarks, Grouping, Node, named_marks
-from turnctl.review.dialogs import help_box
+from turnctl.review.dialogs import BOX_CSS, help_box
 from turnctl.review.keys import ALL_KEYS, BY_PRESS, Key
 from turnctl.review.loader import Loader
 from turnctl.review.look import Look
@@ -35,10 +35,21 @@ from turnctl.review.viewer import Viewer
 from turnd.errors import TurndError
 from turnd.history.selection import Selection
 from turnd.model import session_of
+from turnd.text import printable
 
 _WIDE_CELLS = 110  # In less, the tree goes above the page.
 _MESSAGE_ROWS = 6
 _TABS = {"1 Changes": "1", "2 Report": "2"}
+_CSS = """
+#changes, #page-side, #report-side { height: 1fr; }
+.-wide #changes { layout: horizontal; }
+.-wide #tree-side { width: 30%; min-width: 42; max-width: 60; border-right: solid $border-blurred; }
+.-wide #page-side { width: 1fr; }
+.-narrow #tree-side { height: 28%; min-height: 4; max-height: 10; }
+#question { height: 1; background: $panel; display: none; }
+#question Label { color: $primary; text-style: bold; padding: 0 1; }
+#question Input, #question Input:focus { width: 1fr; background: $panel; background-tint: $panel 0%; }
+"""
 
 
 class ReviewApp(App[None], inherit_bindings=False):
@@ -54,16 +65,7 @@ class ReviewApp(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     AUTO_FOCUS = None
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (_WIDE_CELLS, "-wide")]  # noqa: RUF012
-    CSS = """
-    #changes, #page-side, #report-side { height: 1fr; }
-    .-wide #changes { layout: horizontal; }
-    .-wide #tree-side { width: 30%; min-width: 38; max-width: 60; margin-right: 1; }
-    .-wide #page-side { width: 1fr; }
-    .-narrow #tree-side { height: 28%; min-height: 4; }
-    #question { height: 1; background: $panel; display: none; }
-    #question Label { color: $primary; text-style: bold; padding: 0 1; }
-    #question Input, #question Input:focus { width: 1fr; background: $panel; background-tint: $panel 0%; }
-    """
+    CSS = _CSS + BOX_CSS
 
     def __init__(
         self, invocation: Invocation, selector: str | None = None, scope: Selection | None = None
@@ -88,6 +90,7 @@ class ReviewApp(App[None], inherit_bindings=False):
         self._bars = {
             name: Bar(self.look) for name in ("header", "tree", "page", "report", "message", "footer")
         }
+        self._tree_side = Vertical(self._bars["tree"], self.work_tree, id="tree-side")
         self._field = Input(compact=True, select_on_focus=False)
         self._field.can_focus = False
         self._zoomed = False
@@ -97,7 +100,7 @@ class ReviewApp(App[None], inherit_bindings=False):
     def compose(self) -> ComposeResult:
         yield self._bars["header"]
         with Container(id="changes"):
-            yield Vertical(self._bars["tree"], self.work_tree, id="tree-side")
+            yield self._tree_side
             yield Vertical(self._bars["page"], self.viewer, id="page-side")
         yield Vertical(self._bars["report"], self.report, id="report-side")
         yield self._bars["message"]
@@ -131,13 +134,27 @@ class ReviewApp(App[None], inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         """Keys are taken here, one at a time, so that one typed ahead never acts on a page still loading."""
-        if not (isinstance(event, events.Key) and not event.is_forwarded and len(self.screen_stack) == 1) or (
-            self._on_text and event.key not in ("enter", "escape", "ctrl+c")
+        if (
+            not isinstance(event, events.Key | events.Paste)
+            or event.is_forwarded
+            or len(self.screen_stack) > 1
         ):
             await super().on_event(event)
+        elif isinstance(event, events.Paste):
+            if self._on_text:
+                self._field.replace(printable(" ".join(event.text.splitlines())), *self._field.selection)
+        elif self._on_text and event.key not in ("enter", "escape", "ctrl+c"):
+            await self._type(event)
         else:
             self.painted_message = []
             await self.attempt(self._press(event))
+
+    async def _type(self, event: events.Key) -> None:
+        """Left to Textual, letters would overtake a backspace that was typed before them."""
+        if event.is_printable and event.character:
+            self._field.replace(event.character, *self._field.selection)
+        elif (bound := self._main.active_bindings.get(event.key)) and bound.node is self._field:
+            await self.run_action(bound.binding.action, self._field)
 
     async def _press(self, event: events.Key) -> None:
         on_yes, self._on_yes = self._on_yes, None
@@ -189,7 +206,6 @@ class ReviewApp(App[None], inherit_bindings=False):
                 each.redraw()
         self._main.query_one("#changes").display = not self.shows_report
         self._main.query_one("#report-side").display = self.shows_report
-        self._main.query_one("#tree-side").display = not self._zoomed
         self.draw_bars()
 
     async def open_tab(self, report: bool) -> None:
@@ -209,6 +225,9 @@ class ReviewApp(App[None], inherit_bindings=False):
         self.report.lay_out()
         self.work_tree.redraw()
 
+    async def pause(self) -> None:
+        self.action_suspend_process()
+
     async def show_help(self) -> None:
         await self.push_screen(help_box(self.look))
 
@@ -222,10 +241,13 @@ class ReviewApp(App[None], inherit_bindings=False):
         """Hands the terminal to another program, and takes it back whatever happens."""
         suspension = self.suspend() if needed and not self.is_headless else nullcontext()
         suspension.__enter__()
+        # Ctrl-C is the other program's. Unlike SIG_IGN, a handler is not inherited.
+        previous = signal.signal(signal.SIGINT, lambda *_: None)
         try:
             with self.batch_update():
                 yield
         finally:
+            signal.signal(signal.SIGINT, previous)
             suspension.__exit__(None, None, None)
 
     # Speaking and asking.
@@ -256,11 +278,6 @@ class ReviewApp(App[None], inherit_bindings=False):
         self._main.set_focus(self._field)
 
     async def _answer(self, accepted: bool) -> None:
-        # What was typed just before may still be on its way to the field.
-        for widget in (self._main, self._field):
-            drained = asyncio.Event()
-            widget.call_later(drained.set)
-            await drained.wait()
         on_text, self._on_text = self._on_text, None
         self._main.set_focus(None)
         self._main.query_one("#question").display = self._field.can_focus = False
@@ -276,6 +293,7 @@ class ReviewApp(App[None], inherit_bindings=False):
 
     def draw_bars(self) -> None:
         look, outline, page = self.look, self.work_tree.outline, self.viewer.page
+        self._tree_side.display = not (self._zoomed or outline.is_empty)
         tabs = {name: self.shows_report == (press == "2") for name, press in _TABS.items()}
         name = "Turns" if outline.grouping is Grouping.TURN else "Authors"
         scope = outline.scope or ("uncommitted work" if outline.grouping is Grouping.AUTHOR else "")

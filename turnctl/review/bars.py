@@ -42,7 +42,7 @@ class Bar(Widget):
         before = self.rows, self._under
         self._make, self._look, self._under = make, look, under
         if (self.rows, under) != before:
-            self.refresh(layout=len(self.rows) != self.size.height)
+            self.refresh(layout=not len(self.rows) == len(before[0]) == self.size.height)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._make(width))
@@ -94,7 +94,7 @@ def _session(session: Session, look: Look, named: bool) -> Row:
     }[session.state]
     name = [(f"{headline(session.name, 28)} ", palette.faint)] if named and session.name else []
     label = (f" {session.author} {headline(session.agent, 16)} ", look.author(session.author))
-    return [label, *name, state, (" ", PLAIN)]
+    return [label, *name, state, ("  ", PLAIN)]
 
 
 def title(look: Look, left: Row, right: Row, active: bool, width: int) -> list[Row]:

@@ -17,7 +17,7 @@ from turnctl.review.content import Mark
 from turnctl.review.keys import KEYS
 from turnctl.review.look import Look
 
-_BOX_CSS = """
+BOX_CSS = """
 ModalScreen { align: center middle; background: $background 55%; }
 .box {
     width: 76; max-width: 100%; height: auto; max-height: 94%; padding: 0 1; background: $background;
@@ -35,7 +35,6 @@ class TextBox(ModalScreen[bool]):
     """Closes with True if `d` was pressed."""
 
     AUTO_FOCUS = "VerticalScroll"
-    CSS = _BOX_CSS
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,enter,question_mark,ctrl+c", "dismiss(False)"),
         Binding("d", "dismiss(True)"),
@@ -82,7 +81,6 @@ class MessageBox(ModalScreen[str | None]):
     """Closes with the message, or None."""
 
     AUTO_FOCUS = "TextArea"
-    CSS = _BOX_CSS
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,ctrl+c", "dismiss(None)", priority=True),
         Binding("enter", "accept", priority=True),

@@ -4,7 +4,7 @@ They need git and each file's whole weave, so they have a thread of their own, a
 """
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from turnctl.review.app import ReviewApp
 
 _BATCH_FILES = 100
+_PAUSE_SECONDS = 0.03  # Before each batch, so that a frame is drawn first.
 _MARKS = {
     Standing.PENDING: Mark.PENDING,
     Standing.KEPT: Mark.KEPT,
@@ -56,8 +57,10 @@ class Marker:
     async def run(self) -> None:
         while True:
             await self._wanted.wait()
+            await asyncio.sleep(_PAUSE_SECONDS)
             self._wanted.clear()
-            await self.catch_up()
+            if await self._step():
+                self.wake()
 
     async def catch_up(self) -> None:
         while await self._step():
@@ -79,14 +82,14 @@ class Marker:
             self._app.redraw()
             return True
 
-    def _needs(self) -> Iterator[Sequence[Node]]:
+    def _needs(self) -> Iterator[Iterable[Node]]:
         """The page's files, those in view, then the rest of each group, whose marks sum up its files'."""
         tree, page = self._app.work_tree, self._app.viewer.page
         yield [Node(page.node.group, section.key) for section in page.sections if page.node]
         seen = [tree.nodes[index] for index in tree.in_view]
         yield [node for node in seen if node.file is not None]
         groups = sorted({n.group for n in seen if n.group in tree.files}, key=lambda g: len(tree.files[g]))
-        yield [Node(group, file) for group in groups for file in tree.files[group]]
+        yield (Node(group, file) for group in groups for file in tree.files[group])
 
 
 class _Judge:

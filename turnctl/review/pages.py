@@ -28,6 +28,7 @@ _KEPT_LISTINGS = 60
 # A group's page is for a glance. Each file has a page of its own.
 _OVERVIEW_FILES = 25
 _OVERVIEW_LINES = 400
+_OVERVIEW_FILE_LINES = 3000
 
 
 class Work(NamedTuple):
@@ -130,8 +131,12 @@ class Pages:
         folding, room = Folding([file for _, file in files], lambda: self._invocation.git), _OVERVIEW_LINES
         for key, file in files:
             section = self._section(Node(node.group, key), work, file, folding)
+            size = sum(map(len, section.listing.spans)) if section.listing else 0
+            if size > _OVERVIEW_FILE_LINES:
+                note = _PAINT(f"{counted(size, 'line')}: open it from the tree.", Style.DIM)
+                section, size = section._replace(listing=None, painted_notes=[note]), 0
             yield section
-            if section.listing and (room := room - sum(map(len, section.listing.spans))) < 0:
+            if (room := room - size) < 0:
                 return
 
     def _section(self, node: Node, work: Work, file: FileDiff, folding: Folding) -> Section:

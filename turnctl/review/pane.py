@@ -96,7 +96,7 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
         self.cursor = max(0, min(item, self.count - 1))
         first, height = self._tops[self.cursor], self.size.height
         if cursor_row is None:
-            margin = min(_MARGIN_ROWS, max(0, height - 3) // 2)
+            margin = min(_MARGIN_ROWS, max(0, height - 1) // 3)
             stop = self._tops[min(self.cursor + 1, self.count)]
             cursor_row = max(margin, min(self.cursor_row, height - margin - (stop - first)))
         self._scroll(first - cursor_row)

@@ -12,7 +12,6 @@ from turnctl.review.dialogs import TextBox
 from turnctl.review.outside import copy, editor_command
 from turnctl.review.places import line_now, quoted
 from turnd.errors import TurndError
-from turnd.text import counted
 
 if TYPE_CHECKING:
     from turnctl.review.app import ReviewApp
@@ -22,6 +21,7 @@ class Remarks:
     def __init__(self, app: "ReviewApp") -> None:
         self._app = app
         self._comments = Comments(app.reader.folder)
+        self.notes: list[str] = []  # Of undos, for agents that have no hooks to hear of them.
 
     async def load(self) -> None:
         viewer = self._app.viewer
@@ -46,10 +46,11 @@ class Remarks:
     async def gather(self) -> None:
         app = self._app
         await self.load()
-        if not (comments := app.viewer.comments):
+        if not (comments := app.viewer.comments) and not self.notes:
             app.say("There are no comments yet. Press c on a line to write one.")
             return
-        prompt = await app.reader.ask(lambda: prompt_from(quoted(app.pages, comments)))
+        asked = await app.reader.ask(lambda: [prompt_from(quoted(app.pages, comments))] if comments else [])
+        prompt = "\n\n".join([*self.notes, *asked])
         app.copy_to_clipboard(prompt)
         program = await asyncio.to_thread(copy, prompt, app.invocation.environment)
         # A terminal does not say whether it honoured the request.
@@ -57,7 +58,7 @@ class Remarks:
         rows = [[(line.expandtabs(4), PLAIN)] for line in prompt.split("\n")]
         box = TextBox(
             app.look,
-            f"{counted(len(comments), 'comment')}, {how}",
+            f"For the agent, {how}",
             "d done: clear them · esc keep them",
             rows,
         )
@@ -65,6 +66,7 @@ class Remarks:
 
     async def _clear(self, places: Sequence[Place], agreed: bool | None) -> None:
         if agreed:
+            self.notes = []
             await self._app.attempt(self._app.reader.ask(lambda: self._comments.remove(places)))
             await self._app.attempt(self.load())
 

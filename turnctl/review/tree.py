@@ -17,7 +17,7 @@ from turnd.model import Outcome, is_subagent
 from turnd.text import printable
 
 _PAINT = Painter(True)
-_MARK_CELLS = 2
+_MARK_CELLS = 3
 
 
 class Tree(Pane):
@@ -127,7 +127,7 @@ class Tree(Pane):
         others = [author for author in entry.authors if author != group.author]
         right = [(f" {'↳' * is_subagent(a)}{a or '?'}", self.look.author(a)) for a in others[:2]]
         right += [("…", palette.faint)] * (len(others) > 2) + self._amounts([entry], marks - {Mark.SUBAGENT})
-        left = [("   ", PLAIN), *self.look.row(status_letter(entry.status, _PAINT)), (" ", PLAIN)]
+        left = [("    ", PLAIN), *self.look.row(status_letter(entry.status, _PAINT)), (" ", PLAIN)]
         room = self.width - 1 - columns(text_of(left + right))
         folder, slash, name = tail(printable(entry.path), room).rpartition("/")
         return spread([*left, (folder + slash, palette.faint), (name, PLAIN)], right, self.width - 1)

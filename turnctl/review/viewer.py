@@ -9,7 +9,7 @@ from typing import NamedTuple
 from textual.strip import Strip
 
 from turnctl.render.code.cells import spread, wrapped
-from turnctl.render.code.ink import PLAIN, Ink, Row, backed, marked, text_of
+from turnctl.render.code.ink import PLAIN, Ink, Row, marked, text_of
 from turnctl.render.code.layout import Layout
 from turnctl.render.code.listing import hunk_rule
 from turnctl.render.code.sheet import Pair
@@ -137,6 +137,8 @@ class Viewer(Pane):
     def on_resize(self) -> None:
         if self.size.width and self.width != self._laid_out_for:
             self.lay_out()
+        if self.size.height and self.cursor not in self.in_view:
+            self.go(self.cursor)
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         """The cursor stays in view, so that no key acts on a hunk that cannot be seen."""
@@ -184,11 +186,16 @@ class Viewer(Pane):
             sheet, spans = section.listing[:2]
             label, place = f"{item.hunk + 1}/{len(spans)}", sheet.enclosing(spans[item.hunk])
             return [hunk_rule(label, place, named_marks(own, look.palette), width, look.palette)]
-        rows = self._layouts[item.section].rows(item.pair, self.sought and (self.sought, look.found))
-        if Mark.UNDONE in own:
+        layout = self._layouts[item.section]
+        rows = layout.rows(item.pair, self.sought and (self.sought, look.found))
+        if Mark.UNDONE in own and self._is_change(item):
             faded = {look.found.back: look.found}
             return [[(text, faded.get(ink.back, look.palette.faint)) for text, ink in row] for row in rows]
-        return [[row[0], *backed(row[1:2], Ink(bold=True)), *row[2:]] for row in rows] if lit else rows
+        return (
+            [marked(row, [(0, layout.gutter_cells - 1)], look.chosen._replace(bold=True)) for row in rows]
+            if lit
+            else rows
+        )
 
     def _is_change(self, item: Item) -> bool:
         if item.section is None or item.line is None:

@@ -24,24 +24,32 @@ def _reach(text: str, start: int, width: int) -> int:
     return len(text)
 
 
-def pieces(text: str, width: int) -> Iterator[tuple[int, int]]:
-    """The stretches into which a line wraps: after a space, where one is near. Nothing is dropped."""
-    start = 0
-    while (stop := max(start + 1, _reach(text, start, width))) < len(text):
+def hanging(text: str, width: int) -> int:
+    """How far the later rows of a wrapped line are indented: as the first is, while that leaves room."""
+    return min(len(text) - len(text.lstrip(" >")), width // 3)
+
+
+def pieces(text: str, width: int, breaks: str = " ") -> Iterator[tuple[int, int]]:
+    """The stretches into which a line wraps: after one of `breaks`, where one is near. Nothing is dropped."""
+    start, room = 0, width
+    while (stop := max(start + 1, _reach(text, start, room))) < len(text):
         if text[stop] != " ":
-            stop = text.rfind(" ", start + (stop - start) * 2 // 3, stop) + 1 or stop
+            stop = max(text.rfind(each, start + (stop - start) // 2, stop) for each in breaks) + 1 or stop
         yield start, stop
-        start = stop
+        start, room = stop, room if start else width - hanging(text, width)
     yield start, len(text)
 
 
 def wrapped(row: Row, width: int | None, indent: int = 0) -> list[Row]:
     """Prose, as rows that are all indented."""
     text = text_of(row)
-    margin = (" " * indent, PLAIN)
-    stretches = [(0, len(text))] if width is None else pieces(text, max(1, width - indent))
-    rows = [between(row, start + bool(start and text[start] == " "), stop) for start, stop in stretches]
-    return [[margin, *piece] for piece in rows if piece] or [[]]
+    room = max(1, width - indent) if width else 2 * len(text)
+    rows = []
+    for start, stop in pieces(text, room):
+        margin = " " * (indent + hanging(text, room) * bool(start))
+        if piece := between(row, start + bool(start and text[start] == " "), stop):
+            rows.append([(margin, PLAIN), *piece])
+    return rows or [[]]
 
 
 def padded(row: Row, width: int, ink: Ink = PLAIN) -> Row:

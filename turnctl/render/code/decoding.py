@@ -10,7 +10,7 @@ from turnd.text import printable
 TAB_CELLS = 4
 
 _DECLARATION = re.compile(rb"""(?:coding|charset)\s*[:=]?\s*["']?([-\w.]{3,20})""")
-_HIGH_RUN = re.compile(rb"[\x80-\xff]{4}")
+_HIGH_RUN = re.compile(rb"[\x80-\xff]{3}")
 _WIDE_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import zip_longest
 
 from turnctl.render.authors import author_color
-from turnctl.render.code.cells import padded, pieces
+from turnctl.render.code.cells import hanging, padded, pieces
 from turnctl.render.code.ink import PLAIN, Ink, Row, between, marked
 from turnctl.render.code.palette import Palette
 from turnctl.render.code.sheet import Pair, Sheet
@@ -17,6 +17,7 @@ SIDE_BY_SIDE_CELLS = 56  # In less, each half would hold a word or two.
 _BOTH_NUMBERS_CELLS = 72
 _NARROWEST_TEXT = 8
 _DIVIDER = "│"
+_BREAKS = " ,([{=;/"
 
 Sought = tuple[re.Pattern[str], Ink]
 
@@ -65,7 +66,7 @@ class Layout:
     def _pieces(self, text: str) -> list[tuple[int, int]]:
         if self._room is None or (len(text) <= self._room and text.isascii()):
             return [(0, len(text))]
-        return list(pieces(text, self._room))
+        return list(pieces(text, self._room, _BREAKS))
 
     def _rows(self, index: int | None, is_new: bool, sought: Sought | None) -> list[Row]:
         if index is None:
@@ -77,15 +78,12 @@ class Layout:
         numbers = (line.old, line.new) if self._both else ((is_new and line.new) or line.old,)
         gutter = "".join(f"{number or '':>{self._digits}} " for number in numbers) + line.sign
         maker = _maker(line).ljust(self._maker_cells) if self._maker_cells else ""
-        colour = author_color(line.change.credit.author) if line.change else None
+        colour = author_color(line.change.credit.author) if line.change and self._palette.coloured else None
         rows = []
         for start, stop in self._pieces(text):
-            row = [
-                (maker, Ink(colour)),
-                (gutter, side.gutter),
-                (" ", side.line),
-                *between(painted, start, stop),
-            ]
+            indent = max(0, hanging(text, self._room or 0) - (text[start] == " ")) if start else 0
+            row = [(maker, Ink(colour)), (gutter, side.gutter), (" " * (1 + indent), side.line)]
+            row += between(painted, start, stop)
             rows.append(padded(row, self._width, side.line) if self._width and side.line.back else row)
             maker, gutter = " " * len(maker), f"↪ {line.sign}".rjust(len(gutter))
         if sheet.lacks_end(index):

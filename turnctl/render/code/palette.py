@@ -76,10 +76,10 @@ EITHER = Palette(
         Role.CONSTANT: Ink(6),
         Role.COMMENT: Ink(244, italic=True),
         Role.FUNCTION: Ink(32),
-        Role.TYPE: Ink(172),
+        Role.TYPE: Ink(166),
         Role.HEADING: BOLD,
     },
-    kept=Side(Ink(dim=True), Ink(244)),
+    kept=Side(gutter=Ink(244)),
     added=Side(PLAIN, Ink(231, 28), Ink(231, 28)),
     removed=Side(Ink(167), Ink(231, 124), Ink(231, 124), has_syntax=False),
     title=BOLD,
@@ -163,7 +163,9 @@ def tinted(background: Background, exact: bool) -> Palette:
     }
 
     def side(name: str, sign: str) -> Side:
-        return Side(Ink(back=tint[name]), Ink(tint[sign], tint[name]), Ink(back=tint[f"{name} words"]))
+        # The 256 have no dark tints, and syntax colours drown in those that stand in for them.
+        words = Ink(231 if background is Background.DARK and not exact else None, tint[f"{name} words"])
+        return Side(Ink(back=tint[name]), Ink(tint[sign], tint[name]), words)
 
     syntax = {role: Ink(tint[role.name.lower()]) for role in Role if role.name.lower() in tint}
     syntax[Role.COMMENT] = Ink(tint["comment"], italic=True)
