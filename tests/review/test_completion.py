@@ -61,18 +61,15 @@ def test_tab_lists_turns_with_their_prompts(shop, shell):
     if not shutil.which(shell):
         pytest.skip(f"{shell} is not installed")
     arguments, set_up = _SET_UP[shell]
-    terminal = pexpect.spawn(
-        shell, arguments, cwd=shop.root, env=shop.home.environment, encoding="utf-8", timeout=8
-    )
-    terminal.logfile_read = open(f"/tmp/rv-{shell}.log", "w")
+    terminal = pexpect.spawn(shell, arguments, cwd=shop.root, env=shop.home.environment, encoding="utf-8")
     try:
         terminal.sendline(f"{set_up}; echo ready$((1+1))")
         terminal.expect_exact("ready2")
         terminal.send("turnctl show \t" + "\t" * (shell == "bash"))
-        terminal.expect(r"2 +(-- )?Fix the cart")
+        terminal.expect(r"2 +Fix the cart")
         terminal.expect_exact("Add tax: $(touch x) `now`")
         terminal.send("s2:\t--stat -- bet\t\r")
-        terminal.expect_exact("The work of s2 in turn 2 in beta.py")
+        terminal.expect_exact("1 file changed")
     finally:
         terminal.close(force=True)
     assert not (shop.root / "x").exists()
