@@ -111,6 +111,7 @@ class ReviewApp(App[None], inherit_bindings=False):
         self._main = self.screen
         self._wear(self.look)
         self.activate(self.work_tree)
+        self.app_resume_signal.subscribe(self, lambda _: self.refresh(layout=True))
         await self.loader.poll()
         self.run_worker(self.loader.run())
         self.run_worker(self.marker.run())
@@ -181,6 +182,8 @@ class ReviewApp(App[None], inherit_bindings=False):
             await self.attempt(BY_PRESS[presses[event.text]].run(self))
 
     async def on_pane_clicked(self, event: Pane.Clicked) -> None:
+        self._on_yes = None
+        self.say()
         self.activate(event.pane)
         node = self.work_tree.node
         if event.pane is self.work_tree and node and node.file is None:

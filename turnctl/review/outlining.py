@@ -51,7 +51,7 @@ class Outliner:
             next(manual, None),
             next(latest, next(iter(groups), None)),
             scope.description if scope else headline(", ".join(paths)) or None,
-            is_empty=not store.ledger.position() and not store.turns.latest(),
+            is_empty=not (store.turns.latest() or store.db.execute("SELECT 1 FROM changes").fetchone()),
         )
 
     def _by_turn(self, store: Store) -> dict[str, Group]:

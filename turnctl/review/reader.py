@@ -1,4 +1,4 @@
-"""The screen's one thread for reading the history, and its eye for changes.
+"""A thread for reading the history, and its eye for changes.
 
 Each job has a read transaction of its own. None stays open in between, since that would keep `purge` and
 `gc` from emptying the write-ahead log.
@@ -7,10 +7,12 @@ Each job has a read transaction of its own. None stays open in between, since th
 import asyncio
 import sqlite3
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, TypeVar
 
 from turnctl.invocation import Invocation
 from turnctl.review.comments import COMMENTS_FILE
@@ -44,11 +46,15 @@ class Reader:
         self.git_stamp: object = None  # It changes when the index or the last commit does.
         self._inode: int | None = None
         self._seen: object = None
-        self._thread = ThreadPoolExecutor(1, "reader")
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
+        # Not an executor's, which would make quitting wait for a long job that nobody wants any more.
+        Thread(target=self._serve, name="reader", daemon=True).start()
 
     async def ask(self, job: Callable[[], _Result]) -> _Result:
         """Raises only `TurndError`, bugs aside."""
-        return await asyncio.wrap_future(self._thread.submit(self.run, job))
+        future: Future[_Result] = Future()
+        self._jobs.put((job, future))
+        return await asyncio.wrap_future(future)
 
     def run(self, job: Callable[[], _Result]) -> _Result:
         try:
@@ -73,8 +79,15 @@ class Reader:
         return self._seen != before
 
     def close(self) -> None:
-        self.store.db.interrupt()
-        self._thread.shutdown(cancel_futures=True)
+        self._jobs.put(None)
+
+    def _serve(self) -> None:
+        for job, future in iter(self._jobs.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(self.run(job))
+                except Exception as error:
+                    future.set_exception(error)
         self.store.close()
 
 
