@@ -59,8 +59,9 @@ class Story:
         return Executable(text) if (mode == 0o755) != (0.1 < roll < 0.16) else text
 
 
-def stories(number):
-    return pytest.mark.parametrize(("seed", "common"), [(n, n % 2) for n in range(number * SCALE)])
+def stories(number, *awkward):
+    seeds = sorted({*range(number * SCALE), *awkward})
+    return pytest.mark.parametrize(("seed", "common"), [(seed, seed % 2) for seed in seeds])
 
 
 def named_lines(desk):
@@ -84,7 +85,7 @@ def test_undo_then_redo_is_the_identity(tmp_path, seed, common):
         assert desk.tree() == tree
 
 
-@stories(40)
+@stories(40, 406, 417, 435, 443)
 def test_undoing_every_turn_newest_first_gives_each_earlier_tree(tmp_path, seed, common):
     story = Story(seed, common)
     desk = Desk(tmp_path, story.start)

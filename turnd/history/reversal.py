@@ -5,6 +5,7 @@ This is read from the lines themselves, so it stays true whatever brings them ba
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from turnd.history.parts import Part
 from turnd.history.strands import Edit, Line
@@ -71,7 +72,7 @@ def _undone_edits(weave: Weave, ours: set[int]) -> list[Edit]:
     waiting = []
     for index, edit in enumerate(spent):
         taken = any(lives[line][-1] in ours for line in edit.added)
-        back = any(e > edit.change and e in ours for line in edit.removed for e in lives[line][::2])
+        back = any(a == edit.change and b in ours for x in edit.removed for a, b in pairwise(lives[x]))
         waiting += [index] * (taken or back)
         for line, _ in events_of(edit):
             if not line.alive and edit.change in lives[line][-2:] and lives[line][-1] not in ours:
@@ -99,8 +100,8 @@ def _outline_undone(weave: Weave, change: Change, outlines: Sequence[Change], be
     if before.exists != after.exists:
         back = any(other.before.exists != other.after.exists == before.exists for other in ours)
         return back and (begun or not weave.edits[change.id])
-    if change.partner and not any(other.partner and other.path == change.partner for other in ours):
+    moved_back = any(other.partner and other.path == change.partner for other in ours)
+    if change.partner and (weave.path == change.path or not moved_back):
         return False
-    return before.mode == after.mode or any(
-        other.before.mode != other.after.mode == before.mode for other in (later if begun else ours)
-    )
+    reset = any(other.before.mode != other.after.mode == before.mode for other in (later if begun else ours))
+    return before.mode == after.mode or (reset and weave.version.mode != after.mode)
