@@ -110,3 +110,14 @@ def test_blame_says_why_a_path_has_no_lines(path, problem):
     rename(history, "f", "src/g", text("a"))
     with pytest.raises(TurndError, match=problem):
         blame(history.store, path)
+
+
+@pytest.mark.parametrize("reason", [Skip.LOST, Skip.DROPPED, Skip.TOO_LARGE, Skip.UNREADABLE])
+def test_a_change_from_a_version_that_was_not_captured_owns_no_line(reason):
+    history = History()
+    for path in ("f", "picture"):
+        history.store.files.put(path, not_captured(reason))
+    history.turn({"f": text("a b"), "picture": b"\0"})
+    history.turn({"f": text("a b c")}, author="s2")
+    assert owners(history.store) == [None, None, "s2"]
+    assert owners(history.store, "picture") == ["s1"]

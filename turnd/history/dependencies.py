@@ -96,7 +96,7 @@ def losses(weave: Weave) -> list[Loss]:
     return [
         Loss(weave.changes[owner], weave.changes[by], tuple(lines))
         for (owner, by), lines in sorted(lost.items())
-        if not (weave.changes[owner].crosses_file_set or weave.changes[by].crosses_file_set)
+        if weave.owner(lines[0]) and weave.known_maker(lines[0], by)
     ]
 
 

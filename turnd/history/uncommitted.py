@@ -159,7 +159,8 @@ def _compared(weave: Weave, head: FileState, index: FileState) -> UncommittedFil
     committed, staged = set(head.lines), set(index.lines)
     staged_strangers = {line.text for line in index.lines if line.rank < 0}
     for line in [*(line for line in now.lines if line not in committed), *committed.difference(now.lines)]:
-        share = share_of(_maker(weave, line))
+        maker = weave.known_maker(line, _maker(weave, line))
+        share = share_of(maker.id if maker else BASELINE)
         if line.whole or (now.whole and line in committed):
             continue
         if line in committed:

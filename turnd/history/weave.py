@@ -81,9 +81,18 @@ class Weave:
         return [line for line in self.lines if line.alive_at(position)]
 
     def owner(self, line: Line) -> Change | None:
-        """The change that wrote a line; None if it is older than the ledger or came with the file set."""
-        change = self.changes.get(line.owner)
-        return None if change is None or change.crosses_file_set else change
+        """The change that wrote a line; None if it is older than the ledger, or its writer is not known."""
+        return self.known_maker(line, line.owner)
+
+    def known_maker(self, line: Line, event: int) -> Change | None:
+        """The change behind one of a line's events, if it is known to have added or removed that line.
+
+        One from or to a version that was not captured seems to replace every line, whichever it touched.
+        """
+        change = self.changes.get(event)
+        if change is None or change.crosses_file_set:
+            return None
+        return change if line.whole or (change.before.known and change.after.known) else None
 
     def lasting_events(self, line: Line) -> list[int]:
         """A line's events without its round trips: a stash and its pop, an undo and its redo."""
