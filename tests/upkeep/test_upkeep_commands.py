@@ -6,6 +6,7 @@ import threading
 
 from tests.support.upkeep import MB, disk_use, holders_of, noise, sql
 from tests.support.waiting import until
+from turnctl.review.comments import COMMENTS_FILE, Comments, Place
 from turnd.store.retention import history_bytes
 from turnd.store.store import DATABASE
 
@@ -113,6 +114,27 @@ def test_purge_fails_while_a_reader_keeps_the_bytes_on_disk(project):
     assert (refusal.status, "not yet off the disk" in refusal.stderr) == (1, True)
     project.turnctl("purge", "key", "--yes")
     assert holders_of(project, b"hunter2") == []
+
+
+def test_purge_and_reset_reach_review_comments_and_undos(project):
+    project.turn({"old.env": "hunter2-hunter2\n", "code.py": "one\n"})
+    project.turn({"old.env": None, "app.env": "hunter2-hunter2\n"})
+    project.turn({"app.env": "hunter2-hunter2\nhunter2-again\n"})
+    project.turnctl("undo", "3")
+    project.write_all({"app.env": None})
+    comments = Comments(project.store_folder)
+    for path, text in {"old.env": "hunter2?", "app.env": "hunter2!", "code.py": "why?"}.items():
+        comments.put(Place("1", path, 1, False, 0), text)
+    assert "and 2 review comments" in project.turnctl("purge", "app.env", "--dry-run").stderr
+    assert len(comments.load()) == 3
+    project.turnctl("purge", "app.env", "--yes")
+    assert (list(comments.load().values()), holders_of(project, b"hunter2")) == (["why?"], [])
+    with project.store() as store:
+        assert store.db.execute("SELECT subject, journal FROM operations").fetchall() == [("turn 3", None)]
+    project.turnctl("reset", "--yes")
+    assert not (project.store_folder / COMMENTS_FILE).exists()
+    with project.store() as store:
+        assert store.db.execute("SELECT * FROM operations").fetchall() == []
 
 
 def test_reset_keeps_an_open_turn_going_and_never_reuses_a_number(project):

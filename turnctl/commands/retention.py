@@ -12,7 +12,7 @@ from turnctl.invocation import PATHS, Invocation, command, dry_run_option, yes_o
 from turnctl.selecting import select
 from turnd.daemon.client import Message, request
 from turnd.errors import BadInput, BadUsage, TurndError
-from turnd.history.selection import Selection
+from turnd.history.selection import Selection, is_under
 from turnd.model import Outcome, Turn, is_subagent, session_of
 from turnd.store.operations import Operations
 from turnd.store.store import Store
@@ -102,6 +102,7 @@ def purge(invocation: Invocation, path: str, dry_run: bool, yes: bool) -> None:
 
     It follows renames. A folder means every file below it.
     """
+    from turnctl.review.comments import Comments
     from turnd.store.purge import plan_purge
     from turnd.store.salvage import kept_aside
 
@@ -115,13 +116,20 @@ def purge(invocation: Invocation, path: str, dry_run: bool, yes: bool) -> None:
         raise TurndError(
             f"The history has no file {path}", "Check the name. What git ignores is not recorded."
         )
+    folder = invocation.locations.store(root)
+    comments, names = Comments(folder), set(plan.names)
+    places = [place for place in comments.load() if place.path in names or is_under(place.path, [path])]
     what = f"{counted(plan.versions, 'past version')} of {_listed(plan.names)}"
-    what += " and the damaged database that was kept" * bool(kept_aside(invocation.locations.store(root)))
+    what += f" and {counted(len(places), 'review comment')}" * bool(places)
+    what += " and the damaged database that was kept" * bool(kept_aside(folder))
     if dry_run:
         say(f"Would purge {what}.")
     else:
         invocation.confirm(f"Purge {what} for good?", yes)
-        _require_wiped(invocation.ask_daemon("purge", path=path))
+        reply = invocation.ask_daemon("purge", path=path)
+        if places:  # Only now: the daemon has made room, if the disk was full.
+            comments.remove(places)
+        _require_wiped(reply)
         say(f"Purged {what}.")
     if plan.current:
         say(f"Warning: The current content of {_listed(plan.current)} is still on disk, and in the history.")
@@ -141,6 +149,8 @@ def reset(invocation: Invocation, dry_run: bool, yes: bool) -> None:
 
     Running agents go on being recorded, and no turn's number is used again.
     """
+    from turnctl.review.comments import COMMENTS_FILE
+
     say = invocation.output.say
     if not invocation.has_history:
         say("Nothing has been recorded here.")
@@ -152,6 +162,7 @@ def reset(invocation: Invocation, dry_run: bool, yes: bool) -> None:
         return
     invocation.confirm(f"Forget {what} for good?", yes)
     invocation.ask_daemon("reset")
+    (invocation.locations.store(invocation.workspace.root) / COMMENTS_FILE).unlink(missing_ok=True)
     say(f"Forgot {what}. No file was touched.")
 
 
