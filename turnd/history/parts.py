@@ -3,7 +3,8 @@
 These answer whatever they are asked. Whether the answer is safe is for `dependencies` to say: ask it first.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from turnd.history.strands import BASELINE, Edit, Line, ended
@@ -77,9 +78,19 @@ def part_of(weave: Weave, change_ids: Iterable[int]) -> Part:
 
 def narrowed(weave: Weave, part: Part, position: int, spans: Collection[range]) -> Part:
     """What `part` did within `spans` of the file's lines at `position`, counted from 0."""
+    pieces = cut_at(weave, part, position, spans)
+    return Part(frozenset(event for piece in pieces for event in piece.events), frozenset())
+
+
+def cut_at(weave: Weave, part: Part, position: int, spans: Iterable[range]) -> Iterator[Part]:
+    """As `narrowed`, for each of `spans` alone."""
     ranks = [-1, *(line.rank for line in weave.at(position)), len(weave.lines)]
-    inside = {line for span in spans for line in weave.lines[ranks[span.start] + 1 : ranks[span.stop + 1]]}
-    return Part(frozenset(event for event in part.events if event[0] in inside), frozenset())
+    events = defaultdict(list)
+    for event in part.events:
+        events[event[0]].append(event)
+    for span in spans:
+        inside = weave.lines[ranks[span.start] + 1 : ranks[span.stop + 1]]
+        yield Part(frozenset(event for line in inside for event in events.get(line, ())), frozenset())
 
 
 def state_at(weave: Weave, position: int | None = None) -> FileState:
@@ -147,18 +158,30 @@ def with_part(weave: Weave, base: FileState, part: Part) -> FileState:
         if change.before.mode != change.after.mode:
             mode = change.after.mode
     texts = dict(zip(base.lines, base.texts, strict=True))
-    gone = superseded(weave, base)
+    dropped, written = effect_of(part, texts, superseded(weave, base))
+    for line in dropped:
+        del texts[line]
+    texts |= written
+    lines = _in_order(base.lines, texts)
+    return _state(weave, path, exists, mode, lines, [texts[line] for line in lines])
+
+
+def effect_of(
+    part: Part, texts: Mapping[Line, bytes], gone: Mapping[Line, int]
+) -> tuple[list[Line], dict[Line, bytes]]:
+    """The lines that `part` drops from a base's `texts`, and those it writes. `gone` is from `superseded`."""
+    dropped: list[Line] = []
+    written = {}
     for line in {line for line, _ in part.events}:
         balance = part.balance(line)
         latest = max((e for e in (*line.events, *line.flips) if (line, e) in part.events), default=BASELINE)
         if balance < 0 or (balance == 0 and (line, line.owner) in part.events):
-            texts.pop(line, None)
+            dropped += [line] * (line in texts)
         elif (line in texts and latest in line.flips) or (
             balance > 0 and line not in texts and gone.get(line, BASELINE) < latest
         ):
-            texts[line] = line.text_at(latest)
-    lines = _in_order(base.lines, texts)
-    return _state(weave, path, exists, mode, lines, [texts[line] for line in lines])
+            written[line] = line.text_at(latest)
+    return dropped, written
 
 
 def anchored(weave: Weave, base: FileState, part: Part) -> FileState:

@@ -8,7 +8,7 @@ from functools import cached_property
 from turnd.history.committed import GitSide
 from turnd.history.diff import FileDiff
 from turnd.history.lineage import weave_of
-from turnd.history.parts import FileState, Part, narrowed, part_of, with_part
+from turnd.history.parts import FileState, Part, anchored, cut_at, effect_of, part_of, superseded, with_part
 from turnd.history.reversal import events_of, is_empty, minus, still_standing, undone_part
 from turnd.history.selection import with_both_halves
 from turnd.history.strands import Line
@@ -108,8 +108,8 @@ class Standings:
         judge = _Judge(self._store, weave, self._head, self._index)
         if len(file.hunks) < 2:
             return [judge.standing(whole)]
-        position = file.changes[0].id - 1
-        return [judge.standing(narrowed(weave, whole, position, [hunk.old_span])) for hunk in file.hunks]
+        spans = [hunk.old_span for hunk in file.hunks]
+        return [judge.standing(part) for part in cut_at(weave, whole, file.changes[0].id - 1, spans)]
 
     def of_changes(self, file: FileDiff) -> dict[int, Standing]:
         """By the id of each of `file.changes`. One that is pending in part is pending."""
@@ -121,14 +121,14 @@ class Standings:
 class _Judge:
     def __init__(self, store: Store, weave: Weave, head: GitSide, index: GitSide) -> None:
         self._weave = weave
-        self._head, self._index = head.state(weave), index.state(weave)
+        self._head, self._index = _Base(weave, head.state(weave)), _Base(weave, index.state(weave))
         self._undone = undone_part(weave)
         self._kept = kept_part(store, weave)
-        self._uncommitted = uncommitted_part(weave, self._head)
+        self._uncommitted = uncommitted_part(weave, self._head.state)
 
     @cached_property
     def _unstaged(self) -> Part:
-        return uncommitted_part(self._weave, self._index)
+        return uncommitted_part(self._weave, self._index.state)
 
     def standing(self, part: Part) -> Standing:
         standing = still_standing(self._weave, part, self._undone)
@@ -136,13 +136,46 @@ class _Judge:
             return Standing.UNDONE
         fresh = standing & self._uncommitted
         if is_empty(fresh):
-            return Standing.COMMITTED if self._holds(self._head, standing) else Standing.GONE
-        if is_empty(fresh & self._unstaged) or self._holds(self._index, fresh):
+            return Standing.COMMITTED if self._head.holds(standing) else Standing.GONE
+        if is_empty(fresh & self._unstaged) or self._index.holds(fresh):
             return Standing.STAGED
         return Standing.KEPT if is_empty(minus(fresh, self._kept)) else Standing.PENDING
 
-    def _holds(self, state: FileState, part: Part) -> bool:
-        return same_state(with_part(self._weave, state, part), state)
+
+class _Base:
+    """A version of a file that is asked about many parts, most of them without a pass over its lines."""
+
+    def __init__(self, weave: Weave, state: FileState) -> None:
+        self.state = state
+        self._weave = weave
+        self._size = sum(map(len, state.texts))
+        self._footings: dict[int | None, tuple[dict[Line, bytes], dict[Line, int]]] = {}
+
+    def holds(self, part: Part) -> bool:
+        """Whether putting `part` in would change nothing."""
+        if self.state.exists and not self.state.whole:
+            texts, gone = self._footing(part)
+            dropped, written = effect_of(part, texts, gone)
+            if not (dropped or written or part.changes):
+                return True
+            old = [texts[line] for line in (*dropped, *written) if line in texts]
+            if _bare(old) != _bare(written.values()):
+                return False
+        return same_state(with_part(self._weave, self.state, part), self.state)
+
+    def _footing(self, part: Part) -> tuple[dict[Line, bytes], dict[Line, int]]:
+        first = min(part.change_ids)
+        # Only a version of the same size can read the same, and so give other lines to anchor in.
+        key = first if self._weave.changes[first].before.size == self._size else None
+        if key not in self._footings:
+            base = anchored(self._weave, self.state, part) if key else self.state
+            texts = dict(zip(base.lines, base.texts, strict=True))
+            self._footings[key] = texts, superseded(self._weave, base)
+        return self._footings[key]
+
+
+def _bare(texts: Iterable[bytes]) -> list[bytes]:
+    return sorted(text.rstrip(b"\r\n") for text in texts)
 
 
 def same_state(one: FileState, other: FileState) -> bool:
