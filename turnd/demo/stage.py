@@ -87,9 +87,9 @@ class Stage:
         _wait_until(is_listening, "the daemon to start")
 
     def start_agent(self, script: Mapping[str, list[agent.Step]]) -> None:
-        python, *arguments = *_program("turnd"), "run", "--", *stand_in_command(self._folder / "bin", script)
+        command = [*_program("turnd"), "run", "--", *stand_in_command(self._folder / "bin", script)]
         self._terminal = pexpect.spawn(
-            python, arguments, cwd=str(self.root), env=self.environment, encoding="utf-8"
+            command[0], command[1:], cwd=str(self.root), env=self.environment, encoding="utf-8"
         )
         self._terminal.delaybeforesend = None
 

@@ -28,6 +28,8 @@ _REPORT = struct.Struct("i")
 class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
     """pexpect's spawn, but for closing the descriptors that the command should inherit."""
 
+    ptyproc: Any  # Its type stubs leave this out.
+
     def __init__(self, launch: Launch, leader: "_Leader") -> None:
         self._kept = (*launch.descriptors, *leader.descriptors)
         super().__init__(launch.program, list(launch.command), preexec_fn=leader.lead)

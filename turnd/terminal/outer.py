@@ -43,7 +43,7 @@ def size_of(window: bytes) -> tuple[int, int]:
 
 
 def without(attributes: Attributes, local_flags: int) -> Attributes:
-    changed = [*attributes[:CC], list(attributes[CC])]
+    changed: Attributes = [*attributes[:CC], list(attributes[CC])]
     changed[LFLAG] &= ~local_flags
     return changed
 
