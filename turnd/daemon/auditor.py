@@ -4,6 +4,7 @@ It takes git and some weaving, so it happens after the turn's commit and outside
 """
 
 import logging
+import time
 from contextlib import closing
 
 from turnd.daemon.recorder import Recorder
@@ -13,15 +14,22 @@ from turnd.workspace.git import Git
 
 log = logging.getLogger(__name__)
 
+_SLICE_SECONDS = 0.25
+
 
 def audit_ended_turns(recorder: Recorder) -> None:
+    """Takes the latest first, and leaves a backlog for the next call so that other chores get their turn."""
     with recorder.auditing:
         with recorder.holding() as (store, _, _):
             numbers, folder = store.turns.unaudited(), store.folder
         if not (numbers and folder):
             return
+        found, deadline = {}, time.monotonic() + _SLICE_SECONDS
         with closing(Store.open_for_reading(folder)) as reader:
-            found = {number: _warnings(reader, recorder, number) for number in numbers}
+            for number in reversed(numbers):
+                found[number] = _warnings(reader, recorder, number)
+                if time.monotonic() > deadline:
+                    break
         with recorder.writing() as (store, _, _):
             for number, warnings in found.items():
                 store.turns.set_audited(number, warnings)

@@ -69,6 +69,7 @@ class Chores(threading.Thread):
                 self._needed = bool(recording.roster) or recorder.watched
                 chores = (self._settle, self._poll, self._close_burst, self._roll_call, self._upkeep.tend)
                 due = min(chore(recording) for chore in chores)
+                recording.store.blobs.drop_cache()  # It serves one capture; a daemon at rest keeps none.
                 audit_owed = bool(recording.store.turns.unaudited())
             if audit_owed:
                 due = min(due, self._audit())
@@ -137,7 +138,7 @@ class Chores(threading.Thread):
             return due
         self._audit_owed_since = None
         audit_ended_turns(self._recorder)
-        return math.inf
+        return time.monotonic()
 
     def _sweep(self, recording: Recording) -> float:
         """Backs file events up after a boundary, giving way to every request."""

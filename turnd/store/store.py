@@ -159,7 +159,8 @@ def _connect_to_write(folder: Path) -> sqlite3.Connection:
     db = _connect((folder / DATABASE).as_uri())
     db.executescript(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;"
-        "PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 250; PRAGMA temp_store = MEMORY"
+        "PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 250; PRAGMA temp_store = MEMORY;"
+        "PRAGMA cache_size = -256"  # It lives for months, and the system caches the file anyway.
     )
     return db
 
