@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-ENTRY_POINTS = re.compile(r"turnd/(commands/|cli\.py|commandline\.py|demo/|agents/hooks/client\.py)")
+ENTRY_POINTS = re.compile(
+    r"turnd/(commands/|cli\.py|commandline\.py|demo/|agents/hooks/client\.py|scratch/python_guard\.py)"
+)
 HEAVY = {"pydantic", "rich", "textual", "pygments", "watchdog", "pyte", "psutil"}
 
 
