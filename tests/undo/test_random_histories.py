@@ -98,7 +98,7 @@ def test_undoing_every_turn_newest_first_gives_each_earlier_tree(tmp_path, seed,
         assert desk.tree() == trees[turn - 1]
 
 
-@stories(60)
+@stories(60, 465, 707)
 def test_an_undo_leaves_every_line_of_the_others_and_happens_once(tmp_path, seed, common):
     story = Story(seed, common)
     desk = Desk(tmp_path, story.start)

@@ -51,12 +51,19 @@ def pending_changes(store: Store, git: Git) -> list[Change]:
 
 
 def pending_part(store: Store, weave: Weave, head: FileState) -> Part:
-    # A final line end that a later change has put back is nothing to review.
-    moot = frozenset(
-        (line, flip) for lines in weave.flipped.values() for line in lines for flip in line.flips[:-1]
-    )
-    settled = undone_part(weave) | kept_part(store, weave) | Part(moot, frozenset())
+    settled = undone_part(weave) | kept_part(store, weave) | _moot_part(weave)
     return minus(uncommitted_part(weave, head), settled)
+
+
+def _moot_part(weave: Weave) -> Part:
+    """The final line ends and the names that later changes have put back: nothing to review, or to undo."""
+    flips = ((line, flip) for lines in weave.flipped.values() for line in lines for flip in line.flips[:-1])
+    renames = (
+        change.id
+        for change in weave.changes.values()
+        if change.partner == weave.path and change.before.mode == change.after.mode
+    )
+    return Part(frozenset(flips), frozenset(renames))
 
 
 def kept_part(store: Store, weave: Weave) -> Part:
@@ -124,7 +131,7 @@ class _Judge:
         self._head, self._index = _Base(weave, head.state(weave)), _Base(weave, index.state(weave))
         self._undone = undone_part(weave)
         self._kept = kept_part(store, weave)
-        self._uncommitted = uncommitted_part(weave, self._head.state)
+        self._uncommitted = minus(uncommitted_part(weave, self._head.state), _moot_part(weave))
 
     @cached_property
     def _unstaged(self) -> Part:

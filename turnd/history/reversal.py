@@ -52,6 +52,10 @@ def undone_part(weave: Weave) -> Part:
             events.add((line, flips[last - 1]))
             del flips[last - 1 : last + 1]
         events.update((line, flip) for flip in flips[:-1] if flip in begun)
+        # Nor does a line end that must stay because others' lines follow, once the rest of its change is out.
+        stays = flips and flips[-1] in begun and line.alive and line is not weave.living[-1]
+        if stays and all(events.issuperset(events_of(edit)) for edit in weave.edits[flips[-1]]):
+            events.add((line, flips[-1]))
     outlines = [weave.changes[number] for number in weave.without_redone(_outline_changes(weave))]
     changes = {
         c.id for c in outlines if c.id not in ours and _outline_undone(weave, c, outlines, c.id in begun)
