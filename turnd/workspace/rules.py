@@ -1,7 +1,7 @@
 """Which paths are in the file set. Git itself is asked, so its rules hold to the letter."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -16,6 +16,7 @@ PLAIN_FOLDER_EXCLUDES = (
     ".pytest_cache/", ".ruff_cache/", ".svn/", ".tox/", ".venv/", "__pycache__/", "node_modules/", "target/",
     "venv/",
 )  # fmt: skip
+_MANY = 2000
 
 
 class Repository:
@@ -25,6 +26,7 @@ class Repository:
         self._workspace = workspace
         self._stand_in = stand_in
         self._environment = environment
+        self._tracked: set[str] = set()  # Held for one walk.
         self._load()
 
     def _load(self) -> None:
@@ -45,7 +47,8 @@ class Repository:
         self._forced: set[str] = set()
 
     def refresh(self) -> bool:
-        """Whether a rule has changed that no `.gitignore` holds."""
+        """Whether a rule has changed that no `.gitignore` holds. Each walk starts with this."""
+        self._tracked = set()
         if self._find_git_dir() != self._found or self._rule_stamp() != self._stamp:
             self._load()
             return True
@@ -63,10 +66,13 @@ class Repository:
         except GitFailed:
             self._load()
 
-    def ignored(self, paths: Iterable[str]) -> set[str]:
+    def ignored(self, paths: Sequence[str]) -> set[str]:
         """Those of `paths`, relative to this repository, that are ignored and not tracked."""
+        if len(paths) > _MANY and self.git_dir and not self._tracked:
+            self._tracked = set(self.git.fields("ls-files", "-z"))  # Far cheaper than asking about each.
+        doubtful = (path for path in paths if path not in self._tracked and path not in self._forced)
         # "./" keeps a leading colon from being read as pathspec magic.
-        asked = os.fsencode("".join(f"./{path}\0" for path in paths if path not in self._forced))
+        asked = os.fsencode("".join(f"./{path}\0" for path in doubtful))
         if not asked:
             return set()
         answer = self.git.fields("check-ignore", "--no-index", "--stdin", "-z", stdin=asked, accept=(0, 1))
@@ -150,7 +156,7 @@ class Rules:
     def left_out(self, repository: str, entries: Mapping[str, bool]) -> set[str]:
         """Those of `entries` (path: is it a folder?) that are not in the file set."""
         prefix = f"{repository}/" if repository else ""
-        inner = self.repositories[repository].ignored(path[len(prefix) :] for path in entries)
+        inner = self.repositories[repository].ignored([path[len(prefix) :] for path in entries])
         out = {prefix + path for path in inner}
         if self._include:
             out -= self._toward_included
