@@ -15,6 +15,10 @@ DEFAULT_SIZE = 10_000
 class Bench:
     def __init__(self, folder, sizes):
         self.home = Home(folder)
+        # The timed processes find turnd's folder as a user's would, through platformdirs.
+        self.environment = {k: v for k, v in self.home.environment.items() if k != "TURND_HOME"}
+        ask = "import platformdirs; print(platformdirs.user_data_dir('turnd'))"
+        self.home.environment["TURND_HOME"] = self.home.run(sys.executable, "-c", ask).stdout.strip()
         self.home.configure("[daemon]\nidle_seconds = 3600\n")
         self.sizes = sizes
         self._projects = {}
@@ -29,7 +33,7 @@ class Bench:
 
     def process(self, project, *command, stdin=b""):
         """Seconds for a whole process, with its output piped."""
-        options = {"cwd": project.root, "env": self.home.environment, "input": stdin, "capture_output": True}
+        options = {"cwd": project.root, "env": self.environment, "input": stdin, "capture_output": True}
         return timed(lambda: subprocess.run(command, check=True, **options))
 
     def against_python(self, project, what, measure, target):

@@ -53,7 +53,7 @@ def starting(bench):
 
     def on_a_terminal():
         began = time.perf_counter()
-        with Terminal.in_project(project, *WRAPPED, "true") as terminal:
+        with Terminal([*WRAPPED, "true"], project.root, bench.environment) as terminal:
             assert terminal.process.wait() == 0
             return time.perf_counter() - began
 
