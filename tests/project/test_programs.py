@@ -1,5 +1,7 @@
 """What both programs do with words that they do not know."""
 
+import json
+
 import pytest
 
 
@@ -26,3 +28,10 @@ def test_a_reader_that_leaves_early_is_no_error(project):
     result = project.run("bash", "-o", "pipefail", "-c", "turnctl show | head -n 1")
 
     assert (result.status, result.stderr) == (0, "")
+
+
+def test_status_tells_of_the_daemon_even_where_no_workspace_can_be(home, project):
+    project.sync()
+
+    assert json.loads(home.run("turnctl", "status", "--json").stdout)["daemon"] == {"pid": home.daemon_pid()}
+    assert home.run("turnctl", "status", "--short") == (0, b"", "")

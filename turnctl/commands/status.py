@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
@@ -14,6 +15,7 @@ from turnctl.render.turns import prompt_line, turn_line, warning_lines
 from turnd.errors import BadInput, DaemonUnavailable
 from turnd.history.live import live_sessions
 from turnd.history.selection import HOW_TO_BEGIN
+from turnd.locations import Locations
 from turnd.model import Session, Skip, State, Turn
 from turnd.store.store import Store
 from turnd.text import byte_size, counted, printable
@@ -45,19 +47,25 @@ def status(invocation: Invocation, short: bool, as_json: bool) -> None:
         with suppress(BadInput):  # A prompt runs it in every folder, the home folder too.
             output.lines(_short(invocation.store, paint) if invocation.has_history else [])
         return
-    invocation.await_audit()
-    daemon = _ask_daemon(invocation)
-    store = invocation.store if invocation.has_history else Store.temporary()
+    try:
+        root: Path | None = invocation.workspace.root
+    except BadInput as refusal:  # The daemon can still be asked about.
+        output.say(printable(refusal.message))
+        root = None
+    if root:
+        invocation.await_audit()
+    daemon = _ask_daemon(invocation.locations, root)
+    store = invocation.store if root and invocation.has_history else Store.temporary()
     if as_json:
-        output.json(_shape(invocation, store, daemon))
+        output.json(_shape(root, store, daemon))
     else:
-        output.lines(_long(invocation, store, daemon, paint))
+        output.lines(_long(root, store, daemon, paint, output.width))
 
 
-def _ask_daemon(invocation: Invocation) -> _Daemon:
+def _ask_daemon(locations: Locations, root: Path | None) -> _Daemon:
     from turnd.daemon.client import connect_if_running
 
-    connection = connect_if_running(invocation.locations)
+    connection = connect_if_running(locations)
     if connection is None:
         return _Daemon()
     with connection:
@@ -66,7 +74,7 @@ def _ask_daemon(invocation: Invocation) -> _Daemon:
             reply = connection.request("ping")
         except DaemonUnavailable as error:
             return _Daemon(None, f"{error.message}. {error.hint}")
-    message, hint = reply["workspaces"].get(str(invocation.workspace.root)) or (None, None)
+    message, hint = reply["workspaces"].get(str(root)) or (None, None)
     return _Daemon(reply["pid"], message and f"Not recording: {message}. {hint or ''}".rstrip())
 
 
@@ -110,12 +118,12 @@ def _flagged_turns(store: Store) -> list[Turn]:
     return [turn for turn in store.turns.select(last=_RECENT_TURNS) if turn.warnings]
 
 
-def _shape(invocation: Invocation, store: Store, daemon: _Daemon) -> dict[str, Any]:
+def _shape(root: Path | None, store: Store, daemon: _Daemon) -> dict[str, Any]:
     latest = store.turns.latest()
     return {
         "daemon": {"pid": daemon.pid} if daemon.pid else None,
         "sessions": [_session_shape(store, session) for session in live_sessions(store)],
-        "workspace": str(invocation.workspace.root),
+        "workspace": root and str(root),
         "watched": bool(store.fact("watched")),
         "latest_turn": latest and latest.number,
         "flagged_turns": [{"number": t.number, "warnings": t.warnings} for t in _flagged_turns(store)],
@@ -140,14 +148,16 @@ def _session_shape(store: Store, session: Session) -> dict[str, Any]:
     }
 
 
-def _long(invocation: Invocation, store: Store, daemon: _Daemon, paint: Painter) -> Iterator[str]:
+def _long(
+    root: Path | None, store: Store, daemon: _Daemon, paint: Painter, width: int | None
+) -> Iterator[str]:
     def row(heading: str, text: str) -> str:
         return paint(f"{heading:<11}", Style.DIM) + text
 
-    authors, width = Authors(store, paint), invocation.output.width
+    authors = Authors(store, paint)
     files = counted(store.files.count(), "file") + (", watched" if store.fact("watched") else "")
-    root = printable(str(invocation.workspace.root))
-    yield row("Workspace", f"{root} ({files if invocation.has_history else 'nothing recorded yet'})")
+    place = f"{printable(str(root))} ({files if store.folder else 'nothing recorded yet'})"
+    yield row("Workspace", place if root else "none")
     yield row(
         "Daemon", f"running as process {daemon.pid}" if daemon.pid else "not running; it starts when needed"
     )
@@ -167,7 +177,7 @@ def _long(invocation: Invocation, store: Store, daemon: _Daemon, paint: Painter)
         yield row("", f"and {len(skipped) - _SKIPPED_LISTED:,} more, which `--json` lists")
     for warning in _warnings(store, daemon):
         yield row("Warning", paint(printable(warning), Style.YELLOW))
-    if latest is None and not sessions:
+    if root and latest is None and not sessions:
         yield from ("", HOW_TO_BEGIN)
 
 
