@@ -239,6 +239,18 @@ def test_an_unknown_line_program_works_until_its_prompt_is_back(prompt):
     assert [turn.reopened for turn in stage.turns] == [0, 0]
 
 
+@pytest.mark.parametrize("pause", [0.1, 0.8])
+def test_similar_prompts_that_a_script_sends_as_soon_as_it_may_are_a_turn_each(pause):
+    stage = Stage(command_line="helper")
+    stage.print("> ")
+    for number in range(12):
+        stage.press(f"step {number}\r", wait=0)
+        stage.print(f"step {number}\nDid the {'very ' * number}thing.\n> ", wait=pause)
+    stage.wait(5)
+
+    assert stage.summary == [(f"step {number}", "completed") for number in range(12)]
+
+
 class Boxed(Stage):
     """An unknown full-screen agent, with a clock."""
 

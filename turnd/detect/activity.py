@@ -91,7 +91,8 @@ class Activity:
         self.changed = t
         self._changes.append(t)
         words, old_words = set(map(_letters, fresh)) - {""}, set(map(_letters, old))
-        if moving := {_letters(row) for row in fresh if row not in old} & words & old_words:
+        replaced = set() if scrolled else set(map(_letters, old - _rows(view)))
+        if moving := {_letters(row) for row in fresh if row not in old} & words & replaced:
             self._animated, self._moved = moving, t
         shifted = sum(map(ne, view.screen.split("\n"), before.screen.split("\n"))) >= _SHIFTED_ROWS
         if words - old_words or (words and shifted):

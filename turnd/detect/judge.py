@@ -185,7 +185,8 @@ class Judge:
             return self._clock.now
         last = self._evidence.last_sign(self._turn)
         # The user takes a while to type, and in that while a working agent would have shown something.
-        still = self._clock.now - last > FLICKER_SECONDS and not self._activity.is_animating(self._clock.now)
+        paused = self._clock.now - last > FLICKER_SECONDS or self._composer.is_back
+        still = paused and not self._activity.is_animating(self._clock.now)
         free = self._evidence.reading is None and still and not self._composer.is_away
         return last if free or self._phase is Phase.QUIET else None
 
