@@ -1,5 +1,6 @@
 """What `turnd` and `turnctl` share as programs: lazy subcommands, and one way to fail."""
 
+import gc
 import os
 import sqlite3
 import sys
@@ -89,4 +90,5 @@ def run_program(program: click.Group, name: str) -> NoReturn:
     except OSError as error:
         report(TurndError(f"{error.strerror or error}: {error.filename}" if error.filename else str(error)))
         status = 1
+    gc.freeze()  # Spares the exit a collection over every imported module.
     sys.exit(status if isinstance(status, int) else 0)

@@ -3,11 +3,11 @@
 import hashlib
 import sqlite3
 from collections.abc import Sequence
-from itertools import count
 
 import zstandard
 
 from turnd.errors import DamagedStore
+from turnd.store.rows import insert_rows
 
 # Reading a version decompresses its whole chain, and damage to one link loses those after it.
 MAX_DEPTH = 32
@@ -55,8 +55,10 @@ class Blobs:
     def add_compressed(self, digests: Sequence[bytes], frames: Sequence[bytes]) -> None:
         """Stores many contents, none of which it holds yet."""
         first = self._db.execute("SELECT coalesce(max(id), 0) + 1 FROM contents").fetchone()[0]
-        self._db.executemany("INSERT INTO contents VALUES (?, ?)", enumerate(frames, first))
-        self._db.executemany("INSERT INTO blobs VALUES (?, ?, NULL, 0, 0)", zip(digests, count(first)))
+        insert_rows(self._db, "contents", list(enumerate(frames, first)))
+        insert_rows(
+            self._db, "blobs", [(digest, row, None, 0, 0) for row, digest in enumerate(digests, first)]
+        )
 
     def read(self, digest: bytes) -> bytes:
         """The exact content, checked against its digest."""

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 
 from turnd.model import ABSENT, Skip, Version
-from turnd.store.rows import read_version, under_paths, version_columns
+from turnd.store.rows import insert_rows, read_version, under_paths, version_columns
 
 _COLUMNS = version_columns()
 _PUT = f"""INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (path) DO UPDATE SET
@@ -40,12 +40,18 @@ class Files:
 
     def put(self, path: str, version: Version) -> None:
         if version.exists:
-            self.put_many([(path, version, None)])
+            self._db.execute(_PUT, (os.fsencode(path), *version, None))
         else:
             self._db.execute("DELETE FROM files WHERE path = ?", (os.fsencode(path),))
 
-    def put_many(self, entries: Iterable[tuple[str, Version, int | None]]) -> None:
-        self._db.executemany(_PUT, [(os.fsencode(path), *version, mark) for path, version, mark in entries])
+    def add_many(self, entries: Iterable[tuple[str, Version, int | None]]) -> None:
+        """Adds a few hundred new paths, each with its fingerprint."""
+        # SQLite binds a plain string much faster than an enum.
+        rows = [
+            (os.fsencode(path), str(kind), digest, mode, size, reason, fingerprint)
+            for path, (kind, digest, mode, size, reason), fingerprint in entries
+        ]
+        insert_rows(self._db, "files", rows)
 
     def set_fingerprints(self, entries: Iterable[tuple[str, int | None]]) -> None:
         rows = [(fingerprint, os.fsencode(path)) for path, fingerprint in entries]

@@ -1,8 +1,10 @@
 """Versions and credits as database columns."""
 
 import os
+import sqlite3
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from turnd.model import ABSENT, Approval, Credit, Evidence, Kind, Skip, Version
@@ -48,3 +50,10 @@ def under_paths(paths: Sequence[str]) -> tuple[str, list[object]]:
     while len(terms) > 1:  # A balanced tree, since SQLite limits an expression's depth.
         terms = [f"({' OR '.join(terms[i : i + 2])})" for i in range(0, len(terms), 2)]
     return f"({terms[0]})", values
+
+
+def insert_rows(db: sqlite3.Connection, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+    """One statement for a few hundred rows, since `executemany` takes the interpreter back after each."""
+    if rows:
+        row = f"({', '.join('?' * len(rows[0]))})"
+        db.execute(f"INSERT INTO {table} VALUES {', '.join([row] * len(rows))}", list(chain(*rows)))

@@ -1,7 +1,8 @@
 """The first copy of a work tree, into an empty store."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from turnd.store.blobs import compress_all
 from turnd.store.store import Store
@@ -11,35 +12,39 @@ Progress = Callable[[int, int], None]
 
 _BATCH_FILES = 500
 _BATCH_BYTES = 8 << 20
+_BATCHES_AHEAD = 2
 
 
 def copy_files(
     store: Store, paths: Sequence[str], read: Callable[[str], Reading], progress: Progress
 ) -> None:
-    """Compresses each batch on a second thread while the next is read.
+    """Compresses and stores each batch on a second thread while the next is read.
 
-    That thread needs the interpreter only once a batch. Sharing the reading between threads is slower.
+    That thread needs the interpreter only a few times a batch. Sharing the reading between threads is slower.
     """
     stored: set[bytes] = set()
+
+    def keep(batch: list[tuple[str, Reading]]) -> int:
+        contents = {r.version.digest: r.content or b"" for _, r in batch if r.version.digest}
+        digests = [digest for digest in contents if digest not in stored]
+        stored.update(digests)
+        store.blobs.add_compressed(digests, compress_all([contents[digest] for digest in digests]))
+        store.files.add_many([(path, r.version, r.fingerprint) for path, r in batch if r.version.exists])
+        return len(batch)
+
     done = 0
-    waiting = None
-    with ThreadPoolExecutor(1) as compressor:
+    with ThreadPoolExecutor(1) as keeper:
+        waiting: deque[Future[int]] = deque()
         for batch in _batches(paths, read):
-            contents = {r.version.digest: r.content or b"" for _, r in batch if r.version.digest}
-            digests = [digest for digest in contents if digest not in stored]
-            stored.update(digests)
-            frames = compressor.submit(compress_all, [contents[digest] for digest in digests])
-            rows = [(path, r.version, r.fingerprint) for path, r in batch if r.version.exists]
-            if waiting:
-                store.blobs.add_compressed(waiting[0], waiting[1].result())
-                store.files.put_many(waiting[2])
-            waiting = (digests, frames, rows)
-            done += len(batch)
-            progress(min(done, len(paths)), len(paths))
+            waiting.append(keeper.submit(keep, batch))
+            if len(waiting) > _BATCHES_AHEAD:
+                done += waiting.popleft().result()
+                progress(done, len(paths))
+        for last in waiting:
+            last.result()
 
 
 def _batches(paths: Sequence[str], read: Callable[[str], Reading]) -> Iterator[list[tuple[str, Reading]]]:
-    """Ends with an empty one, so that the last is stored too."""
     batch, size = [], 0
     for path in sorted(paths):  # The order of the store's index, and of most disks.
         reading = read(path)
@@ -49,4 +54,3 @@ def _batches(paths: Sequence[str], read: Callable[[str], Reading]) -> Iterator[l
             yield batch
             batch, size = [], 0
     yield batch
-    yield []

@@ -52,10 +52,8 @@ class _Visit(NamedTuple):
     entered: bool = False
 
 
-class _Question(NamedTuple):
-    visit: _Visit
-    name: str
-    status: _Status
+# A name to ask git about: its folder's visit, the name, its path, whether it is a folder, and its status.
+_Question = tuple[_Visit, str, str, bool, _Status]
 
 
 def _join(folder: str, name: str) -> str:
@@ -159,7 +157,8 @@ class Tree:
     def _visit(self, visit: _Visit, questions: list[_Question]) -> list[_Visit]:
         path, folder, wanted = visit[:3]
         if wanted is not None and (".gitignore" in wanted or ".git" in wanted):
-            folder.rules, wanted = None, None
+            wanted = None
+            visit = visit._replace(wanted=None)
         self._watcher.watch(path, visit.afresh)
         try:
             found = self._list(path, wanted)
@@ -168,7 +167,7 @@ class Tree:
                 raise
             self._lose_folder(path, unreadable=not isinstance(error, FileNotFoundError | NotADirectoryError))
             return []
-        visit = self._under_its_rules(visit._replace(wanted=wanted), found)
+        visit = self._under_its_rules(visit, found)
         found.pop(".git", None)
         ignored = (name.rstrip("/") for name in folder.ignored)
         for name in [*folder.files, *folder.folders, *ignored] if wanted is None else wanted:
@@ -186,20 +185,20 @@ class Tree:
         ignore_file = fingerprint_at(f"{self._root}/{path}/.gitignore") if ".gitignore" in found else None
         rules = (ignore_file, ".git" in found)
         repository = path if ".git" in found else visit.repository
-        changed = rules != folder.rules or _join(path, ".gitignore") in self._hinted
+        edited = _join(path, ".gitignore") in self._hinted or folder.rules not in (None, rules)
         if ".git" not in found:
             self._rules.leave(path)
         # Under a folder that is being judged again, git's list of tracked files is fresh already.
-        if repository not in self._rules.repositories or (changed and any(rules) and not visit.rejudge):
+        if repository not in self._rules.repositories or (edited and not visit.rejudge):
             self._rules.enter(repository)
-        folder.rules = rules
-        return visit._replace(repository=repository, rejudge=visit.rejudge or changed)
+        rejudge, folder.rules = visit.rejudge or edited or folder.rules is None, rules
+        return _Visit(path, folder, None, repository, visit.afresh, rejudge, visit.entered)
 
     def _examine(
         self, visit: _Visit, name: str, status: _Status, questions: list[_Question]
     ) -> _Visit | None:
         folder = visit.folder
-        if _is_folder(status):
+        if is_folder := _is_folder(status):
             self._drop_file(visit.path, folder, name, self._findings.gone)
             if name in folder.folders and not visit.rejudge:
                 return self._below(visit, name)
@@ -212,7 +211,7 @@ class Tree:
                 return None
             settled = name in folder.ignored
         if visit.rejudge or not settled:
-            questions.append(_Question(visit, name, status))
+            questions.append((visit, name, _join(visit.path, name), is_folder, status))
         return None
 
     def _below(self, visit: _Visit, name: str, new: bool = False, entered: bool = False) -> _Visit:
@@ -233,25 +232,27 @@ class Tree:
 
     def _settle(self, questions: list[_Question]) -> list[_Visit]:
         entries: dict[str, dict[str, bool]] = defaultdict(dict)
-        for visit, name, status in questions:
-            entries[visit.repository][_join(visit.path, name)] = _is_folder(status)
+        for visit, _, path, is_folder, _ in questions:
+            entries[visit.repository][path] = is_folder
         left_out = {path for where, asked in entries.items() for path in self._rules.left_out(where, asked)}
         visits = []
-        for visit, name, status in questions:
-            path, folder = _join(visit.path, name), visit.folder
-            entered = self._unignore(visit.path, folder, name) or visit.entered
+        for visit, name, path, is_folder, status in questions:
+            folder = visit.folder
+            entered = (bool(folder.ignored) and self._unignore(visit.path, folder, name)) or visit.entered
             if path in left_out:
                 self._drop(visit.path, folder, name, self._findings.left)
-                self._ignore(visit.path, folder, name + "/" * _is_folder(status))
-            elif _is_folder(status):
+                self._ignore(visit.path, folder, name + "/" * is_folder)
+            elif is_folder:
                 if new := name not in folder.folders:
                     folder.folders[name] = Folder()
                     self._findings.new_folders += [] if entered else [path]
                 visits.append(self._below(visit, name, new, entered))
-            else:
-                self.count += name not in folder.files
-                folder.files.setdefault(name, None)
+            elif name in folder.files:
                 self._compare(visit, name, status)
+            else:
+                self.count += 1
+                folder.files[name] = None
+                self._findings.suspects.append(path)
                 if entered:
                     self._findings.entered.add(path)
         return visits
