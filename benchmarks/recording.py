@@ -24,7 +24,6 @@ from benchmarks.peers import Jujutsu, ShadowGit
 from benchmarks.repositories import edit, path_of, source_text
 from tests.support.waiting import until
 from turnd.agents.hooks.per_run import add_hooks
-from turnd.daemon import client
 
 
 def await_rest(bench):
@@ -34,10 +33,10 @@ def await_rest(bench):
 
 
 def forget(bench, project):
-    """Leaves a daemon running that knows nothing of the project."""
+    """Leaves a warm daemon running that knows nothing of the project."""
     bench.home.kill_daemon()
     shutil.rmtree(project.store_folder, ignore_errors=True)
-    client.request(bench.home.locations, bench.home.environment, "ping")
+    bench.project(10).sync()
     os.sync()
 
 
@@ -141,8 +140,9 @@ def idle_daemon(bench):
         forget(bench, project)
         project.ask("watch", on=True)
         project.turn({"idle.txt": str(time.time())})
-        await_rest(bench)
         daemon = psutil.Process(bench.home.daemon_pid())
+        time.sleep(5)  # Past the first look at retention.
+        until(lambda daemon=daemon: daemon.cpu_percent(1) == 0, "the daemon to rest", 120)
         threads = [psutil.Process(thread.id) for thread in daemon.threads()]
         before = sum(sum(thread.num_ctx_switches()) for thread in threads)
         time.sleep(15)

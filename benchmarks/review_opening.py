@@ -86,7 +86,8 @@ def one_run(project: Project, whole_file: bool) -> list[float]:
         screen.send(_FRAMES_ARE_MARKED + "n" * whole_file)
         screen.expect_exact("keep hunk" if whole_file else _MARKER)
         figures = now()
-        screen.expect_exact("pending")
+        if "pending" not in screen.before:  # The marks may be in the same frame as the code.
+            screen.expect_exact("pending")
         figures += now()
         keys = []
         for _ in range(_KEYS):
