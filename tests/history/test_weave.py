@@ -4,7 +4,6 @@ from tests.support.ledger import History
 from tests.support.weaving import diff_of, history_of, owners, rename, signed, text
 from turnd.errors import TurndError
 from turnd.history.blame import blame
-from turnd.history.dependencies import losses
 from turnd.history.lineage import weave_of
 from turnd.model import GIT, NOBODY, TURNCTL, Credit, Evidence, Skip, not_captured
 
@@ -65,7 +64,7 @@ def test_a_redo_restores_the_owner_but_an_agent_that_writes_undone_work_again_ow
 def test_appending_after_a_last_line_without_an_end_leaves_its_owner(end):
     history = history_of(None, b"a" + end + b"b", end.join([b"a", b"b", b"c"]))
     assert owners(history.store) == ["s1", "s1", "s2"]
-    assert not losses(weave_of(history.store, "f"))
+    assert all(line.alive for line in weave_of(history.store, "f").lines)
 
 
 def test_a_binary_belongs_to_its_last_writer_also_after_a_branch_switch():
@@ -90,8 +89,9 @@ def test_a_loss_is_laid_to_the_turn_that_caused_it_and_not_to_a_later_round_trip
     history = history_of("a z", "a fix z", "a other z")
     history.change("f", text("a fix z"), CHECKOUT)
     history.change("f", text("a other z"), CHECKOUT)
-    [loss] = losses(weave_of(history.store, "f"))
-    assert (loss.change.id, loss.by.id, [line.text for line in loss.lines]) == (1, 2, [b"fix\n"])
+    weave = weave_of(history.store, "f")
+    lost = [(line.owner, weave.remover(line).id, line.text) for line in weave.lines if not line.alive]
+    assert lost == [(1, 2, b"fix\n")]
 
 
 def test_blame_can_see_through_reformatting():

@@ -13,7 +13,7 @@ _OTHERS = {
     OUTSIDE: "you, an editor, or another program",
     GIT: "a pull, checkout, merge or rebase",
     TURNCTL: "an undo, redo, restore or discard",
-    None: "older than the history, or forgotten",
+    None: "older than the history, forgotten, or not captured",
 }
 _GUESSES = {Evidence.SHELL: "inferred from a shell command", Evidence.TIMING: "inferred from timing"}
 

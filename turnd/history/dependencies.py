@@ -40,14 +40,6 @@ class Dependency(NamedTuple):
     lines: tuple[Line, ...]  # In the file's order. There may be none where the reason is `FILE`.
 
 
-class Loss(NamedTuple):
-    """Lines that one change added, and that are gone because of another."""
-
-    change: Change
-    by: Change
-    lines: tuple[Line, ...]
-
-
 _Found = tuple[int, Reason, Line | None]
 
 
@@ -85,19 +77,6 @@ def dependencies(weave: Weave, base: FileState, part: Part) -> list[Dependency]:
                 if flank not in present and flank.alive_at(edit.change) and (flank, host) not in part.events:
                     found.append((host, Reason.INSIDE, flank))
     return _grouped(weave, [*found, *_file_dependencies(weave, base, part)])
-
-
-def losses(weave: Weave) -> list[Loss]:
-    """The added lines that a later change removed and that have not come back, oldest first."""
-    lost: dict[tuple[int, int], list[Line]] = {}
-    for line in weave.lines:
-        if line.owner != BASELINE and (remover := weave.remover(line)):
-            lost.setdefault((line.owner, remover.id), []).append(line)
-    return [
-        Loss(weave.changes[owner], weave.changes[by], tuple(lines))
-        for (owner, by), lines in sorted(lost.items())
-        if weave.owner(lines[0]) and weave.known_maker(lines[0], by)
-    ]
 
 
 def _removers(weave: Weave, part: Part, restored: set[Line]) -> Iterator[_Found]:

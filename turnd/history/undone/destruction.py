@@ -75,8 +75,8 @@ def _affordable(store: Store, files: Sequence[Sequence[Change]]) -> Iterator[Seq
 def _erased(weave: Weave, changes: Sequence[Change], turn: Turn, moves: Moves) -> Iterator[_Erased]:
     for change in changes:
         for line in (line for edit in weave.edits[change.id] for line in edit.removed):
-            owner = weave.owner(line)
-            author = (owner and owner.credit.author) or _EARLIER
+            owner = weave.changes.get(line.owner)  # Even an unsure one: it may be the turn's own session.
+            author = (owner and not owner.crosses_file_set and owner.credit.author) or _EARLIER
             if author in (GIT, TURNCTL) or (turn.session and session_of(author) == turn.session):
                 continue
             if line.alive or line.events[-1] != change.id or not (line.whole or line.text.strip()):
