@@ -288,7 +288,6 @@ def test_each_hunk_has_its_own_standing_and_undo_pending_spares_the_settled(home
     desk.undo(1, hunks=[4])
     (changed,) = diff_of(desk.store, 1).files
     assert standings(desk).of_hunks(changed) == ["kept", "committed", "staged", "undone", "pending"]
-    assert standings(desk).of_changes(changed) == {1: "pending"}
     desk.undo("pending")
     assert (desk.read("f"), desk.pending()) == (file(*"ABcde"), [])
 

@@ -11,7 +11,7 @@ from turnd.store.marks import Lines, Marks
 
 
 def standings(invocation: Invocation, files: Iterable[FileDiff] = ()) -> Standings:
-    """Ask it `of_hunks(file)` or `of_changes(file)`. Naming the `files` here saves runs of git."""
+    """Ask it `of_hunks(file)`. Naming the `files` here saves runs of git."""
     return Standings(invocation.store, invocation.git, (file.path for file in files))
 
 

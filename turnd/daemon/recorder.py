@@ -22,6 +22,7 @@ from turnd.locations import Locations
 from turnd.store.faults import explain
 from turnd.store.label import continue_numbers
 from turnd.store.ledger import LINE_LIMIT
+from turnd.store.space import keep_reserve
 from turnd.store.store import Store
 from turnd.workspace.baseline import Progress
 from turnd.workspace.discover import Workspace
@@ -159,6 +160,7 @@ class Recorder:
                 observer.save_baseline(progress or (lambda done, total: None))
             store.publish()
             on_failure.pop_all()
+        keep_reserve(folder)
         log.info("saved the baseline of %r", str(self.workspace.root))
         return store, observer
 

@@ -118,12 +118,6 @@ class Standings:
         spans = [hunk.old_span for hunk in file.hunks]
         return [judge.standing(part) for part in cut_at(weave, whole, file.changes[0].id - 1, spans)]
 
-    def of_changes(self, file: FileDiff) -> dict[int, Standing]:
-        """By the id of each of `file.changes`. One that is pending in part is pending."""
-        weave, _ = file.part()
-        judge = _Judge(self._store, weave, self._head, self._index)
-        return {change.id: judge.standing(part_of(weave, [change.id])) for change in file.changes}
-
 
 class _Judge:
     def __init__(self, store: Store, weave: Weave, head: GitSide, index: GitSide) -> None:

@@ -19,7 +19,7 @@ from turnd.store.store import DATABASE, Store
 Steps = Iterator[None]
 
 RESERVE = "reserve"
-_RESERVE_BYTES = range(128 << 10, 4 * MB)
+_RESERVE_BYTES = range(128 << 10, MB)
 _CRAMPED_BYTES = 16 * MB
 _ROOMY_BYTES = 256 * MB
 _STEP_BYTES = 2 * MB
@@ -50,7 +50,7 @@ def has_slack(store: Store) -> bool:
 
 
 def keep_reserve(folder: Path) -> None:
-    """Sets an eighth of the database's size aside, up to 4 MB, where the disk can spare it."""
+    """Sets an eighth of the database's size aside, up to 1 MB, where the disk can spare it."""
     reserve = folder / RESERVE
     with suppress(OSError):
         held = reserve.stat().st_size if reserve.exists() else 0

@@ -73,6 +73,7 @@ class Tree:
         self._top = Folder()
         self._findings = Findings()
         self._hinted: set[str] = set()
+        self._hinted_folders: set[str] = set()
         self.count = 0
         self.unreadable: set[str] = set()  # Folders, which count as ignored while they stay so.
 
@@ -103,6 +104,7 @@ class Tree:
         wanted = _as_tree(paths)
         level = [_Visit("", self._top, None if sweep else wanted, "", afresh or wanted is None)]
         self._hinted = set(paths)
+        self._hinted_folders = {path.rpartition("/")[0] for path in paths}
         while level:
             questions: list[_Question] = []
             level = [below for visit in level for below in self._visit(visit, questions)]
@@ -174,6 +176,11 @@ class Tree:
             if name not in found:
                 self._drop(path, folder, name, self._findings.gone)
                 self._findings.ignored_vanished |= self._unignore(path, folder, name)
+        if not (visit.rejudge or path in self._hinted_folders):
+            known = folder.files.get  # Nearly all of a sweep ends here.
+            found = {
+                n: status for n, status in found.items() if not status or known(n) != fingerprint_of(status)
+            }
         below = (self._examine(visit, name, status, questions) for name, status in found.items())
         return [inner for inner in below if inner]
 
