@@ -20,6 +20,7 @@ _NUMBERS = struct.Struct("=ii")
 _MOST_OUTPUT = 1 << 20
 _FLOOD_TAIL = 1 << 15
 _FLOOD_PAUSE_SECONDS = 0.25  # Reading the screen at full speed would take a core from the flood itself.
+_ECHO_SECONDS = 0.002  # Woken at once, the observer would take the core that the key's echo needs.
 _MOST_HELD = 12 << 20
 _COST_OF_A_FRAME = 128
 _RETRY_SECONDS = 0.005
@@ -69,8 +70,12 @@ class Feed:
         self._add(Kind.OUTPUT, data)
 
     def input(self, data: bytes) -> None:
+        now = time.monotonic()
+        if now - self._last_sent > _ECHO_SECONDS and not self._frames:
+            self._paused_until = now + _ECHO_SECONDS
+        else:
+            self._paused_until = min(self._paused_until, now + _ECHO_SECONDS)
         self._add(Kind.INPUT, data)
-        self._paused_until = 0
 
     def resize(self, columns: int, rows: int) -> None:
         self._add(Kind.RESIZE, _NUMBERS.pack(columns, rows))
