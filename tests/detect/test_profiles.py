@@ -165,3 +165,11 @@ def test_a_broken_profile_is_refused_by_name_and_spoils_no_other(locations, text
         load_profile("claude", locations)
     assert problem in caught.value.message
     assert found("codex", locations).agent == "codex"
+
+
+def test_no_pattern_has_a_possessive_group_which_early_python_3_11_gets_wrong():
+    package = Path(__file__).parents[2] / "turnd"
+    possessive_group = re.compile(r"(?m)^[^#\n]*(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+")
+    sources = [*package.rglob("*.py"), *package.rglob("*.toml")]
+
+    assert [path.name for path in sources if possessive_group.search(path.read_text())] == []

@@ -42,8 +42,9 @@ class Mode(NamedTuple):
 
 Token = str | Command | Title | Status | Mode
 
+# Not `(?:…)*+`: before Python 3.11.5, a possessive group keeps what its last, failed round consumed.
 _TOKEN = re.compile(
-    r"""(?:\x1b\[[0-9;:]{0,128}m)*+(?:
+    r"""(?>(?:\x1b\[[0-9;:]{0,128}m)*)(?:
       (?P<text>[^\x00-\x1f\x7f-\x9f]+)
     | (?P<short>\x1b\[[0-?]{0,128}[ -/]{0,4}[@-~] | \x1b[ -/]{1,4}[0-~] | \x1b(?![]\[PX^_])[0-~] | [^\x1b])
     | (?P<string>\x1b[]PX^_][^\x07\x18\x1a\x1b]*+)(?=.)
