@@ -10,7 +10,7 @@ import psutil
 from tests.soak.user import User, prompting
 
 _SAMPLES = 60
-# What the last quarter of the run may hold beyond the second. SQLite's and the blobs' caches fill slowly.
+# What the last quarter of the run may hold beyond the second. The daemon's bounded tables fill slowly.
 _SLACK = {"MB": 0.1, "threads": 0.05, "descriptors": 0.05}
 
 
