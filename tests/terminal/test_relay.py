@@ -158,7 +158,8 @@ def test_the_exit_status_is_the_commands(project, on_terminal, line, status):
 
 @pytest.mark.parametrize("on_terminal", [True, False])
 def test_signals_are_forwarded_once_each(project, on_terminal):
-    numbers = [signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGUSR1, signal.SIGTERM]
+    # SIGINT is not first: it would merge with the typed one, if the wrapper had yet to take that.
+    numbers = [signal.SIGQUIT, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1, signal.SIGTERM]
     source = (
         f"import signal\nwanted = {set(map(int, numbers))}\n"
         "signal.pthread_sigmask(signal.SIG_BLOCK, wanted); print('go', flush=True)\n"
