@@ -18,7 +18,7 @@ from turnd.workspace.rules import Rules
 from turnd.workspace.watcher import Watcher
 
 Wanted = dict[str, "Wanted | None"]  # Names to look at. None: the whole of what is there.
-_Status = os.stat_result | None  # None: it is there, but cannot be examined.
+_Status = os.stat_result | None  # None: it is there, but was not examined, or cannot be.
 
 
 class Folder:
@@ -156,6 +156,13 @@ class Tree:
                 found[name] = None
         return found
 
+    def _list_new(self, path: str) -> dict[str, _Status]:
+        """As `_list`, where no file is known: each will be read anyway, so only folders are examined."""
+        with os.scandir(f"{self._root}/{path}/") as entries:
+            is_folder = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
+        files: dict[str, _Status] = {name: None for name in is_folder if not is_folder[name]}
+        return files | self._list(path, filter(is_folder.get, is_folder))
+
     def _visit(self, visit: _Visit, questions: list[_Question]) -> list[_Visit]:
         path, folder, wanted = visit[:3]
         if wanted is not None and (".gitignore" in wanted or ".git" in wanted):
@@ -163,7 +170,7 @@ class Tree:
             visit = visit._replace(wanted=None)
         self._watcher.watch(path, visit.afresh)
         try:
-            found = self._list(path, wanted)
+            found = self._list_new(path) if wanted is None and not folder.files else self._list(path, wanted)
         except OSError as error:
             if not path:
                 raise
