@@ -2,11 +2,11 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import click
 
-from turnctl.actions import catch_up
+from turnctl.actions import catch_up, while_catching_up
 from turnctl.invocation import Invocation
 from turnctl.render.shapes import line_text
 from turnctl.render.stats import file_name, file_summary
@@ -20,6 +20,7 @@ from turnd.history.work import require_known
 from turnd.text import printable
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
+_Plan = TypeVar("_Plan")
 _STYLES = {Sign.KEPT: (), Sign.REMOVED: (Style.RED,), Sign.ADDED: (Style.GREEN,)}
 _ANSWERS = "y: yes   n: no   a: this and the rest of the file   d: none of the rest of the file   q: no more"
 
@@ -38,25 +39,46 @@ def selection_parameters(function: _Function) -> _Function:
     return click.argument("selector", metavar="SEL")(function)
 
 
-def choose(
-    invocation: Invocation, verb: str, selector: str, numbers: Sequence[int], ask: bool
-) -> tuple[Selection, Sequence[int] | None]:
-    """The selection, as of now, and its chosen hunks, or None for all of it."""
+class Choice(NamedTuple):
+    selection: Selection  # As of now.
+    hunks: Sequence[int] | None  # None is all of it.
+
+
+def choose(invocation: Invocation, verb: str, selector: str, numbers: Sequence[int], ask: bool) -> Choice:
+    return choose_and_plan(invocation, verb, selector, numbers, ask, Choice)
+
+
+def choose_and_plan(
+    invocation: Invocation,
+    verb: str,
+    selector: str,
+    numbers: Sequence[int],
+    ask: bool,
+    plan: Callable[[Selection, Sequence[int] | None], _Plan],
+) -> _Plan:
+    """What `plan` makes of the choice. It may be called twice, so it must only read."""
     parse_selector(selector)
     if ask and numbers:
         raise BadUsage("`-p` cannot be combined with `--hunk`", "Choose one of them.")
-    catch_up(invocation)
-    require_known(invocation.store, invocation.paths)
-    selection = select(invocation, selector, for_writing=True)
-    if numbers and selection.committed:  # `show` numbers all of an author's work, committed or not.
-        selection = selection._replace(changes=resolve(invocation.store, selector, invocation.paths).changes)
     if not ask:
-        return selection, numbers or None
+        return while_catching_up(
+            invocation, lambda: plan(_selection(invocation, selector, numbers), numbers or None)
+        )
+    catch_up(invocation)
+    selection = _selection(invocation, selector, numbers)
     numbers = _ask(invocation, verb, SelectionDiff(invocation.store, selection))
     if not numbers:
         raise TurndError("No hunk was chosen, so nothing was done")
     catch_up(invocation)  # Others may have gone on working meanwhile.
-    return selection, numbers
+    return plan(selection, numbers)
+
+
+def _selection(invocation: Invocation, selector: str, numbers: Sequence[int]) -> Selection:
+    require_known(invocation.store, invocation.paths)
+    selection = select(invocation, selector, for_writing=True)
+    if numbers and selection.committed:  # `show` numbers all of an author's work, committed or not.
+        return selection._replace(changes=resolve(invocation.store, selector, invocation.paths).changes)
+    return selection
 
 
 def _ask(invocation: Invocation, verb: str, diff: SelectionDiff) -> list[int]:

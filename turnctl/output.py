@@ -15,6 +15,7 @@ class Output:
         capable = self.is_terminal and environment.get("TERM") != "dumb"
         self.color = color == "always" or (color == "auto" and capable and not environment.get("NO_COLOR"))
         self._may_page = pager and capable
+        self._said: set[str] = set()
 
     @property
     def width(self) -> int | None:
@@ -44,6 +45,11 @@ class Output:
     def say(self, line: str) -> None:
         """Tells the user something that is not the command's data."""
         sys.stderr.write(line + "\n")
+
+    def say_once(self, line: str) -> None:
+        if line not in self._said:
+            self._said.add(line)
+            self.say(line)
 
 
 def _write(lines: Iterable[str], stream: IO[bytes]) -> None:

@@ -23,8 +23,8 @@ def select(invocation: Invocation, text: str | None, for_writing: bool = False) 
     if unsure := selection.ambiguous:
         names = headline(", ".join(f"c{change.id} {change.path}" for change in unsure[:20]), 160)
         count = counted(len(unsure), "ambiguous change")
-        invocation.output.say(f"Warning: {count} may be part of {selection.description}: {names}")
-        invocation.output.say(
+        invocation.output.say_once(
+            f"Warning: {count} may be part of {selection.description}: {names}\n"
             f"Hint: If you know the author, run `turnctl assign c{unsure[0].id} --to AUTHOR`."
         )
     return selection

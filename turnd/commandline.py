@@ -74,6 +74,7 @@ def report(error: TurndError) -> None:
 
 
 def run_program(program: click.Group, name: str) -> NoReturn:
+    gc.set_threshold(20_000)  # Modules, weaves and captures are a great many small objects, and no garbage.
     try:
         status = program.main(prog_name=name, standalone_mode=False)
     except TurndError as error:

@@ -185,3 +185,28 @@ def test_the_next_command_settles_an_undo_whose_daemon_was_killed(home, write):
     assert project.tree() == (before if write > 21 else after)
     project.sync()
     assert len(project.changes()) == (20 if write > 21 else 10)
+
+
+def test_a_plan_takes_in_a_write_that_only_the_sweep_finds(home):
+    project = home.project("shop", {"f": text("a b c d e")})
+    os.link(project.root / "f", home.folder / "link")
+    project.turn({"f": text("ONE b c d e")})
+    project.turn({"g": "unrelated\n"})
+    (home.folder / "link").write_text(text("ONE b c d MINE"))
+
+    project.turnctl("undo", 1)
+
+    assert project.read("f") == text("a b c d MINE")
+
+
+def test_a_refusal_is_withdrawn_if_the_sweep_finds_its_cause_gone(home):
+    project = home.project("shop", {"f": text("a b c")})
+    os.link(project.root / "f", home.folder / "link")
+    project.turn({"f": text("ONE b c")})
+    project.write("f", text("MINE b c"))
+    assert project.turnctl("undo", 1, check=False).status == 3
+    (home.folder / "link").write_text(text("ONE b c"))
+
+    project.turnctl("undo", 1)
+
+    assert project.read("f") == text("a b c")

@@ -1,6 +1,5 @@
 """`turnctl review`."""
 
-import gc
 import sys
 
 import click
@@ -33,7 +32,6 @@ def review(invocation: Invocation, selector: str | None, comments: bool) -> None
     if selector is not None:
         scope = select(invocation, selector)
         invocation.store.db.rollback()  # The screen has a connection of its own.
-    gc.set_threshold(50_000)  # A long file is a great many small tuples, and no garbage.
     sys.setswitchinterval(0.001)  # Drawing should not wait for the threads that read.
     from turnctl.review.app import ReviewApp
 

@@ -5,14 +5,15 @@ from typing import TypeVar
 
 import click
 
-from turnctl.actions import catch_up, work_of
+from turnctl.actions import while_catching_up, work_of
 from turnctl.actions.undoing import Written, carry_out
-from turnctl.choosing import choose, selection_parameters
+from turnctl.choosing import choose_and_plan, selection_parameters
 from turnctl.invocation import PATHS, Invocation, command, dry_run_option, yes_option
 from turnctl.render.plans import exception_lines, write_lines
 from turnctl.render.styles import Painter
 from turnd.errors import BadUsage, Conflict, TurndError
 from turnd.history.plans import Plan
+from turnd.history.selection import Selection
 from turnd.history.undoing import OnConflict, plan_redo, plan_undo
 from turnd.model import OUTSIDE
 from turnd.store.operations import Action
@@ -71,11 +72,16 @@ def undo(
     An author alone means its uncommitted work. `turnctl redo` takes an undo back.
     """
     on_conflict = _on_conflict(with_dependents, skip_conflicts)
-    selection, hunks = choose(invocation, "Undo", selector, numbers, ask)
-    if selection.committed and not selection.changes:
+
+    def plan_for(selection: Selection, hunks: Sequence[int] | None) -> Plan | None:
+        if selection.committed and not selection.changes:
+            return None
+        return plan_undo(work_of(invocation, selection, hunks), on_conflict)
+
+    plan = choose_and_plan(invocation, "Undo", selector, numbers, ask, plan_for)
+    if plan is None:
         invocation.output.say(f"Nothing to undo: any work of {selector} here is committed or already undone.")
         return
-    plan = plan_undo(work_of(invocation, selection, hunks), on_conflict)
     run_plan(invocation, plan, force, dry_run, ask_first=selector == OUTSIDE and not (yes or ask))
 
 
@@ -91,8 +97,8 @@ def redo(
     Run it again for the one before.
     """
     on_conflict = _on_conflict(with_dependents, skip_conflicts)
-    catch_up(invocation)
-    run_plan(invocation, plan_redo(invocation.store, on_conflict), force, dry_run)
+    plan = while_catching_up(invocation, lambda: plan_redo(invocation.store, on_conflict))
+    run_plan(invocation, plan, force, dry_run)
 
 
 def run_plan(invocation: Invocation, plan: Plan, force: bool, dry_run: bool, ask_first: bool = False) -> None:

@@ -44,7 +44,6 @@ def serve(on_demand: bool) -> None:
         refresh_launcher(locations)  # After an upgrade, lasting hooks get the new client.
     server = Server(locations, environment, on_demand)
     gc.freeze()  # Collections during a large capture need not walk every module again.
-    gc.set_threshold(20_000)
     if on_demand and os.fork():
         os._exit(0)
     server.listen()

@@ -69,6 +69,10 @@ class Connection:
 
     def request(self, op: str, on_progress: OnProgress | None = None, **fields: Any) -> Message:
         self.send(op, **fields)
+        return self.reply(on_progress)
+
+    def reply(self, on_progress: OnProgress | None = None) -> Message:
+        """Waits for the answer to what was sent, and raises it if it is an error."""
         while True:
             message = self.receive()
             if "ok" in message:
