@@ -18,6 +18,8 @@ from turnd.terminal.left_on import ModesLeftOn
 from turnd.terminal.outer import CC, OuterTerminal, size_of, window_of
 
 _BATCH = 1 << 16
+# A pty gives 4 KB at a time. Four of those cost far less together; with more, the terminal waits idle.
+_OUTPUT_BATCH = 16_000
 _MORE_THAN_A_PTY_HOLDS = 4 * _BATCH
 _MOST_GIVEN_BACK = 1024  # More is the rest of a paste, which is not for the shell.
 _FOREGROUND_POLL_SECONDS = 0.05  # `fg` sends no signal to a job that is running.
@@ -147,10 +149,9 @@ class Relay:
         self._last_typed = data
 
     def _read_command(self) -> int:
-        # A pty gives 4 KB at a time, and a flood is far cheaper to pass on in larger pieces.
         pieces, size = [], 0
         try:
-            while size < _BATCH and (piece := os.read(self._job.pty, _BATCH)):
+            while size < _OUTPUT_BATCH and (piece := os.read(self._job.pty, _BATCH)):
                 pieces.append(piece)
                 size += len(piece)
         except OSError:
