@@ -19,16 +19,16 @@ from turnd import __version__
 from turnd.agents.hooks.lasting import HookState, hook_statuses
 from turnd.agents.profile import load_profile, profile_names
 from turnd.config import MB, Config, load_config
-from turnd.daemon.bursts import WATCHED
 from turnd.daemon.client import Message, connect_if_running
 from turnd.errors import BadInput, TurndError
 from turnd.model import Skip
 from turnd.service.managers import service_status
 from turnd.store.check import fault_of
 from turnd.store.clock import DAY
+from turnd.store.facts import Fact
 from turnd.store.label import workspace_of
 from turnd.store.operations import Operations
-from turnd.store.retention import WARNING, history_bytes
+from turnd.store.retention import history_bytes
 from turnd.store.salvage import kept_aside
 from turnd.store.space import folder_bytes, free_bytes
 from turnd.store.store import DATABASE, Store
@@ -175,13 +175,13 @@ class _Doctor:
     def watches(self) -> Findings:
         if self._store is None:
             return
-        if trouble := self._store.fact("watch_trouble"):
+        if trouble := self._store.fact(Fact.WATCH_TROUBLE):
             yield Finding(
                 Level.PROBLEM,
                 f"File events are missing ({trouble}), so turnd sweeps the tree: complete, but slower",
                 "Raise fs.inotify.max_user_watches and max_user_instances with sysctl, then `turnd stop`.",
             )
-        elif not self._store.fact(WATCHED):
+        elif not self._store.fact(Fact.WATCHED):
             yield Finding(Level.OK, "File events work; the workspace is recorded while an agent runs")
         elif self._ping:
             yield Finding(Level.OK, "File events work; the workspace is watched all the time")
@@ -196,7 +196,7 @@ class _Doctor:
         skipped: dict[Skip | None, list[str]] = defaultdict(list)
         for path, version in self._store.files.skipped().items():
             skipped[version.reason].append(path)
-        folders = json.loads(self._store.fact("unreadable_folders", "[]"))
+        folders = json.loads(self._store.fact(Fact.UNREADABLE_FOLDERS, "[]"))
         for folder in folders:
             skipped[Skip.UNREADABLE].append(f"{folder}/")
         for reason, paths in skipped.items():
@@ -222,7 +222,7 @@ class _Doctor:
         limits = self._config.retention
         past = f"{byte_size(history_bytes(self._store))} of {byte_size(limits.size_mb * MB)}"
         yield Finding(Level.OK, f"{past} beyond the current files, kept for {limits.days:g} days")
-        if warning := self._store.fact(WARNING):
+        if warning := self._store.fact(Fact.RETENTION_WARNING):
             yield Finding(Level.NOTE, warning, "`turnctl gc --dry-run` shows what would go next.")
         (latest,) = self._store.db.execute("SELECT max(time) FROM changes").fetchone()
         if latest and latest > time.time() + DAY:
@@ -269,7 +269,7 @@ class _Doctor:
         """None also where it cannot be read, which `workspace` reports."""
         try:
             store = Store.open_for_reading(self._folder) if self._folder else None
-            return store if store and store.fact("root") else None
+            return store if store and store.fact(Fact.ROOT) else None
         except (TurndError, sqlite3.DatabaseError, OSError):
             return None
 

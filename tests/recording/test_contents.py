@@ -11,6 +11,7 @@ import pytest
 from tests.support.recorder import capture, recorder_of
 from tests.support.waiting import until
 from turnd.model import Kind, Skip
+from turnd.store.facts import Fact
 from turnd.workspace import reading, tree
 
 
@@ -90,7 +91,7 @@ def test_an_unreadable_file_or_folder_is_never_taken_for_absent(project, monkeyp
         patch.setattr(tree.os, "listdir", refusing(os.listdir, "/vault"))
         with recorder_of(project), project.store() as store:
             assert store.files.version("locked").reason is Skip.UNREADABLE
-            assert store.fact("unreadable_folders") == '["vault"]'
+            assert store.fact(Fact.UNREADABLE_FOLDERS) == '["vault"]'
             assert store.files.version("README.md").kind is Kind.FILE
 
     with recorder_of(project):

@@ -16,9 +16,10 @@ from turnd.daemon.upkeep import collect_stores, collect_vanished
 from turnd.model import TURNCTL, Credit, Evidence, Outcome, Skip
 from turnd.store.check import check
 from turnd.store.clock import DAY, Clock
+from turnd.store.facts import Fact
 from turnd.store.marks import Marks
 from turnd.store.operations import Action, Operation, Operations
-from turnd.store.retention import WARNING, history_bytes
+from turnd.store.retention import history_bytes
 from turnd.store.store import Store
 from turnd.workspace.discover import Workspace
 
@@ -51,7 +52,7 @@ class Shelf(History):
 
     @property
     def warning(self):
-        return self.store.fact(WARNING, "")
+        return self.store.fact(Fact.RETENTION_WARNING, "")
 
 
 @pytest.fixture

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from turnd.history.lines import is_text
 from turnd.model import GIT, Credit, Evidence
+from turnd.store.facts import Fact
 from turnd.store.store import Store
 from turnd.workspace.git import Git, GitFailed
 from turnd.workspace.reflog import Entry, Reflog
 from turnd.workspace.rules import Repository
-
-_OFFSETS = "reflog_offsets"
 
 
 class FileMove(NamedTuple):
@@ -28,7 +27,7 @@ class Checkouts:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._offsets: dict[str, int] = json.loads(store.fact(_OFFSETS, "{}"))
+        self._offsets: dict[str, int] = json.loads(store.fact(Fact.REFLOG_OFFSETS, "{}"))
         self._reflogs: dict[str, Reflog] = {}
 
     @property
@@ -54,7 +53,7 @@ class Checkouts:
         offsets = {folder: reflog.offset for folder, reflog in self._reflogs.items()}
         if offsets != self._offsets:
             self._offsets = offsets
-            self._store.set_fact(_OFFSETS, json.dumps(offsets))
+            self._store.set_fact(Fact.REFLOG_OFFSETS, json.dumps(offsets))
         return moves
 
 

@@ -5,8 +5,6 @@ import time
 from turnd.model import Credit, Evidence, Outcome, Turn, TurnKind
 from turnd.store.store import Store
 
-WATCHED = "watched"
-
 
 class Bursts:
     def __init__(self, store: Store) -> None:

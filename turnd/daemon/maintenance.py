@@ -20,9 +20,10 @@ from turnd.errors import NoHistory, StoreFault, TurndError
 from turnd.model import Skip
 from turnd.store import forgetting
 from turnd.store.clock import DAY, Clock
+from turnd.store.facts import Fact
 from turnd.store.faults import explain
 from turnd.store.operations import Operations
-from turnd.store.retention import GRACE_DAYS, WARNING, Plan, plan_retention
+from turnd.store.retention import GRACE_DAYS, Plan, plan_retention
 from turnd.store.salvage import DRAFT, kept_aside
 from turnd.store.space import Space, Steps, has_slack, keep_reserve, spend_reserve
 from turnd.store.store import Store
@@ -121,7 +122,7 @@ class Maintenance:
     def apply_limits(self, limits: Retention, clock: Clock, patience: float = 0) -> list[Plan]:
         """Returns each plan that was carried out, and last the one that found no more to do."""
         self._remove_leftovers(clock.now - limits.days * DAY)
-        if self.store.fact(forgetting.TIDYING_OWED) or has_slack(self.store):
+        if self.store.fact(Fact.TIDYING_OWED) or has_slack(self.store):
             self.tidy(patience)
         plans = [self.plan(limits, clock)]
         while (plan := plans[-1]) and len(plans) <= _MOST_ROUNDS:
@@ -137,7 +138,7 @@ class Maintenance:
         clock.missing_since = None
         clock.save(self.folder)
         with self._recorder.lock:
-            self.store.set_fact(WARNING, self.warning(limits, clock, plan))
+            self.store.set_fact(Fact.RETENTION_WARNING, self.warning(limits, clock, plan))
         return plans
 
     def warning(self, limits: Retention, clock: Clock, plan: Plan) -> str | None:

@@ -14,14 +14,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from turnd.config import MB, Config, load_config
-from turnd.daemon.bursts import WATCHED
 from turnd.daemon.capturer import WHILE_DOWN, Capturer
 from turnd.daemon.roster import Roster
 from turnd.errors import BadInput, StoreFault, TurndError
 from turnd.locations import Locations
+from turnd.store.facts import Fact
 from turnd.store.faults import explain
 from turnd.store.label import continue_numbers
-from turnd.store.ledger import LINE_LIMIT
 from turnd.store.space import keep_reserve
 from turnd.store.store import Store
 from turnd.workspace.baseline import Progress
@@ -124,7 +123,7 @@ class Recorder:
                 raise
         store, observer = self._load(folder) if Store.exists(folder) else self._begin(folder, progress)
         try:
-            self.watched = bool(store.fact(WATCHED))
+            self.watched = bool(store.fact(Fact.WATCHED))
             capturer = Capturer(store, observer)
         except BaseException:
             observer.close()
@@ -166,9 +165,9 @@ class Recorder:
 
     def _catch_up(self, recording: Recording) -> None:
         store, capturer, roster = recording
-        store.set_fact("git_dir", bytes(self.workspace.git_dir) if self.workspace.git_dir else None)
+        store.set_fact(Fact.GIT_DIR, bytes(self.workspace.git_dir) if self.workspace.git_dir else None)
         store.ledger.line_limit = int(self.config.limits.lines_mb * MB)
-        store.set_fact(LINE_LIMIT, store.ledger.line_limit)
+        store.set_fact(Fact.LINE_LIMIT, store.ledger.line_limit)
         roster.restore()
         departed = roster.departed(self.listeners.__contains__)
         for member in departed:

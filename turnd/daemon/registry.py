@@ -1,7 +1,6 @@
 """The workspaces that the daemon has open. One that nobody uses or watches is let go."""
 
 import logging
-import os
 import sqlite3
 import threading
 import time
@@ -10,11 +9,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from turnd.daemon.bursts import WATCHED
 from turnd.daemon.chores import Chores
 from turnd.daemon.recorder import Recorder
 from turnd.errors import TurndError
 from turnd.locations import Locations
+from turnd.store.facts import Fact
+from turnd.store.label import workspace_in
 from turnd.store.store import Store
 from turnd.workspace.discover import Workspace
 
@@ -66,11 +66,8 @@ class Registry:
         for folder in self._locations.stores.glob("*"):
             try:
                 with closing(Store.open_for_reading(folder)) as store:
-                    if store.fact(WATCHED):
-                        git_dir = store.fact("git_dir")
-                        with self.using(
-                            Workspace(store.root, git_dir and Path(os.fsdecode(git_dir)))
-                        ) as recorder:
+                    if store.fact(Fact.WATCHED):
+                        with self.using(workspace_in(store)) as recorder:
                             recorder.watched = True
             except (TurndError, sqlite3.DatabaseError, OSError) as error:
                 log.warning("cannot read the store %r: %s", folder.name, error)

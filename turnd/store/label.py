@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from turnd.errors import DamagedStore
+from turnd.store.facts import Fact
 from turnd.store.store import Store
 from turnd.workspace.discover import Workspace
 
@@ -23,7 +24,7 @@ class Label(NamedTuple):
     @classmethod
     def of(cls, store: Store) -> Self:
         numbers = dict(store.db.execute("SELECT name, seq FROM sqlite_sequence WHERE name != 'changes'"))
-        return cls(str(store.root), bool(store.fact("watched")), numbers)
+        return cls(str(store.root), bool(store.fact(Fact.WATCHED)), numbers)
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:
@@ -56,12 +57,16 @@ def continue_numbers(store: Store) -> None:
         keep_numbers(store, label.numbers)
 
 
+def workspace_in(store: Store) -> Workspace:
+    git_dir = store.fact(Fact.GIT_DIR)
+    return Workspace(store.root, Path(os.fsdecode(git_dir)) if git_dir else None)
+
+
 def workspace_of(folder: Path) -> Workspace | None:
     """Whose store this is, if that can be told."""
     try:
         with closing(Store.open_for_reading(folder)) as store:
-            git_dir = store.fact("git_dir")
-            return Workspace(store.root, Path(os.fsdecode(git_dir)) if git_dir else None)
+            return workspace_in(store)
     except (sqlite3.DatabaseError, DamagedStore, TypeError):
         label = Label.load(folder)
         return Workspace(Path(label.root)) if label else None

@@ -11,7 +11,8 @@ from turnd.model import Change, Outcome, Session, Skip, Turn, TurnKind, not_capt
 from turnd.store import check
 from turnd.store.blobs import digest_of
 from turnd.store.check import Damage, Problem
-from turnd.store.forgetting import FORGOTTEN, TIDYING_OWED, drop_versions, rewrite, warn_turns
+from turnd.store.facts import Fact
+from turnd.store.forgetting import FORGOTTEN, drop_versions, rewrite, warn_turns
 from turnd.store.space import replace_content
 from turnd.store.store import Store
 from turnd.text import counted
@@ -37,7 +38,7 @@ def repair(store: Store) -> Repair:
     for path in check.recorded_paths(store):
         _mend_chain(store, path, done)
     recount(store)
-    store.set_fact(TIDYING_OWED, True)
+    store.set_fact(Fact.TIDYING_OWED, True)
     return done
 
 

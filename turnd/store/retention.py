@@ -17,7 +17,6 @@ from turnd.store.space import database_bytes
 from turnd.store.store import Store
 from turnd.text import byte_size, counted
 
-WARNING = "retention_warning"
 GRACE_DAYS = 7
 
 _LARGE_BYTES = 100 << 10

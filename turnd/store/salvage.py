@@ -17,6 +17,7 @@ from turnd.model import NameSource, Outcome
 from turnd.store.blobs import digest_of
 from turnd.store.check import GARBLED
 from turnd.store.clock import CLOCK
+from turnd.store.facts import Fact
 from turnd.store.label import Label, keep_numbers
 from turnd.store.repair import recount
 from turnd.store.space import RESERVE, folder_bytes, free_bytes
@@ -103,7 +104,8 @@ def afresh(folder: Path, root: Path) -> Iterator[Store]:
     label = Label.load(folder)
     with closing(_Wreck(folder)) as old:
         numbers = old.numbers()
-        watched = old.rows("SELECT value FROM meta WHERE key = 'watched'") or [(label and label.watched,)]
+        stored = old.rows("SELECT value FROM meta WHERE key = ?", Fact.WATCHED)
+        watched = bool(stored[0][0] if stored else label and label.watched)
         live = "SELECT number FROM sessions WHERE ended IS NULL"
         kept = {
             "sessions": old.rows(f"SELECT * FROM sessions WHERE number IN ({live})"),
@@ -119,7 +121,7 @@ def afresh(folder: Path, root: Path) -> Iterator[Store]:
     if free_bytes(folder) < folder_bytes(folder) + _SPARE_BYTES:
         for name in _PARTS:  # There is no room for both.
             (folder / name).unlink(missing_ok=True)
-        Label(str(root), bool(watched[0][0]), numbers).save(folder)
+        Label(str(root), watched, numbers).save(folder)
     with replacement(folder, root) as new:
         yield new
         for table, rows in kept.items():
@@ -127,7 +129,7 @@ def afresh(folder: Path, root: Path) -> Iterator[Store]:
                 _put(new, table, row)
         _drop_garbled(new)
         keep_numbers(new, numbers)
-        new.set_fact("watched", bool(watched[0][0]))
+        new.set_fact(Fact.WATCHED, watched)
         new.db.execute("UPDATE sessions SET name = NULL WHERE name_source = ?", (NameSource.PROMPT,))
         new.db.execute(
             "UPDATE subagents SET turn = NULL, task = NULL WHERE turn NOT IN (SELECT number FROM turns)"

@@ -10,6 +10,7 @@ from typing import Any, Self
 from turnd.errors import DamagedStore, StoreFault
 from turnd.locations import make_private_folder
 from turnd.store.blobs import Blobs
+from turnd.store.facts import Fact
 from turnd.store.files import Files
 from turnd.store.ledger import Ledger
 from turnd.store.schema import FORMAT_VERSION, SCHEMA
@@ -71,7 +72,7 @@ class Store:
                 "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;"
                 f"PRAGMA cache_size = -16384; BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
             )
-            store.set_fact("root", os.fsencode(root))
+            store.set_fact(Fact.ROOT, os.fsencode(root))
         except BaseException:
             store.discard_draft()
             raise
@@ -124,18 +125,18 @@ class Store:
             self.blobs.drop_cache()
             raise
 
-    def fact(self, key: str, default: Any = None) -> Any:
+    def fact(self, key: Fact, default: Any = None) -> Any:
         """A value from the `meta` table."""
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
         return default if row is None or row[0] is None else row[0]
 
-    def set_fact(self, key: str, value: str | bytes | float | None) -> None:
+    def set_fact(self, key: Fact, value: str | bytes | float | None) -> None:
         if self.fact(key) != value:
             self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))
 
     @property
     def root(self) -> Path:
-        return Path(os.fsdecode(self.fact("root")))
+        return Path(os.fsdecode(self.fact(Fact.ROOT)))
 
 
 def _connect(address: str) -> sqlite3.Connection:

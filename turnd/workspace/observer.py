@@ -13,6 +13,7 @@ from turnd.config import MB, Config
 from turnd.errors import TurndError
 from turnd.locations import Locations
 from turnd.model import ABSENT, Kind, Skip, Version, not_captured
+from turnd.store.facts import Fact
 from turnd.store.store import Store
 from turnd.workspace.baseline import Progress, copy_files
 from turnd.workspace.discover import Workspace
@@ -143,8 +144,8 @@ class Observer:
             added=[path for path in changed if changed[path]],
             removed=[path for path in changed if not changed[path]],
         )
-        self._store.set_fact("unreadable_folders", json.dumps(sorted(self.tree.unreadable)))
-        self._store.set_fact("watch_trouble", self.watcher.trouble)
+        self._store.set_fact(Fact.UNREADABLE_FOLDERS, json.dumps(sorted(self.tree.unreadable)))
+        self._store.set_fact(Fact.WATCH_TROUBLE, self.watcher.trouble)
 
     def _identify_root(self) -> tuple[int, int]:
         try:

@@ -4,9 +4,9 @@ import os
 
 from turnd import __version__
 from turnd.daemon.auditor import audit_ended_turns
-from turnd.daemon.bursts import WATCHED
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
+from turnd.store.facts import Fact
 
 
 @route
@@ -56,6 +56,6 @@ def watch(context: Context, request: Watch) -> Message:
     with context.holding(request) as (recorder, (store, capturer, _)), recorder.writing():
         capturer.capture()
         capturer.bursts.close()
-        store.set_fact(WATCHED, request.on)
+        store.set_fact(Fact.WATCHED, request.on)
         recorder.watched = request.on
         return {"files": capturer.observer.tree.count}
