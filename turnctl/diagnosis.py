@@ -7,7 +7,7 @@ import sqlite3
 import stat
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from enum import StrEnum
 from functools import cached_property
@@ -32,7 +32,7 @@ from turnd.store.retention import history_bytes
 from turnd.store.salvage import kept_aside
 from turnd.store.space import folder_bytes, free_bytes
 from turnd.store.store import DATABASE, Store
-from turnd.text import byte_size, counted, headline
+from turnd.text import byte_size, counted, listed
 
 _PING_SECONDS = 5
 _LOW_DISK_BYTES = 100 * MB
@@ -201,7 +201,7 @@ class _Doctor:
             skipped[Skip.UNREADABLE].append(f"{folder}/")
         for reason, paths in skipped.items():
             remedy = _SKIP_REMEDIES.get(reason or Skip.LOST, "They are read again when turnd next records.")
-            yield Finding(Level.NOTE, f"Not recorded ({reason}): {_some(paths)}", remedy)
+            yield Finding(Level.NOTE, f"Not recorded ({reason}): {listed(sorted(paths))}", remedy)
 
     def disk(self) -> Findings:
         data = self._locations.data
@@ -311,10 +311,3 @@ def _left_over(folder: Path) -> Findings:
         yield Finding(
             Level.NOTE, message, f"It is removed after the age limit. To remove it now, delete {aside}"
         )
-
-
-def _some(paths: Iterable[str]) -> str:
-    first, *others = sorted(paths)
-    return headline(", ".join([first, *others[:4]]), 160) + f" and {len(others) - 4:,} more" * (
-        len(others) > 4
-    )

@@ -1,5 +1,7 @@
 """Users' text, made safe to show or store."""
 
+from collections.abc import Iterable
+
 
 def printable(text: str, keep: str = "") -> str:
     """Spells out what a terminal would obey or hide, except the characters in `keep`."""
@@ -22,6 +24,13 @@ def headline(text: str, width: int = 72) -> str:
     """The start of a text, on one safe line."""
     line = printable(" ".join(text[: width * 8].split()))
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    """The first few names, each once, and how many more there are."""
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
+    return ", ".join(map(printable, distinct[:most])) + more
 
 
 def storable(text: str) -> str:

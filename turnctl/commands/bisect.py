@@ -19,18 +19,19 @@ from turnctl.render.styles import Painter, Style
 from turnctl.render.turns import turn_heading, turn_line
 from turnd.errors import BadUsage, TurndError
 from turnd.history.diff import SelectionDiff
-from turnd.history.selection import Selection, Selector, is_under, resolve
+from turnd.history.selection import Selection, Selector, resolve
+from turnd.paths import folders_above, is_under
 from turnd.scratch.copy import ScratchCopy
 from turnd.scratch.extras import LARGEST_EXTRA
 from turnd.scratch.pythons import copied_installs
 from turnd.scratch.search import Conclusion, Point, Result, Verdict, points_to_try, search
 from turnd.store.store import Store
-from turnd.text import byte_size, counted, headline, printable
+from turnd.text import byte_size, counted, listed, printable
 
 _SKIP = 125
 _NOT_STARTED = 127
 _LAST_FAILURE = 127
-_NAMES_LISTED = 6
+_STRAYS_LISTED = 6
 
 
 @command(rest="-- COMMAND...")
@@ -146,37 +147,27 @@ def _refuse_copied_installs(invocation: Invocation, copy: ScratchCopy, points: S
             )
 
 
-def _names(paths: Sequence[str]) -> str:
-    more = f" and {len(paths) - _NAMES_LISTED:,} more" if len(paths) > _NAMES_LISTED else ""
-    return ", ".join(map(headline, paths[:_NAMES_LISTED])) + more
-
-
 def _preface(copy: ScratchCopy, points: Sequence[Point]) -> Iterator[str]:
     extras = copy.extras
     span = f"from {points[0].label} to {points[-1].label}"
     yield f"Bisecting {counted(len(points), 'state')} in a scratch copy, {span}."
     folders = set(extras.folders)
-    tops = (next((f for f in _parents(path) if f in folders), path) for path in extras.files)
+    tops = (next((f for f in folders_above(path) if f in folders), path) for path in extras.files)
     for words, paths in (
         ("Copying dependencies", [*extras.dependencies, *map(str, copy.outer_environments)]),
-        ("Ignored, so taken as they are now in every run", list(dict.fromkeys(tops))),
+        ("Ignored, so taken as they are now in every run", list(tops)),
         ("Left out as build output (`--setup` can rebuild it)", extras.built),
         (f"Left out as over {byte_size(LARGEST_EXTRA)} (`--with` brings it)", extras.too_large),
     ):
         if paths:
-            yield f"{words}: {_names(paths)}"
-
-
-def _parents(path: str) -> Iterator[str]:
-    """The outermost first."""
-    return (path[:index] for index, character in enumerate(path) if character == "/")
+            yield f"{words}: {listed(paths)}"
 
 
 def _warnings(copy: ScratchCopy) -> Iterator[str]:
     if copy.uncaptured:
-        yield f"not captured, so taken as they are now: {_names(sorted(copy.uncaptured))}"
+        yield f"not captured, so taken as they are now: {listed(sorted(copy.uncaptured))}"
     if written := copy.written_in_live_tree():
-        yield f"the work tree was written to meanwhile, by the command or by someone else: {_names(written)}"
+        yield f"the work tree was written to meanwhile, by the command or by someone else: {listed(written)}"
 
 
 def _no_culprit(conclusion: Conclusion, copy: ScratchCopy) -> TurndError:
@@ -216,10 +207,10 @@ def _lines(store: Store, conclusion: Conclusion, paint: Painter, view: View) -> 
         yield "Work that overlaps it may be the cause instead:"
     for suspect in conclusion.suspects:
         yield f"  turn {turn_line(suspect, authors, paint, view.width and view.width - 7)}"
-    for change in strays[:_NAMES_LISTED]:
+    for change in strays[:_STRAYS_LISTED]:
         yield f"  c{change.id}  {authors.painted(change.credit.author)}  {printable(change.path)}"
-    if len(strays) > _NAMES_LISTED:
-        yield f"  … and {counted(len(strays) - _NAMES_LISTED, 'more change')}"
+    if len(strays) > _STRAYS_LISTED:
+        yield f"  … and {counted(len(strays) - _STRAYS_LISTED, 'more change')}"
     if turn and selection:
         yield from ("", *turn_heading(store, turn, selection.changes, authors, paint))
     if selection:

@@ -3,7 +3,6 @@
 import math
 import os
 import sqlite3
-from collections.abc import Sequence
 from contextlib import suppress
 
 import click
@@ -12,11 +11,12 @@ from turnctl.invocation import PATHS, Invocation, command, dry_run_option, yes_o
 from turnctl.selecting import select
 from turnd.daemon.client import Message, request
 from turnd.errors import BadInput, BadUsage, TurndError
-from turnd.history.selection import Selection, is_under
+from turnd.history.selection import Selection
 from turnd.model import Outcome, Turn, is_subagent, session_of
+from turnd.paths import is_under
 from turnd.store.operations import Operations
 from turnd.store.store import Store
-from turnd.text import byte_size, counted, headline, printable
+from turnd.text import byte_size, counted, listed, printable
 
 _READERS = "another command, such as a pager or `turnctl review`, is still reading the older history"
 
@@ -119,7 +119,7 @@ def purge(invocation: Invocation, path: str, dry_run: bool, yes: bool) -> None:
     folder = invocation.locations.store(root)
     comments, names = Comments(folder), set(plan.names)
     places = [place for place in comments.load() if place.path in names or is_under(place.path, [path])]
-    what = f"{counted(plan.versions, 'past version')} of {_listed(plan.names)}"
+    what = f"{counted(plan.versions, 'past version')} of {listed(plan.names)}"
     what += f" and {counted(len(places), 'review comment')}" * bool(places)
     what += " and the damaged database that was kept" * bool(kept_aside(folder))
     if dry_run:
@@ -132,12 +132,12 @@ def purge(invocation: Invocation, path: str, dry_run: bool, yes: bool) -> None:
         _require_wiped(reply)
         say(f"Purged {what}.")
     if plan.current:
-        say(f"Warning: The current content of {_listed(plan.current)} is still on disk, and in the history.")
+        say(f"Warning: The current content of {listed(plan.current)} is still on disk, and in the history.")
         say("Hint: If it still holds the secret, take that out or delete the file, then purge it again.")
     elif os.path.lexists(root / path):
         say(f"Warning: {printable(path)} is still on disk, though not in the history.")
     if plan.copies:
-        say(f"Warning: An identical copy is still in the history, as {_listed(plan.copies)}.")
+        say(f"Warning: An identical copy is still in the history, as {listed(plan.copies)}.")
         say("Hint: Purge that too.")
 
 
@@ -245,7 +245,3 @@ def _require_wiped(reply: Message) -> None:
             "The versions are gone, but scraps of them may be left in the database's unused space",
             "Free twice the history's size, then run this command again; or run `turnctl reset`.",
         )
-
-
-def _listed(paths: Sequence[str]) -> str:
-    return headline(", ".join(paths), 200)

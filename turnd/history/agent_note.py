@@ -1,13 +1,12 @@
 """What to tell an agent about its work being taken out, so that it does not write it again."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 from turnd.history.plans import Plan
 from turnd.model import session_of
 from turnd.store.operations import Action, Operations
 from turnd.store.store import Store
-from turnd.text import printable
+from turnd.text import listed
 
 _MOST_PATHS = 8
 
@@ -16,7 +15,7 @@ def notes_for(store: Store, plan: Plan) -> dict[int, str]:
     """One line for each session concerned."""
     if plan.action is Action.REDO:
         undo = next(op for op in Operations(store).redoable() if op.id == plan.takes_back)
-        files = _listed(write.path for write in plan.writes)
+        files = listed((write.path for write in plan.writes), _MOST_PATHS)
         text = f"The user has taken back an earlier {undo.action}: your changes to {files} are back in place."
         return dict.fromkeys(undo.sessions if plan.writes else (), text)
     paths: dict[int, list[str]] = defaultdict(list)
@@ -27,17 +26,11 @@ def notes_for(store: Store, plan: Plan) -> dict[int, str]:
                 paths[session].append(write.path)
                 turns[session].update([change.credit.turn] if change.credit.turn else ())
     return {
-        session: f"The user has deliberately undone changes that you made to {_listed(paths[session])}"
-        f"{_when(turns[session])}. Read these files again before you edit them, and do not redo "
-        "those changes unless you are asked to."
+        session: f"The user has deliberately undone changes that you made to "
+        f"{listed(paths[session], _MOST_PATHS)}{_when(turns[session])}. Read these files again before you "
+        "edit them, and do not redo those changes unless you are asked to."
         for session in paths
     }
-
-
-def _listed(paths: Iterable[str]) -> str:
-    names = [printable(path) for path in dict.fromkeys(paths)]
-    more = f" and {len(names) - _MOST_PATHS:,} more" if len(names) > _MOST_PATHS else ""
-    return ", ".join(names[:_MOST_PATHS]) + more
 
 
 def _when(numbers: set[int]) -> str:

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from turnd.errors import DamagedStore, TurndError
 from turnd.history.committed import GitSide, Repositories
 from turnd.history.lineage import weave_of
-from turnd.history.plans import CROSSED, LeftOut, Plan, Write, folders_above
-from turnd.history.selection import is_under
+from turnd.history.plans import CROSSED, LeftOut, Plan, Write
 from turnd.history.uncommitted import uncommitted_part
 from turnd.model import ABSENT, Kind, Skip, Version
+from turnd.paths import folders_above_any, is_under
 from turnd.store.operations import Action
 from turnd.store.store import Store
 from turnd.text import headline
@@ -54,7 +54,7 @@ def plan_discard(store: Store, git: Git, paths: Sequence[str], size_limit: int) 
     index = GitSide(store, git, index=True)
     index.load(write.path for write in plan.writes)
     plan.writes = [_with_losses(store, index, write) for write in sorted(plan.writes, key=lambda w: w.path)]
-    plan.folders = {folder for path in plan.vacated for folder in folders_above(path)}
+    plan.folders = folders_above_any(plan.vacated)
     return plan
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from turnd.history.parts import FileState
 from turnd.model import ABSENT, Change, Kind, Skip, Version
+from turnd.paths import folders_above, folders_above_any
 from turnd.store.blobs import digest_of
 from turnd.store.operations import Action, ExactEdits
 from turnd.store.rows import under_paths
@@ -90,11 +91,6 @@ def version_of(state: FileState) -> tuple[Version, bytes | None]:
     return Version(Kind.FILE, digest_of(content), state.mode, len(content)), content
 
 
-def folders_above(path: str) -> list[str]:
-    """From the top down."""
-    return [path[:index] for index, character in enumerate(path) if character == "/"]
-
-
 class Span(NamedTuple):
     """A stretch of the ledger, and the time at which it began."""
 
@@ -113,7 +109,7 @@ def folders_made(store: Store, vacated: Iterable[str], spans: Collection[Span]) 
         time = store.db.execute(query, (os.fsencode(folder),)).fetchone()[0] or 0.0
         return any(first <= position <= last and time >= since for first, last, since in spans)
 
-    made = set(filter(is_new, {folder for path in vacated for folder in folders_above(path)}))
+    made = set(filter(is_new, folders_above_any(vacated)))
     for top in [folder for folder in made if folder.rpartition("/")[0] not in made]:
         inside, values = under_paths([top])
         rows = store.db.execute(f"SELECT DISTINCT path FROM new_folders WHERE {inside}", values)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from turnd.errors import BadUsage, TurndError
 from turnd.model import GIT, OUTSIDE, TURNCTL, Change, Evidence, Skip, Turn, author_of, session_of
+from turnd.paths import is_under
 from turnd.store.rows import under_paths
 from turnd.store.store import Store
 from turnd.text import headline
@@ -210,11 +211,6 @@ def _ambiguous(store: Store, selector: Selector, turns: Sequence[Turn], paths: S
     condition = "author = ? AND evidence = ? AND id > ? AND id <= ?"
     found = store.ledger.select(condition, [OUTSIDE, Evidence.AMBIGUOUS, first, last], paths)
     return [change for change in found if may_be_ours(change) and not change.crosses_file_set]
-
-
-def is_under(path: str, folders: Sequence[str]) -> bool:
-    """Whether `path` is at or below any of `folders`. None at all, or the empty one, means everywhere."""
-    return not folders or any(not folder or f"{path}/".startswith(f"{folder}/") for folder in folders)
 
 
 def _describe(selector: Selector, paths: Sequence[str], uncommitted: bool) -> str:

@@ -9,10 +9,11 @@ from turnd.history.committed import GitSide
 from turnd.history.diff import Status, status_of
 from turnd.history.lineage import by_file, weave_of, weave_through
 from turnd.history.parts import FileState, Part, changes_of_file, state_at, superseded
-from turnd.history.selection import is_under, with_both_halves
+from turnd.history.selection import with_both_halves
 from turnd.history.strands import BASELINE, Line
 from turnd.history.weave import Weave
 from turnd.model import Change, Skip
+from turnd.paths import is_under
 from turnd.store.store import Store
 from turnd.workspace.git import Git
 

@@ -14,17 +14,7 @@ from turnd.history.dependencies import Dependency, Reason, dependents
 from turnd.history.diff import FileDiff, file_diffs
 from turnd.history.lineage import onward
 from turnd.history.parts import FileState, Part, part_of, state_at, without
-from turnd.history.plans import (
-    CROSSED,
-    Clash,
-    LeftOut,
-    Plan,
-    Span,
-    Write,
-    folders_above,
-    folders_made,
-    version_of,
-)
+from turnd.history.plans import CROSSED, Clash, LeftOut, Plan, Span, Write, folders_made, version_of
 from turnd.history.reversal import (
     NOTHING,
     alters_file,
@@ -37,6 +27,7 @@ from turnd.history.reversal import (
 from turnd.history.weave import Weave
 from turnd.history.work import Work
 from turnd.model import Change, Version
+from turnd.paths import folders_above
 from turnd.store.operations import Action, ExactEdits, Operations
 from turnd.store.store import Store
 

@@ -17,9 +17,10 @@ from typing import Self
 from turnd.errors import TurndError
 from turnd.locations import SESSION_VARIABLE
 from turnd.model import Kind, Skip, Version
+from turnd.paths import folders_above, folders_above_any
 from turnd.scratch import pythons
 from turnd.scratch.export import remove, write_file, write_link
-from turnd.scratch.extras import Extras, changed_since, folders_above, survey
+from turnd.scratch.extras import Extras, changed_since, survey
 from turnd.scratch.process import run_to_end, uninterrupted
 from turnd.scratch.redirection import Redirection
 from turnd.store.store import Store
@@ -89,7 +90,7 @@ class ScratchCopy:
 
     def go_to(self, position: int) -> None:
         wanted = self._wanted(position)
-        folders = folders_above([*wanted, *self.extras.dependencies])
+        folders = folders_above_any([*wanted, *self.extras.dependencies])
         self.tree.mkdir(parents=True, exist_ok=True)
         self._clear("", wanted, folders)
         for live, copy in self._dependencies.items():
@@ -102,7 +103,7 @@ class ScratchCopy:
             if not os.path.lexists(self.tree / path):
                 self._place(path, source)
         for folder in self.extras.folders:
-            if wanted.keys().isdisjoint([folder, *folders_above([folder])]):
+            if wanted.keys().isdisjoint([folder, *folders_above(folder)]):
                 (self.tree / folder).mkdir(parents=True, exist_ok=True)
 
     def run(self, command: Sequence[str], folder: str, output: int) -> int:
@@ -152,9 +153,9 @@ class ScratchCopy:
             if not f"{path}/".startswith(dependencies)
         }
         self.uncaptured |= {p for p in wanted if tree[p].reason not in (None, Skip.IGNORED, Skip.SPECIAL)}
-        folders = folders_above(wanted)
+        folders = folders_above_any(wanted)
         for path in self.extras.files:
-            if path not in folders and wanted.keys().isdisjoint([path, *folders_above([path])]):
+            if path not in folders and wanted.keys().isdisjoint([path, *folders_above(path)]):
                 wanted[path] = None
         return wanted
 

@@ -1,10 +1,11 @@
 """What the work tree holds beyond its file set, sorted by whether a scratch copy should have it."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from turnd.paths import folders_above_any
 from turnd.scratch.pythons import is_environment
 
 LARGEST_EXTRA = 200 << 20
@@ -32,18 +33,10 @@ class Extras:
     too_large: list[str] = field(default_factory=list)  # Left out.
 
 
-def folders_above(paths: Iterable[str]) -> set[str]:
-    folders: set[str] = set()
-    for path in paths:
-        while (path := path.rpartition("/")[0]) and path not in folders:
-            folders.add(path)
-    return folders
-
-
 def survey(root: Path, recorded: Collection[str], wanted: Collection[str], state: Path) -> Extras:
     """`recorded` is the file set. `wanted` paths are taken whatever they are, and turnd's `state` never."""
-    extras, shared = Extras(), folders_above(recorded)
-    toward_wanted = folders_above(wanted).union(wanted)
+    extras, shared = Extras(), folders_above_any(recorded)
+    toward_wanted = folders_above_any(wanted).union(wanted)
 
     def visit(folder: str, forced: bool) -> Iterator[tuple[str, int]]:
         """Sorts out a folder's entries, and yields the plain files to copy, with their sizes."""

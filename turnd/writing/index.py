@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from turnd.errors import Conflict
 from turnd.history.committed import Repositories
-from turnd.history.plans import folders_above
 from turnd.history.staging import Entry
 from turnd.model import Kind
+from turnd.paths import folders_above, folders_above_any
 from turnd.store.store import Store
 from turnd.workspace.git import Git
 from turnd.writing.journal import stored_content
@@ -53,7 +53,7 @@ class Index:
                 "Resolve it, and `git add` it.",
             )
         new = {path for path, entry in entries.items() if entry.version.exists and path not in self.blobs}
-        above = {folder for path in new for folder in folders_above(path)}
+        above = folders_above_any(new)
         for path in self.blobs if new and not may_displace else ():
             if path not in entries and (path in above or not new.isdisjoint(folders_above(path))):
                 raise Conflict(

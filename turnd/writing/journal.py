@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from turnd.errors import Conflict, DamagedStore, TurndError
-from turnd.history.plans import folders_above
 from turnd.model import Version
+from turnd.paths import folders_above, parent_of
 from turnd.store.operations import Operation, Operations
 from turnd.store.store import Store
-from turnd.writing.work_tree import ChangedMeanwhile, WorkTree, parent_of
+from turnd.writing.work_tree import ChangedMeanwhile, WorkTree
 
 
 class Step(NamedTuple):

@@ -13,7 +13,7 @@ from turnd.history.plans import Plan, Write
 from turnd.model import ABSENT, TURNCTL, Credit, Evidence, Version
 from turnd.store.operations import Operation, Operations
 from turnd.store.store import Store
-from turnd.text import headline
+from turnd.text import listed
 from turnd.writing.journal import Journal, Step, Writer, net_steps, stored_content, survey
 from turnd.writing.work_tree import ChangedMeanwhile, is_writable_path
 
@@ -65,8 +65,7 @@ def _refuse_open_turns(store: Store, paths: set[str]) -> None:
     for turn in store.turns.open():
         if shared := sorted(paths.intersection(change.path for change in store.ledger.of_turn(turn.number))):
             raise Conflict(
-                f"Turn {turn.number} is still open, and has changed {headline(', '.join(shared), 200)}; "
-                "nothing was written",
+                f"Turn {turn.number} is still open, and has changed {listed(shared)}; nothing was written",
                 "Wait for it to end, or add `--force`.",
             )
 

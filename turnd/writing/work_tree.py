@@ -31,10 +31,6 @@ def is_writable_path(path: str) -> bool:
     return "\0" not in path and not any(name.lower() in ("", ".", "..", ".git") for name in path.split("/"))
 
 
-def parent_of(path: str) -> str:
-    return path.rpartition("/")[0]
-
-
 class WorkTree:
     def __init__(self, root: Path) -> None:
         self._root = root

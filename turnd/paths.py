@@ -1,0 +1,25 @@
+"""Paths as the history has them: from the workspace's root, with slashes. The root is the empty path."""
+
+from collections.abc import Iterable, Sequence
+
+
+def parent_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def folders_above(path: str) -> list[str]:
+    """From the top down, without the root."""
+    return [path[:index] for index, character in enumerate(path) if character == "/"]
+
+
+def folders_above_any(paths: Iterable[str]) -> set[str]:
+    folders: set[str] = set()
+    for path in paths:
+        while (path := parent_of(path)) and path not in folders:
+            folders.add(path)
+    return folders
+
+
+def is_under(path: str, folders: Sequence[str]) -> bool:
+    """Whether `path` is at or below any of `folders`. None at all, or the empty one, means everywhere."""
+    return not folders or any(not folder or f"{path}/".startswith(f"{folder}/") for folder in folders)
