@@ -88,7 +88,8 @@ def test_an_unreadable_file_or_folder_is_never_taken_for_absent(project, monkeyp
     project.write_all({"locked": "1", "vault/inner": "1"})
     with monkeypatch.context() as patch:
         patch.setattr(reading.os, "open", refusing(os.open, "/locked"))
-        patch.setattr(tree.os, "listdir", refusing(os.listdir, "/vault"))
+        for listing in ("listdir", "scandir"):
+            patch.setattr(tree.os, listing, refusing(getattr(os, listing), "/vault"))
         with recorder_of(project), project.store() as store:
             assert store.files.version("locked").reason is Skip.UNREADABLE
             assert store.fact(Fact.UNREADABLE_FOLDERS) == '["vault"]'

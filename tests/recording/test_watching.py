@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -30,8 +31,11 @@ def test_ignored_trees_and_git_are_not_watched(home):
     project.write_all({f"node_modules/p{n}/lib/index.js": "" for n in range(50)})
     project.sync()
 
-    details = (path.read_text() for path in Path(f"/proc/{home.daemon_pid()}/fdinfo").iterdir())
-    assert sum(text.count("inotify wd:") for text in details) == 3  # The root, src and the cookie's folder.
+    watches = 0
+    for descriptor in Path(f"/proc/{home.daemon_pid()}/fdinfo").iterdir():
+        with suppress(FileNotFoundError):  # A connection's may be closing.
+            watches += descriptor.read_text().count("inotify wd:")
+    assert watches == 3  # The root, src and the cookie's folder.
 
 
 @linux
