@@ -31,6 +31,10 @@ class Conflict(TurndError):
     exit_status = 3
 
 
+class OpenTurnInTheWay(Conflict):
+    code = "open-turn"
+
+
 class NoHistory(TurndError):
     code = "no-history"
 
@@ -61,7 +65,8 @@ class OutdatedDaemon(DaemonUnavailable):
 _BY_CODE = {
     kind.code: kind
     for kind in (
-        BadUsage, BadInput, Conflict, NoHistory, StoreFault, DamagedStore, DaemonUnavailable, OutdatedDaemon,
+        BadUsage, BadInput, Conflict, OpenTurnInTheWay, NoHistory, StoreFault, DamagedStore,
+        DaemonUnavailable, OutdatedDaemon,
     )
 }  # fmt: skip
 

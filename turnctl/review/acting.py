@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from enum import StrEnum
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -15,7 +16,8 @@ from turnctl.review.dialogs import MessageBox
 from turnctl.review.pages import painted_error
 from turnctl.review.reader import explained
 from turnctl.review.viewer import Refusal
-from turnd.errors import Conflict, TurndError
+from turnd.errors import Conflict, OpenTurnInTheWay, TurndError
+from turnd.history.clashes import HasDependencies, HasDependents
 from turnd.history.selection import Selection, resolve, with_both_halves
 from turnd.history.undoing import OnConflict
 from turnd.history.work import described
@@ -26,17 +28,24 @@ from turnd.workspace.git import GitFailed
 if TYPE_CHECKING:
     from turnctl.review.app import ReviewApp
 
+
+class _Override(StrEnum):
+    """What `!` does after a refusal, as an option of the command would."""
+
+    DEPENDENTS = "take out the later work too"
+    DEPENDENCIES = "take the earlier work along"
+    FORCE = "write although a turn is open"
+
+
 _Result = TypeVar("_Result")
-_Flags = frozenset[str]
+_Flags = frozenset[_Override]
 _Action = Callable[[_Flags], Awaitable[None]]
 
 _PAINT = Painter(True)
-_DEPENDENTS, _DEPENDENCIES, _FORCE = "--with-dependents", "--with-dependencies", "--force"
-# A refusal's hint names the option that gets past it. Here `!` stands for that option.
-_OFFERS = {
-    _DEPENDENTS: "take out the later work too",
-    _DEPENDENCIES: "take the earlier work along",
-    _FORCE: "write although a turn is open",
+_WAYS_PAST = {
+    HasDependents: _Override.DEPENDENTS,
+    HasDependencies: _Override.DEPENDENCIES,
+    OpenTurnInTheWay: _Override.FORCE,
 }
 
 
@@ -115,7 +124,7 @@ class Acting:
             return
 
         async def action(flags: _Flags) -> None:
-            job = partial(undoing.undo, on_conflict=_on_conflict(flags), force=_FORCE in flags)
+            job = partial(undoing.undo, on_conflict=_on_conflict(flags), force=_Override.FORCE in flags)
             self._tell(
                 await self._on(target, "Undoing", job, sweep=False), "Undid", "Press r to take it back."
             )
@@ -130,7 +139,7 @@ class Acting:
 
     async def redo(self) -> None:
         async def action(flags: _Flags) -> None:
-            job = partial(undoing.redo, on_conflict=_on_conflict(flags), force=_FORCE in flags)
+            job = partial(undoing.redo, on_conflict=_on_conflict(flags), force=_Override.FORCE in flags)
             self._tell(await self.perform("Redoing", job), "Took back", "")
 
         await self._app.loader.catch_up()
@@ -155,7 +164,7 @@ class Acting:
 
         async def action(flags: _Flags) -> None:
             plan = await self._on(
-                target, "Staging", partial(staging.stage, with_dependencies=_DEPENDENCIES in flags)
+                target, "Staging", partial(staging.stage, with_dependencies=_Override.DEPENDENCIES in flags)
             )
             first = (
                 f"Staged {plan.subject}."
@@ -171,7 +180,7 @@ class Acting:
             return
 
         async def prepare(flags: _Flags) -> None:
-            job = partial(staging.commit, with_dependencies=_DEPENDENCIES in flags)
+            job = partial(staging.commit, with_dependencies=_Override.DEPENDENCIES in flags)
 
             def check(
                 invocation: Invocation, selection: Selection, hunks: list[int] | None
@@ -242,10 +251,9 @@ class Acting:
         try:
             await action(flags)
         except (Conflict, GitFailed) as error:
-            flag = next((flag for flag in _OFFERS if flag in (error.hint or "") and flag not in flags), None)
-            if flag:
-                self._retry = _OFFERS[flag], partial(self._try, target, action, flags | {flag})
-                error.hint = f"Press ! to {_OFFERS[flag]}, or Esc to leave it."
+            if (flag := _WAYS_PAST.get(type(error))) and flag not in flags:
+                self._retry = flag, partial(self._try, target, action, flags | {flag})
+                error.hint = f"Press ! to {flag}, or Esc to leave it."
             viewer.explain(Refusal(target, painted_error(error)))
 
     async def _on(
@@ -277,7 +285,7 @@ def _run(job: Callable[[Invocation], _Result], invocation: Invocation) -> _Resul
 
 
 def _on_conflict(flags: _Flags) -> OnConflict:
-    return OnConflict.TAKE_DEPENDENTS if _DEPENDENTS in flags else OnConflict.REFUSE
+    return OnConflict.TAKE_DEPENDENTS if _Override.DEPENDENTS in flags else OnConflict.REFUSE
 
 
 def _selection_of(target: Target, invocation: Invocation) -> Selection:

@@ -26,6 +26,14 @@ class Entangled(Conflict):
         return sorted({c.change.credit.turn for c in self.clashes if c.change and c.change.credit.turn})
 
 
+class HasDependents(Entangled):
+    """Later work is in the way, and could be taken out too."""
+
+
+class HasDependencies(Entangled):
+    """Earlier work is missing, and could be taken along."""
+
+
 def clash_of(weave: Weave, dependency: Dependency, reason: str) -> Clash:
     """A line that is gone has the number of its place."""
     ranks = [line.rank for line in weave.living]

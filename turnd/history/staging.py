@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from turnd.errors import TurndError
-from turnd.history.clashes import Entangled, clash_of
+from turnd.history.clashes import Entangled, HasDependencies, clash_of
 from turnd.history.committed import GitSide, Repositories
 from turnd.history.dependencies import Reason, dependencies
 from turnd.history.lineage import path_before
@@ -88,12 +88,12 @@ def plan_stage(work: Work, with_dependencies: bool = False, commit: bool = False
         if commit and (staged := _applied(weave, index.state(weave), part)):
             plan.index_files.append(staged)
     if clashes:
-        hint = "Add `--with-dependencies` to take that work along."
-        if with_dependencies or any(clash.change is None for clash in clashes):
-            hint = f"{'Commit' if commit else 'Stage'} the older work first: `git add -p` can pick it out."
         where = "the last commit" if commit else "the index"
         opening = f"Nothing was written: {plan.subject} builds on work that is not in {where}:"
-        raise Entangled(opening, clashes, hint)
+        if with_dependencies or any(clash.change is None for clash in clashes):
+            hint = f"{'Commit' if commit else 'Stage'} the older work first: `git add -p` can pick it out."
+            raise Entangled(opening, clashes, hint)
+        raise HasDependencies(opening, clashes, "Add `--with-dependencies` to take that work along.")
     return plan
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 
 from turnd.errors import TurndError
-from turnd.history.clashes import Entangled, clash_of
+from turnd.history.clashes import Entangled, HasDependents, clash_of
 from turnd.history.dependencies import Dependency, Reason, dependents
 from turnd.history.diff import FileDiff, file_diffs
 from turnd.history.lineage import onward
@@ -136,11 +136,12 @@ class _Planner:
             plan.already_undone |= None in blocked.values()
             plan.writes = [write for index, write in enumerate(plan.writes) if index not in blocked]
         if self._clashes and self._on_conflict is not OnConflict.SKIP:
-            ways = "`--skip-conflicts` to leave those lines and do the rest."
-            if self._on_conflict is OnConflict.REFUSE:
-                ways = f"`--with-dependents` to take that work out too, or {ways}"
             opening = f"Later work depends on {plan.subject}, so nothing was written:"
-            raise Entangled(opening, self._clashes, f"Add {ways}")
+            skip = "`--skip-conflicts` to leave those lines and do the rest."
+            if self._on_conflict is OnConflict.TAKE_DEPENDENTS:
+                raise Entangled(opening, self._clashes, f"Add {skip}")
+            hint = f"Add `--with-dependents` to take that work out too, or {skip}"
+            raise HasDependents(opening, self._clashes, hint)
         plan.skipped = self._clashes
         return plan
 

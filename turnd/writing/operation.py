@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from turnd.errors import BadUsage, Conflict
+from turnd.errors import BadUsage, OpenTurnInTheWay
 from turnd.history.plans import Plan, Write
 from turnd.model import ABSENT, TURNCTL, Credit, Evidence, Version
 from turnd.store.operations import Operation, Operations
@@ -64,7 +64,7 @@ def _steps(store: Store, writes: Sequence[Write]) -> list[Step]:
 def _refuse_open_turns(store: Store, paths: set[str]) -> None:
     for turn in store.turns.open():
         if shared := sorted(paths.intersection(change.path for change in store.ledger.of_turn(turn.number))):
-            raise Conflict(
+            raise OpenTurnInTheWay(
                 f"Turn {turn.number} is still open, and has changed {listed(shared)}; nothing was written",
                 "Wait for it to end, or add `--force`.",
             )
