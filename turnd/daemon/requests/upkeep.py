@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 from turnd.config import Amount
 from turnd.daemon.client import Message
-from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
+from turnd.daemon.protocol import Context, Number, Request, WorkspaceRequest, route
 from turnd.daemon.recorder import Recorder
-from turnd.daemon.requests.turns import Number
 from turnd.errors import DamagedStore, TurndError
 from turnd.store.store import Store
 from turnd.workspace.observer import Observer
