@@ -165,6 +165,12 @@ def test_a_hooked_agent_hears_of_an_undo_and_of_its_redo(project):
     assert "paste this" in project.turnctl("undo", 1).stderr
     assert prompt() == "{}"
 
+    project.turnctl("redo")
+    project.home.configure("")
+    hook("SessionEnd")
+    assert "paste this:\n  The user has deliberately undone" in project.turnctl("undo", 1).stderr
+    assert "paste this:\n  The user has taken back" in project.turnctl("redo").stderr
+
 
 @pytest.mark.parametrize("write", range(1, 41) if os.environ.get("TURND_TEST_SCALE") else [3, 27])
 def test_the_next_command_settles_an_undo_whose_daemon_was_killed(home, write):

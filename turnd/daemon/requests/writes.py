@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from turnd.daemon.client import Message
-from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
+from turnd.daemon.protocol import Context, Number, Request, WorkspaceRequest, route
 from turnd.errors import BadUsage, Conflict
 from turnd.history.plans import Plan, Write
 from turnd.model import Kind, Version
@@ -16,7 +16,6 @@ from turnd.store.operations import Action, ExactEdits, Operations
 from turnd.store.store import Store
 from turnd.writing.operation import check, perform
 
-Number = Annotated[int, Field(ge=0, lt=1 << 62)]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 WireVersion = tuple[Kind, Digest | None, Annotated[int, Field(ge=0, le=0o7777)], Number]
 WireEdits = tuple[list[tuple[Number, Number, Number]], list[Number]]
@@ -87,7 +86,9 @@ def write_plan(context: Context, request: WritePlan) -> Message:
                 capturer.adopt(path for write in writes for path in (write.old_path, write.path))
                 if operations.unfinished():
                     recorder.close()  # Opening it again settles the journal before anything is captured.
-        return {"told": sorted(s for s in notes if hooked[s]), "unaware": sorted(unaware)}
+        # A session that has ended may have been told by hand.
+        running = {session for session in hooked if hooked[session]}
+        return {"told": sorted(running & notes.keys()), "unaware": sorted(running & unaware)}
 
 
 def _version(wire: WireVersion) -> Version:
