@@ -79,14 +79,10 @@ def _ask_daemon(locations: Locations, root: Path | None) -> _Daemon:
     return _Daemon(reply["pid"], message and f"Not recording: {message}. {hint or ''}".rstrip())
 
 
-def _open_turn(store: Store, session: Session) -> Turn | None:
-    return next(iter(store.turns.select("outcome = 'open' AND session = ?", [session.number])), None)
-
-
 def _short(store: Store, paint: Painter) -> list[str]:
     parts = []
     for session in live_sessions(store):
-        turn = _open_turn(store, session)
+        turn = store.turns.open_in(session.number)
         state = paint(session.state, _STATES[session.state][1])
         parts.append(f"{printable(session.agent)} {state}" + (f" #{turn.number}" if turn else ""))
     latest = store.turns.latest()
@@ -134,7 +130,7 @@ def _shape(root: Path | None, store: Store, daemon: _Daemon) -> dict[str, Any]:
 
 
 def _session_shape(store: Store, session: Session) -> dict[str, Any]:
-    turn = _open_turn(store, session)
+    turn = store.turns.open_in(session.number)
     return {
         "session": session.author,
         "agent": session.agent,
@@ -183,7 +179,7 @@ def _long(
 
 
 def _session_lines(store: Store, session: Session, authors: Authors, paint: Painter) -> Iterator[str]:
-    turn = _open_turn(store, session)
+    turn = store.turns.open_in(session.number)
     traits = [
         *(["hooks" if session.wrapped else "hooks only"] if session.hooked else []),
         *(["manual mode"] if session.manual else []),

@@ -49,8 +49,12 @@ class Capturer:
         self.capture(sweep=small)
         self.sweep_owed = not small
 
-    def capture_settled(self) -> None:
+    def has_unsettled(self) -> bool:
         self.unsettled.add(self.observer.watcher.take())
+        return bool(self.unsettled)
+
+    def capture_settled(self) -> None:
+        """Of the paths that `has_unsettled` knew of."""
         if hints := self.unsettled.take_settled(time.monotonic(), self.checkouts.busy):
             self.unsettled.rest(self._record(hints, False, False, None), time.monotonic())
 

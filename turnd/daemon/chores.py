@@ -8,16 +8,13 @@ from collections.abc import Callable
 
 from turnd.daemon.auditor import audit_ended_turns
 from turnd.daemon.capturer import LATE
-from turnd.daemon.pacing import QUIET
+from turnd.daemon.pacing import QUIET, Lull
 from turnd.daemon.recorder import Recorder, Recording
 from turnd.daemon.upkeep import Upkeep
 from turnd.errors import TurndError
 
 log = logging.getLogger(__name__)
 
-# Sweeps and audits wait for a lull in the requests, but not for ever.
-_LULL = 0.3
-_LONGEST_DELAY = 5
 _POLL_SECONDS = 2
 _ROLL_CALL_SECONDS = 10
 _RETRY_SECONDS = 30
@@ -31,8 +28,7 @@ class Chores(threading.Thread):
         self._upkeep = Upkeep(recorder)
         self._stopping = False
         self._needed = True
-        self._sweep_owed_since: float | None = None
-        self._audit_owed_since: float | None = None
+        self._sweep_wait, self._audit_wait = Lull(), Lull()
         self._next_settle = 0.0
         self._next_poll = 0.0
         self._next_roll_call = 0.0
@@ -86,8 +82,7 @@ class Chores(threading.Thread):
         capturer = recording.capturer
         if time.monotonic() < self._next_settle:  # Hints left with the watcher wake nobody again.
             return self._next_settle
-        capturer.unsettled.add(capturer.observer.watcher.take())
-        if not capturer.unsettled:
+        if not capturer.has_unsettled():
             return math.inf
         with self._recorder.writing():
             capturer.capture_settled()
@@ -132,11 +127,8 @@ class Chores(threading.Thread):
         return self._next_roll_call
 
     def _audit(self) -> float:
-        due = self._recorder.last_request + _LULL
-        self._audit_owed_since = self._audit_owed_since or time.monotonic()
-        if time.monotonic() < min(due, self._audit_owed_since + _LONGEST_DELAY):
+        if due := self._audit_wait.ends(self._recorder.last_request, time.monotonic()):
             return due
-        self._audit_owed_since = None
         audit_ended_turns(self._recorder)
         return time.monotonic()
 
@@ -145,11 +137,9 @@ class Chores(threading.Thread):
         capturer, recorder = recording.capturer, self._recorder
         if not capturer.sweep_owed:
             return math.inf
-        self._sweep_owed_since = self._sweep_owed_since or time.monotonic()
-        due = min(recorder.last_request + _LULL, self._sweep_owed_since + _LONGEST_DELAY)
-        if time.monotonic() < due:
+        if due := self._sweep_wait.ends(recorder.last_request, time.monotonic()):
             return due
-        capturer.sweep_owed, self._sweep_owed_since = False, None
+        capturer.sweep_owed = False
         doubts: list[str] = []
         for paths in capturer.observer.tree.doubts():
             with recorder.lock:

@@ -1,4 +1,4 @@
-"""When files that are changing have settled enough to be read. Times are monotonic."""
+"""When work that nobody waits for should be done. Times are monotonic."""
 
 from collections.abc import Iterable, Mapping
 
@@ -9,10 +9,28 @@ QUIET = 0.1
 _PATIENCE = 1  # How long one busy file may hold up the others.
 _RESTLESS = 10  # How often a file that never settles is read.
 _LONGEST_REST = 60
+_LULL = 0.3
+_LONGEST_DELAY = 5
+
+
+class Lull:
+    """A chore's wait for a pause in the requests, which does not last for ever."""
+
+    def __init__(self) -> None:
+        self._began: float | None = None
+
+    def ends(self, last_request: float, now: float) -> float | None:
+        """None once it is over. The next call then begins another."""
+        self._began = self._began or now
+        due = min(last_request + _LULL, self._began + _LONGEST_DELAY)
+        if now < due:
+            return due
+        self._began = None
+        return None
 
 
 class Unsettled:
-    """The paths that have had events since they were last read."""
+    """The paths that have had events since they were last read, and when each has settled enough."""
 
     def __init__(self) -> None:
         self._events: dict[str, tuple[float, float]] = {}  # The first and the last.

@@ -163,7 +163,7 @@ class Roster:
 
     def _join(self, row: Session) -> Member:
         session = LiveSession(row, self._store, self._capturer, self._config)
-        for turn in self._store.turns.select("outcome = 'open' AND session = ?", [row.number], last=1):
+        if turn := self._store.turns.open_in(row.number):
             session.carry_on(turn)
         member = self._members[row.number] = Member(session, TerminalFeed(session), joined=time.monotonic())
         return member

@@ -45,6 +45,9 @@ class Turns:
     def open(self) -> list[Turn]:
         return self.select("outcome = 'open'")
 
+    def open_in(self, session: int) -> Turn | None:
+        return next(iter(self.select("outcome = 'open' AND session = ?", [session], last=1)), None)
+
     def save(self, turn: Turn) -> Turn:
         """Writes `turn`. Number 0 makes a new one."""
         prompt = turn.prompt and storable(turn.prompt)
