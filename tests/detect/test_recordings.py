@@ -64,7 +64,12 @@ def test_the_other_profiles_read_no_title(agent):
     assert wrong(f"{agent}/approvals", replay(f"{agent}/approvals", change=without_titles)[1]) == []
 
 
-@pytest.mark.parametrize("recording", RECORDINGS + UNKNOWN_AGENTS)
+@pytest.mark.parametrize("recording", UNKNOWN_AGENTS)
+def test_an_agent_with_no_profile_has_its_prompts_and_outcomes(recording):
+    assert wrong(recording, replay(recording, "generic")[1], GENERIC_LATE) == []
+
+
+@pytest.mark.parametrize("recording", RECORDINGS)
 def test_the_generic_rules_find_the_boundaries(recording):
     assert wrong(recording, replay(recording, "generic")[1], GENERIC_LATE, boundaries_only=True) == []
 

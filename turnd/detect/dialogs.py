@@ -8,7 +8,7 @@ from turnd.detect.view import View, last_match, squashed
 from turnd.terminal.keys import Key
 
 _OPTION = re.compile(r"^[│┃ ]*(?P<mark>[❯›>●▶▸→◉])? *(?P<number>\d)[.)] +(?P<text>.*)", re.MULTILINE)
-_YES = re.compile(r"(?i)(?:y|a|yes|all|always|allow|approve|accept|confirm|proceed)\b")
+_YES = re.compile(r"(?i)(?:y|a|yes|all|always|allow|approve|accept|confirm|continue|proceed)\b")
 _NO = re.compile(r"(?i)(?:n|d|s|no|deny|reject|decline|cancel|skip|don't)\b")
 _DEFAULT = re.compile(r"\[(Yes|No)\]|[\[(](?:(Y)/n|y/(N))")
 _STEPS = {"up": -1, "ctrl+p": -1, "down": 1, "ctrl+n": 1}

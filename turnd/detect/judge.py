@@ -24,6 +24,7 @@ from turnd.terminal.escapes import Status, Title
 from turnd.terminal.keys import Key
 
 _DRAWING_SECONDS = 1.0  # How far the screen may lag behind a signal or a key.
+_PASTE_SECONDS = 0.005  # Between the keys of a paste that the terminal does not bracket.
 _MISMATCH_SECONDS = 10.0  # Of work that the profile does not see, before the user is told.
 _HELD_OPEN_SECONDS = 60.0  # Of silence, while a child runs or a line program's prompt has not come back.
 
@@ -141,6 +142,8 @@ class Judge:
             return
         if self._in_turn and key.name in settings.interrupt_keys:
             self._turn.interrupts.append(self._clock.now)
+        if key.name == "text" and self._clock.now - self._offer.time < _PASTE_SECONDS:
+            self._offer.runs_on = True
         if key.name in queue.edit_keys and not self._composer.draft.text:
             self._backlog.clear()
         self._composer.press(key)
@@ -154,7 +157,9 @@ class Judge:
             return
         if self._phase is Phase.OFFERED and self._offer.kind is Kind.ARGUMENT and not submission.text:
             return  # A choice in a start-up dialog.
-        if self._phase is Phase.OFFERED and self._was_taken(submission):
+        if self._phase is Phase.OFFERED and self._offer.runs_on:
+            submission = self._offer.joined(submission)
+        elif self._phase is Phase.OFFERED and self._was_taken(submission):
             self._start("another prompt followed")
         elif self._in_turn and (stopped := self._handed_back(is_prompt)) is not None:
             self._finish(stopped, "a new submit")

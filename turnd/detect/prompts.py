@@ -33,6 +33,7 @@ class Submission:
     kind: Kind
     typed: str | None = None
     shown: bool = False  # The agent has shown the text, so it is no secret.
+    runs_on: bool = False  # Text followed its Enter faster than anyone types.
 
     @property
     def text(self) -> str | None:
@@ -42,6 +43,12 @@ class Submission:
         """As when Enter completed a word, such as a file's name after `@`, and submitted nothing."""
         start = squashed(self.typed or "")[:24]
         return bool(start) and squashed(text).startswith(start.partition("@")[0] or "@")
+
+    def joined(self, later: "Submission") -> "Submission":
+        """Both as one text, for lines of one paste."""
+        if not (self.typed and later.typed):
+            return later
+        return Submission(later.time, self.kind, f"{self.typed}\n{later.typed}", self.shown and later.shown)
 
     def look_for(self, view: View) -> None:
         if self.typed and not self.shown:
