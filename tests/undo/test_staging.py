@@ -298,3 +298,58 @@ def test_an_author_means_its_uncommitted_work(desk):
     desk.turn({"f": text("ONE a b c TWO")})
     desk.undo("s1")
     assert desk.words() == "ONE a b c"
+
+
+def test_an_ignored_file_is_left_out_unless_git_tracks_it(home):
+    desk = repository(home, {"f": text("a"), "tracked.env": text("a")})
+    desk.turn({"f": text("b"), "tracked.env": text("b"), ":secret.env": "KEY\n"})
+    desk.change(".gitignore", "*.env\n")
+
+    assert [left.path for left in desk.stage(1).left_out] == [":secret.env"]
+    desk.commit(1, message="work")
+    assert desk.sh("ls-files").split() == ["f", "tracked.env"]
+    assert desk.sh("show", "--format=", "--name-only").split() == ["f", "tracked.env"]
+
+
+@pytest.mark.parametrize("action", ["stage", "commit"])
+@pytest.mark.parametrize(("flag", "tag"), [("--skip-worktree", "S"), ("--assume-unchanged", "h")])
+def test_a_flag_that_hides_private_edits_stays(desk, action, flag, tag):
+    desk.sh("update-index", flag, "f")
+    desk.change("f", text("a b c PRIVATE"))
+    desk.turn({"f": text("ONE b c PRIVATE")})
+
+    getattr(desk, action)(1)
+
+    assert (words(desk.staged()), desk.sh("ls-files", "-v")) == ("ONE b c", f"{tag} f\n")
+
+
+def test_a_turn_is_committed_without_a_file_whose_deletion_is_in_git(desk):
+    desk.turn({"f": text("a b c d"), "g": "new\n"})
+    desk.turn({"f": None})
+    desk.commit(2, message="deletion")
+
+    assert [left.path for left in desk.commit(1, message="the rest").plan.left_out] == ["f"]
+    assert desk.sh("ls-files") == "g\n"
+
+
+def test_a_hook_that_changes_the_commit_is_reported(desk):
+    hook(desk, "pre-commit", "git add f")
+    desk.change("f", text("MINE b c"))
+    desk.turn({"f": text("MINE b TWO"), "g": "new\n"})
+
+    assert desk.commit(1).altered == ["f"]
+
+
+def test_a_conflicted_file_is_refused_even_where_the_work_adds_nothing_to_our_side(desk):
+    desk.sh("checkout", "-qb", "other")
+    desk.change("f", text("a THEIRS c"))
+    desk.sh("commit", "-qam", "theirs")
+    desk.sh("checkout", "-q", "main")
+    desk.change("f", text("a OURS c"))
+    desk.sh("commit", "-qam", "ours")
+    desk.git.run("merge", "other", accept=(1,))
+    desk.change("f", desk.read("f"))
+    desk.turn({"f": text("a OURS c")})
+
+    with pytest.raises(Conflict, match="unresolved merge conflict"):
+        desk.stage(1)

@@ -12,13 +12,14 @@ from turnd.model import session_of
 from turnd.store.store import Store
 from turnd.text import headline, printable
 from turnd.writing.commit import CommitOptions, check_repository, commit_alone
-from turnd.writing.index import Index, by_repository
+from turnd.writing.index import Index
 
 
 class Committed(NamedTuple):
     plan: StagePlan  # With no `files`, there was nothing to commit.
     name: str | None = None  # The commit's short name.
     repository: str = ""  # Its folder, if it is nested in the workspace.
+    altered: Sequence[str] = ()  # The paths at which a hook made the commit differ from the plan.
 
 
 def stage(
@@ -31,10 +32,14 @@ def stage(
 ) -> StagePlan:
     """With no `files` in the result, there was nothing to stage."""
     plan = plan_stage(work_of(invocation, selection, hunks), with_dependencies)
-    shares = by_repository(plan.repositories, entries_of(plan.files))
-    indexes = [(Index(plan.repositories.git(folder)), entries) for folder, entries in shares.items()]
-    for index, entries in indexes:
+    shares = plan.repositories.shares(entries_of(plan.files))
+    touched = plan.repositories.shares({change.path: None for change in selection.changes})
+    indexes = []
+    for folder in sorted(shares.keys() | touched.keys()):
+        index, entries = Index(plan.repositories.git(folder)), shares.get(folder, {})
+        index.refuse_unmerged(touched.get(folder, ()))
         index.check(entries, with_dependencies)
+        indexes.append((index, entries))
     if not dry_run:
         for index, listing in [(i, i.store_blobs(invocation.store, entries)) for i, entries in indexes]:
             index.update(listing)
@@ -56,7 +61,7 @@ def commit(
     """The message defaults to `offered_message`. `interactive` lends git the terminal, as `edit` needs."""
     store = invocation.store
     plan = plan_stage(work_of(invocation, selection, hunks), with_dependencies, commit=True)
-    shares = by_repository(plan.repositories, entries_of(plan.files))
+    shares = plan.repositories.shares(entries_of(plan.files))
     if not shares:
         return Committed(plan)
     if len(shares) > 1:
@@ -73,9 +78,10 @@ def commit(
     if dry_run:
         check_repository(git)
         return Committed(plan, None, folder)
-    staged = by_repository(plan.repositories, entries_of(plan.index_files)).get(folder, {})
+    staged = plan.repositories.shares(entries_of(plan.index_files)).get(folder, {})
     options = CommitOptions(message, edit, interactive or edit, flags, with_dependencies)
-    return Committed(plan, commit_alone(store, git, entries, staged, options), folder)
+    name, altered = commit_alone(store, git, entries, staged, options)
+    return Committed(plan, name, folder, altered)
 
 
 def offered_message(store: Store, selection: Selection) -> str:

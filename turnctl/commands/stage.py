@@ -12,7 +12,7 @@ from turnctl.render.plans import FileRow, file_lines, left_out_lines, taken_alon
 from turnctl.render.styles import Painter
 from turnd.errors import TurndError
 from turnd.history.staging import StagePlan
-from turnd.text import counted, printable
+from turnd.text import counted, listed, printable
 
 _dependencies_option = click.option(
     "--with-dependencies", is_flag=True, help="Also take the earlier work that it builds on."
@@ -71,7 +71,7 @@ def commit(
     Git's hooks and signing run as usual. Whatever else is staged stays staged.
     """
     selection, hunks = choose(invocation, "Commit", selector, numbers, ask)
-    plan, name, repository = staging.commit(
+    plan, name, repository, altered = staging.commit(
         invocation,
         selection,
         hunks,
@@ -85,6 +85,8 @@ def commit(
     where = f" of the repository {printable(repository)}" if repository else ""
     heading = f"Would commit {plan.subject}" if dry_run else f"Committed {plan.subject} as {name}"
     _report(invocation, plan, heading, where)
+    if altered:
+        invocation.output.say(f"Warning: A hook made the commit differ from that, in {listed(altered)}.")
     if not plan.files:  # As with git, a script must be able to tell that no commit was made.
         raise TurndError(f"Nothing to commit: {_why_nothing(plan, 'the last commit')}")
 
@@ -101,5 +103,5 @@ def _report(invocation: Invocation, plan: StagePlan, heading: str, where: str = 
 
 def _why_nothing(plan: StagePlan, place: str) -> str:
     if plan.left_out:
-        return f"{plan.subject} is not captured"
+        return f"the rest of {plan.subject} adds nothing to {place}"
     return f"{plan.subject} is undone" if plan.already_undone else f"{plan.subject} adds nothing to {place}"

@@ -6,8 +6,8 @@ for the last commit. Nothing is written: no index, no object.
 """
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from turnd.history.alignment import locate
 from turnd.history.lineage import text_lines
@@ -15,7 +15,7 @@ from turnd.history.lines import is_text, split_lines
 from turnd.history.parts import FileState, state_at
 from turnd.history.strands import BASELINE
 from turnd.history.weave import Weave
-from turnd.model import ABSENT, Kind, Version
+from turnd.model import ABSENT, Change, Kind, Version
 from turnd.store.blobs import digest_of
 from turnd.store.store import Store
 from turnd.workspace.discover import Workspace, has_repository
@@ -25,6 +25,8 @@ _MAX_PATHSPECS = 200  # With more, listing everything is quicker.
 _VERSIONS_TO_CLEAN = 12  # Each costs a run of the user's filter.
 _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 _FILTERING = ("filter", "ident", "working-tree-encoding")
+
+_Value = TypeVar("_Value")
 
 
 class _Blob(NamedTuple):
@@ -56,6 +58,24 @@ class Repositories:
     def git(self, folder: str) -> Git:
         return Git(Workspace(self._outer.root / folder), self._outer.environment) if folder else self._outer
 
+    def shares(self, values: Mapping[str, _Value]) -> dict[str, dict[str, _Value]]:
+        """For each repository's folder, those of `values` that are at its paths, as it knows them."""
+        shares: dict[str, dict[str, _Value]] = {}
+        for path, value in values.items():
+            if (folder := self.around(path)) is not None:
+                shares.setdefault(folder, {})[path[len(folder) :].lstrip("/")] = value
+        return shares
+
+    def ignored(self, paths: Iterable[str]) -> set[str]:
+        """Those that `git add` would refuse: ignored, and not tracked."""
+        found = set()
+        for folder, inner in self.shares({path: path for path in paths}).items():
+            asked = os.fsencode("".join(f"./{path}\0" for path in inner))
+            # Git gives 128 for a path behind a symlink.
+            answer = self.git(folder).fields("check-ignore", "--stdin", "-z", stdin=asked, accept=(0, 1, 128))
+            found |= {inner[path[2:]] for path in answer}
+        return found
+
     def dirty_paths(self, recorded: Iterable[str]) -> set[str]:
         """The paths that may differ from their last commit, given those that the ledger has changes to."""
         homes = {path: self.around(path) for path in recorded}
@@ -81,17 +101,15 @@ class GitSide:
         self._store = store
         self._index = index
         self._blobs: dict[str, _Blob | None] = {}
+        self._times: dict[str | None, int] = {None: 0}
 
     def load(self, paths: Iterable[str]) -> None:
         """Asks git about many paths at once, which `state` would otherwise do one by one."""
-        wanted: dict[str, list[str]] = {}
-        for path in set(paths) - self._blobs.keys():
-            self._blobs[path] = None
-            if (folder := self.repositories.around(path)) is not None:
-                wanted.setdefault(folder, []).append(path[len(folder) :].lstrip("/"))
-        for folder, inner in wanted.items():
-            for blob in _read_blobs(self.repositories.git(folder), inner, self._index):
-                self._blobs[f"{folder}/{blob.path}".lstrip("/")] = blob
+        wanted = {path: path for path in paths if path not in self._blobs}
+        self._blobs |= dict.fromkeys(wanted)
+        for folder, inner in self.repositories.shares(wanted).items():
+            for blob in _read_blobs(self.repositories.git(folder), list(inner), self._index):
+                self._blobs[inner[blob.path]] = blob
 
     def state(self, weave: Weave) -> FileState:
         """A weave's file as git has it, under the latest of its names that git knows."""
@@ -109,6 +127,15 @@ class GitSide:
                 if held or 2 * known > len(state.lines) or not self._had_another_file(weave, path):
                     return state
         return locate(weave, weave.path, ABSENT, None)
+
+    def is_older_than(self, change: Change) -> bool:
+        """Whether the last commit was made before `change`, and so cannot hold it."""
+        folder = self.repositories.around(change.path)
+        if folder not in self._times:
+            asked = ("rev-list", "--timestamp", "--max-count=1", "HEAD", "--")
+            answer = self.repositories.git(folder or "").run(*asked, accept=(0, 128))
+            self._times[folder] = int(answer.split()[0]) if answer else 0
+        return self._times[folder] < change.time
 
     def _had_another_file(self, weave: Weave, path: str) -> bool:
         """Whether what git has under this name may be some other file, from before or after a rename."""

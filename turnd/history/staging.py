@@ -78,6 +78,9 @@ def plan_stage(work: Work, with_dependencies: bool = False, commit: bool = False
             continue
         base = side.state(weave)
         part, missing = _completed(plan, weave, base, part)
+        if any(clash.change is None for clash in missing) and not (base.exists or weave.version.exists):
+            plan.left_out.append(LeftOut(weave.path, "it has since been deleted"))
+            continue
         clashes += missing
         if missing or not (file := _applied(weave, base, part)):
             continue
@@ -94,7 +97,17 @@ def plan_stage(work: Work, with_dependencies: bool = False, commit: bool = False
             hint = f"{'Commit' if commit else 'Stage'} the older work first: `git add -p` can pick it out."
             raise Entangled(opening, clashes, hint)
         raise HasDependencies(opening, clashes, "Add `--with-dependencies` to take that work along.")
+    _leave_out_ignored(plan)
     return plan
+
+
+def _leave_out_ignored(plan: StagePlan) -> None:
+    """A recorded file may be ignored by now, or be recorded although it is: it may hold secrets."""
+    arriving = (file for file in plan.files if not file.existed or file.path != file.old_path)
+    ignored = plan.repositories.ignored(file.path for file in arriving if file.entry.version.exists)
+    plan.files = [file for file in plan.files if file.path not in ignored]
+    plan.index_files = [file for file in plan.index_files if file.path not in ignored]
+    plan.left_out += [LeftOut(path, "git ignores it") for path in sorted(ignored)]
 
 
 def _completed(plan: StagePlan, weave: Weave, base: FileState, part: Part) -> tuple[Part, list[Clash]]:

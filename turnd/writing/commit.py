@@ -48,8 +48,11 @@ def check_repository(git: Git) -> Path:
 
 def commit_alone(
     store: Store, git: Git, entries: Mapping[str, Entry], staged: Mapping[str, Entry], options: CommitOptions
-) -> str:
-    """Commits `entries`, and returns the commit's short name. `staged` is the same work on the index."""
+) -> tuple[str, list[str]]:
+    """Commits `entries`. `staged` is the same work on the index.
+
+    Returns the commit's short name, and the paths that a hook made it differ at.
+    """
     index_file, index = check_repository(git), Index(git)
     index.check(entries, may_displace=True)
     on_top = index.store_blobs(store, staged)
@@ -65,7 +68,8 @@ def commit_alone(
         )
         alone = Index(git, file)
         alone.check(entries, options.may_displace)
-        alone.update(alone.store_blobs(store, entries))
+        listing = alone.store_blobs(store, entries)
+        alone.update(listing)
         if _head(git) != parent:  # A commit of this index would revert the other.
             raise Conflict(
                 "Another commit came in between, so nothing was committed", "Run the command again."
@@ -76,8 +80,10 @@ def commit_alone(
             if _head(git) != parent and _is_committed(git, file):
                 _catch_up(git, alone.blobs, Index(git, file).blobs, on_top)
             raise
-        _catch_up(git, alone.blobs, Index(git, file).blobs, on_top)
-    return git.run("rev-parse", "--short", "HEAD").decode().strip()
+        planned, made = {**alone.blobs, **listing}, Index(git, file).blobs
+        _catch_up(git, alone.blobs, made, on_top)
+    altered = sorted(path for path in planned.keys() | made.keys() if planned.get(path) != made.get(path))
+    return git.run("rev-parse", "--short", "HEAD").decode().strip(), altered
 
 
 def _head(git: Git) -> str:

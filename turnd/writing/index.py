@@ -1,11 +1,10 @@
 """Putting planned contents into git's index, through git's own filters. The work tree is not touched."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from turnd.errors import Conflict
-from turnd.history.committed import Repositories
 from turnd.history.staging import Entry
 from turnd.model import Kind
 from turnd.paths import folders_above, folders_above_any
@@ -22,15 +21,6 @@ class Blob(NamedTuple):
 Listing = Mapping[str, Blob | None]  # By path in a repository. None is no entry.
 
 
-def by_repository(repositories: Repositories, entries: Mapping[str, Entry]) -> dict[str, dict[str, Entry]]:
-    """For each repository's folder, its entries by the paths that it knows them by."""
-    shares: dict[str, dict[str, Entry]] = {}
-    for path, entry in entries.items():
-        folder = repositories.around(path) or ""
-        shares.setdefault(folder, {})[path[len(folder) :].lstrip("/")] = entry
-    return shares
-
-
 class Index:
     def __init__(self, git: Git, file: str | None = None) -> None:
         """The repository's own index, or another in `file`."""
@@ -38,20 +28,28 @@ class Index:
         self._variables = {"GIT_INDEX_FILE": file} if file else {}
         self.blobs: dict[str, Blob] = {}
         self.unmerged: set[str] = set()
-        for line in os.fsdecode(self._run("ls-files", "--stage", "-z")).split("\0")[:-1]:
+        self._flagged: dict[str, set[str]] = {"--skip-worktree": set(), "--assume-unchanged": set()}
+        for line in os.fsdecode(self._run("ls-files", "--stage", "-v", "-z")).split("\0")[:-1]:
             facts, _, path = line.partition("\t")
-            mode, name, stage = facts.split()
+            tag, mode, name, stage = facts.split()
+            if tag in "Ss":
+                self._flagged["--skip-worktree"].add(path)
+            if tag.islower():
+                self._flagged["--assume-unchanged"].add(path)
             self.blobs[path] = Blob(mode, name)
             if stage != "0":
                 self.unmerged.add(path)
 
-    def check(self, entries: Mapping[str, Entry], may_displace: bool) -> None:
-        """Refuses entries that would settle a merge conflict, or push other entries out."""
-        if unmerged := sorted(self.unmerged.intersection(entries)):
+    def refuse_unmerged(self, paths: Iterable[str]) -> None:
+        if unmerged := sorted(self.unmerged.intersection(paths)):
             raise Conflict(
                 f"{unmerged[0]} has an unresolved merge conflict, so nothing was written",
                 "Resolve it, and `git add` it.",
             )
+
+    def check(self, entries: Mapping[str, Entry], may_displace: bool) -> None:
+        """Refuses entries that would settle a merge conflict, or push other entries out."""
+        self.refuse_unmerged(entries)
         new = {path for path, entry in entries.items() if entry.version.exists and path not in self.blobs}
         above = folders_above_any(new)
         for path in self.blobs if new and not may_displace else ():
@@ -78,13 +76,17 @@ class Index:
         return listing
 
     def update(self, listing: Listing) -> None:
-        """One step, under git's lock."""
+        """The contents change in one step, under git's lock."""
         lines = [
             f"0 {self.blobs[p].name}\t{p}\0" for p, blob in listing.items() if not blob and p in self.blobs
         ]
         lines += [f"{blob.mode} {blob.name}\t{path}\0" for path, blob in listing.items() if blob]
         if lines:
             self._run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(lines)))
+        # A new entry has no flags, and these hide the user's private edits from git.
+        for flag, paths in self._flagged.items():
+            if replaced := "".join(f"{path}\0" for path in paths if listing.get(path)):
+                self._run("update-index", "-z", flag, "--stdin", stdin=os.fsencode(replaced))
 
     def _cleaned(self, path: str, content: bytes) -> str:
         if b"\r\n" in content and self._keeps_crlf(path):
