@@ -216,3 +216,26 @@ def test_a_refusal_is_withdrawn_if_the_sweep_finds_its_cause_gone(home):
     project.turnctl("undo", 1)
 
     assert project.read("f") == text("a b c")
+
+
+def test_a_redo_that_is_refused_can_still_be_made(home):
+    project = home.project("shop", {"f": text("a b c")})
+    project.sync()
+    project.write("f", text("a PRECIOUS c"))
+    project.turnctl("discard", "--yes")
+    project.write("f", text("a OTHER c"))
+
+    assert project.turnctl("redo", "--skip-conflicts", check=False).status == 3
+    project.turnctl("redo", "--with-dependents")
+
+    assert project.read("f") == text("a PRECIOUS c")
+
+
+def test_a_purged_file_is_named_and_the_rest_is_undone(home):
+    project = home.project("shop", {"f": text("a")})
+    project.turn({".env": "KEY=secret\n"})
+    project.turn({".env": "KEY=\n", "f": text("b")})
+    project.turnctl("purge", ".env", "--yes")
+
+    assert ".env is left as it is" in project.turnctl("undo", 2).stderr
+    assert (project.read("f"), project.read(".env")) == (text("a"), "KEY=\n")

@@ -47,7 +47,8 @@ def carry_out(invocation: Invocation, plan: Plan, *, force: bool = False, dry_ru
     """Has the daemon write `plan`. A dry run makes all the same checks."""
     store = invocation.store
     leave_out_unrecorded(plan, store, str(invocation.workspace.root))
-    if not plan.writes and not plan.takes_back:  # An empty redo still moves on to the undo before.
+    # An empty redo still moves on to the undo before, unless it was refused.
+    if not plan.writes and (plan.skipped or not plan.takes_back):
         return Written(plan, [], {})
     plan.sessions = notes_for(store, plan)
     offers = _offers(store, plan)

@@ -119,8 +119,9 @@ class _Planner:
         self._plan.already_undone |= not is_empty(selected & undone)
         if is_empty(part):
             return
-        if not weave.version.known:
-            self._plan.add(Write(weave.path, weave.path, weave.version, file.before))
+        earlier = weave.changes[min(part.change_ids)].before
+        if not (weave.version.known and earlier.known):
+            self._plan.add(Write(weave.path, weave.path, weave.version, earlier))
             return
         part = self._disentangled(weave, part, undone)
         if not is_empty(part):
