@@ -13,6 +13,7 @@ from turnd.errors import BadUsage
 from turnd.history.hunks import CONTEXT, DiffLine, Hunk, Sign, cut_hunks, lines_between
 from turnd.history.lineage import by_file, onward, path_before, weave_from, weave_through
 from turnd.history.parts import FileState, Part, narrowed, part_of, state_at, with_part
+from turnd.history.reversal import events_of, minus
 from turnd.history.selection import Selection
 from turnd.history.strands import Edit, Line
 from turnd.history.weave import Weave
@@ -59,6 +60,7 @@ class FileDiff:
         self.old_path = path_before(changes[0])
         self.before = changes[0].before
         self._committed = selection.committed if selection else None
+        self._settled = selection.settled if selection else {}
 
     @cached_property
     def path(self) -> str:
@@ -94,7 +96,7 @@ class FileDiff:
     def counts(self) -> tuple[int, int] | None:
         """Lines added and removed; None where lines mean nothing."""
         first = self.changes[0]
-        if len(self.changes) == 1:
+        if len(self.changes) == 1 and not self._is_partial:
             return None if first.added is None else (first.added, first.removed or 0)
         if self.lines is None:
             return None
@@ -156,9 +158,13 @@ class FileDiff:
             return self.changes
         return onward(self.store, self.changes[0], self.changes[-1].id)
 
+    @cached_property
+    def _is_partial(self) -> bool:
+        return any(change.id in self._settled for change in self.changes)
+
     @property
     def _unbroken(self) -> bool:
-        return len(self._stretch) == len(self.changes)
+        return len(self._stretch) == len(self.changes) and not self._is_partial
 
     @cached_property
     def _outcome(self) -> _Outcome:
@@ -167,9 +173,15 @@ class FileDiff:
         before, after = state_at(weave, self.changes[0].id - 1), state_at(weave)
         edits = [edit for edits in weave.edits.values() for edit in edits]
         if not self._unbroken:
-            needed = _needed_edits(weave, ids)
-            events = {(line, e.change) for e in needed for line in (*e.removed, *e.added)}
-            alone = with_part(weave, before, part_of(weave, ids) | Part(frozenset(events), frozenset()))
+            left_out = [
+                edit
+                for change in ids
+                for index, edit in enumerate(weave.edits[change])
+                if index in self._settled.get(change, ())
+            ]
+            own = minus(part_of(weave, ids), _part_of_edits(left_out))
+            needed = _needed_edits(weave, own)
+            alone = with_part(weave, before, own | _part_of_edits(needed))
             if alone.coherent and alone.exists == after.exists:
                 after, edits = alone, needed
         makers = {
@@ -185,13 +197,17 @@ class FileDiff:
         return _Outcome(before, after, makers, built_on)
 
 
-def _needed_edits(weave: Weave, ids: Collection[int]) -> list[Edit]:
-    """The edits of the changes `ids`, and those of others that they built on, oldest first."""
-    wanted: set[tuple[Line, int]] = set()
+def _part_of_edits(edits: Sequence[Edit]) -> Part:
+    return Part(frozenset(event for edit in edits for event in events_of(edit)), frozenset())
+
+
+def _needed_edits(weave: Weave, part: Part) -> list[Edit]:
+    """The edits of `part`, and the others that they built on, oldest first."""
+    wanted = set(part.events)
     needed: list[Edit] = []
     for change in reversed(weave.edits):
         for edit in reversed(weave.edits[change]):
-            if change in ids or any((line, change) in wanted for line in (*edit.removed, *edit.added)):
+            if not wanted.isdisjoint(events_of(edit)):
                 needed.append(edit)
                 for line in (*edit.removed, *edit.added):
                     wanted.update((line, event) for event in _footing(line, change))

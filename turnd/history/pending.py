@@ -1,20 +1,22 @@
 """What has become of recorded work. Pending is an agent's work that is not kept, undone or committed."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
+from typing import NamedTuple
 
 from turnd.history.committed import GitSide
 from turnd.history.diff import FileDiff
 from turnd.history.lineage import weave_of
 from turnd.history.parts import FileState, Part, anchored, cut_at, effect_of, part_of, superseded, with_part
+from turnd.history.plans import version_of
 from turnd.history.reversal import events_of, is_empty, minus, still_standing, undone_part
 from turnd.history.selection import with_both_halves
 from turnd.history.strands import Line
-from turnd.history.uncommitted import uncommitted_part
+from turnd.history.uncommitted import changes_behind, uncommitted_part
 from turnd.history.weave import Weave
-from turnd.model import Change, session_of
+from turnd.model import ERASED, Change, session_of
 from turnd.store.marks import NOT_WHOLLY_KEPT, Lines, Marks
 from turnd.store.store import Store
 from turnd.workspace.git import Git
@@ -31,28 +33,75 @@ class Standing(StrEnum):
     GONE = "gone"  # Later work removed it, so there is nothing left to review.
 
 
+class Pending(NamedTuple):
+    changes: list[Change]  # Oldest first.
+    settled: dict[int, set[int]]  # By the id of one that is pending in part, the indexes of its other edits.
+
+
 def pending_changes(store: Store, git: Git) -> list[Change]:
-    """The sessions' changes with any part that is not kept, undone or committed, oldest first."""
+    return pending_work(store, git).changes
+
+
+def pending_work(store: Store, git: Git) -> Pending:
+    """The sessions' changes with any part that is not kept, undone or committed."""
     rows = store.db.execute(f"SELECT DISTINCT path FROM changes WHERE {_UNREVIEWED}")
     paths = {os.fsdecode(path) for (path,) in rows}
     if not paths:
-        return []
+        return Pending([], {})
     moved = store.db.execute("SELECT DISTINCT path FROM changes WHERE partner IS NOT NULL")
     paths.update(os.fsdecode(path) for (path,) in moved)
     head = GitSide(store, git)
     paths &= head.repositories.dirty_paths(paths)
+    paths.update(change.path for change in _unreviewed_erasures(store) if head.is_older_than(change))
     head.load(paths)
     ids: set[int] = set()
+    settled = {}
     for path in paths:
         weave = weave_of(store, path)
-        ids |= pending_part(store, weave, head.state(weave)).change_ids
+        part = pending_part(store, weave, head)
+        ids |= changes_behind(weave, part)
+        for number in part.change_ids:
+            edits = enumerate(weave.edits[number])
+            if indexes := {index for index, edit in edits if part.events.isdisjoint(events_of(edit))}:
+                settled[number] = indexes
     found = [change for change in map(store.ledger.get, ids) if change and session_of(change.credit.author)]
-    return with_both_halves(store, found)
+    return Pending(with_both_halves(store, found), settled)
 
 
-def pending_part(store: Store, weave: Weave, head: FileState) -> Part:
-    settled = undone_part(weave) | kept_part(store, weave) | _moot_part(weave)
-    return minus(uncommitted_part(weave, head), settled)
+def _unreviewed_erasures(store: Store, paths: Sequence[str] = ()) -> list[Change]:
+    """The removals, not kept, of turns that are flagged for erasing another author's uncommitted work."""
+    flagged = "EXISTS (SELECT 1 FROM turns WHERE number = turn AND instr(warnings, ?))"
+    return store.ledger.select(f"removed IS NOT 0 AND {_UNREVIEWED} AND {flagged}", [f'"{ERASED}'], paths)
+
+
+def pending_part(store: Store, weave: Weave, head: GitSide) -> Part:
+    settled = undone_part(weave) | kept_part(store, weave)
+    return minus(_open_part(store, weave, head, head.state(weave)), settled)
+
+
+def _open_part(store: Store, weave: Weave, head: GitSide, committed: FileState) -> Part:
+    """What is not committed. An erasure may have left the file just as the commit before it has it."""
+    erasures = list(_erasures_since(store, weave, head, committed))
+    events = (
+        event
+        for change in erasures
+        for edit in weave.edits[change.id]
+        if edit.removed and not any(x.alive for x in edit.removed) and all(x.alive for x in edit.added)
+        for event in events_of(edit)
+    )
+    deletions = (change.id for change in erasures if not (change.after.exists or weave.version.exists))
+    standing = Part(frozenset(events), frozenset(deletions))
+    return minus(uncommitted_part(weave, committed) | standing, _moot_part(weave))
+
+
+def _erasures_since(store: Store, weave: Weave, head: GitSide, committed: FileState) -> Iterator[Change]:
+    """Those made after the last commit. Its time is in whole seconds, so its version must be older too."""
+    names = list({weave.path, *(change.path for change in weave.changes.values())})
+    for change in _unreviewed_erasures(store, names):
+        earlier = {other.before.digest for other in weave.changes.values() if other.id <= change.id}
+        predates = version_of(committed)[0].digest in earlier and head.is_older_than(change)
+        if predates and change.id in weave.changes:
+            yield change
 
 
 def _moot_part(weave: Weave) -> Part:
@@ -125,7 +174,7 @@ class _Judge:
         self._head, self._index = _Base(weave, head.state(weave)), _Base(weave, index.state(weave))
         self._undone = undone_part(weave)
         self._kept = kept_part(store, weave)
-        self._uncommitted = minus(uncommitted_part(weave, self._head.state), _moot_part(weave))
+        self._uncommitted = _open_part(store, weave, head, self._head.state)
 
     @cached_property
     def _unstaged(self) -> Part:
@@ -138,7 +187,7 @@ class _Judge:
         fresh = standing & self._uncommitted
         if is_empty(fresh):
             return Standing.COMMITTED if self._head.holds(standing) else Standing.GONE
-        if is_empty(fresh & self._unstaged) or self._index.holds(fresh):
+        if (is_empty(fresh & self._unstaged) or self._index.holds(fresh)) and not self._head.holds(fresh):
             return Standing.STAGED
         return Standing.KEPT if is_empty(minus(fresh, self._kept)) else Standing.PENDING
 

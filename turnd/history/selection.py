@@ -1,7 +1,7 @@
 """SEL: the one way in which every command names recorded work."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from turnd.errors import BadUsage, TurndError
@@ -43,6 +43,7 @@ class Selection(NamedTuple):
     ambiguous: Sequence[Change] = ()  # Not in it, but they may be its work.
     # Set where only uncommitted work is meant: the last commit. See `FileDiff.part`.
     committed: "GitSide | None" = None
+    settled: Mapping[int, Collection[int]] = {}  # Edits that are left out. See `Pending`.
 
     @property
     def turn(self) -> Turn | None:
@@ -92,11 +93,13 @@ def resolve(
     _check_author(store, selector.author)
     turns = _named_turns(store, selector)
     committed = None
+    settled: Mapping[int, Collection[int]] = {}
     if selector.word == PENDING:
-        from turnd.history.pending import pending_changes
+        from turnd.history.pending import pending_work
 
         assert git, "`pending` needs git"
-        changes = [change for change in pending_changes(store, git()) if is_under(change.path, paths)]
+        changes, settled = pending_work(store, git())
+        changes = [change for change in changes if is_under(change.path, paths)]
     else:
         changes = _recorded_changes(store, selector, paths)
     changes = with_both_halves(store, [change for change in changes if not change.crosses_file_set])
@@ -111,7 +114,7 @@ def resolve(
         turns = [turn for turn in map(store.turns.find, numbers) if turn]
     description = _describe(selector, paths, uncommitted)
     ambiguous = _ambiguous(store, selector, turns, paths)
-    return Selection(selector, description, changes, turns, tuple(paths), ambiguous, committed)
+    return Selection(selector, description, changes, turns, tuple(paths), ambiguous, committed, settled)
 
 
 def latest_turn(store: Store, paths: Sequence[str] = ()) -> int:

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from turnd.history.committed import GitSide
 from turnd.history.diff import Status, status_of
 from turnd.history.lineage import by_file, weave_of, weave_through
+from turnd.history.outlines import existence, lasting, mode, name
 from turnd.history.parts import FileState, Part, changes_of_file, state_at, superseded
 from turnd.history.selection import with_both_halves
 from turnd.history.strands import BASELINE, Line
@@ -73,23 +75,36 @@ def only_uncommitted(store: Store, git: Git, changes: Sequence[Change]) -> tuple
     ids: set[int] = set()
     for group in by_file(store, changes):
         weave = weave_through(store, group[0])
-        ids |= uncommitted_part(weave, head.state(weave)).change_ids
+        ids |= changes_behind(weave, uncommitted_part(weave, head.state(weave)))
     return with_both_halves(store, [change for change in changes if change.id in ids]), head
+
+
+def changes_behind(weave: Weave, part: Part) -> set[int]:
+    """The ids to select for `part`. A file that is deleted and written anew must not seem to be added."""
+    ids = part.change_ids
+    return ids | {
+        deletion.id
+        for deletion, creation in pairwise(weave.changes.values())
+        if creation.id in ids
+        and not creation.before.exists
+        and creation.credit.turn
+        and deletion.credit.turn == creation.credit.turn
+    }
 
 
 def uncommitted_part(weave: Weave, base: FileState) -> Part:
     """The work that leads from `base` to the file as it is, with the steps on the way that it replaced."""
     held = dict(zip(base.lines, base.texts, strict=True))
     events: set[tuple[Line, int]] = set()
-    lasting: list[tuple[Line, int]] = []
+    makers: list[tuple[Line, int]] = []
     for line in weave.lines:
         if line.alive != (line in held):
-            lasting.append((line, _maker(weave, line)))
+            makers.append((line, _maker(weave, line)))
             if line.alive and line.owner != BASELINE:
                 events.update((line, event) for event in (*line.events, *line.flips))
         elif line.flips and line.alive and held[line] != line.latest_text:
             events.add((line, line.flips[-1]))
-    events |= _with_steps_between(weave, lasting, {*held, *superseded(weave, base)})
+    events |= _with_steps_between(weave, makers, {*held, *superseded(weave, base)})
     changes = frozenset(change.id for change in _file_changes(weave, base))
     return Part(frozenset(event for event in events if event[1] != BASELINE), changes)
 
@@ -122,20 +137,25 @@ def _maker(weave: Weave, line: Line) -> int:
 def _file_changes(weave: Weave, base: FileState) -> list[Change]:
     """The creation or deletion, renames and change of mode that `base` lacks."""
     changes, now = changes_of_file(weave), weave.version
-    if base.exists != now.exists:
-        comings = [change for change in changes if change.before.exists != change.after.exists]
-        if not now.exists:
-            return comings[-1:]
+    if not now.exists:
+        return _deletions(weave, base, changes) if base.exists else []
+    if not base.exists:
         # A file that was stashed and popped was created when its oldest line was.
         oldest = min((line.owner for line in weave.living), default=max(weave.changes, default=BASELINE))
-        since = max((c.id for c in comings if c.id <= oldest and c.after.exists), default=BASELINE)
-        return [change for change in changes if change.id >= since]
-    if not now.exists:
-        return []
-    left = max((change.id for change in changes if change.partner == base.path), default=BASELINE)
-    renames = [c for c in changes if c.partner and c.id >= left] if base.path != weave.path else []
-    modes = [c for c in changes if c.before.mode != c.after.mode] if base.mode != now.mode else []
-    return renames + modes[-1:]
+        since = max((c.id for c in changes if c.id <= oldest and not c.before.exists), default=BASELINE)
+        changes = [change for change in changes if change.id >= since]
+        return sorted({change for facet in (existence, name, mode) for change in lasting(changes, facet)})
+    renames = lasting(changes, name) if base.path != weave.path else []
+    left = max((change.id for change in renames if change.partner == base.path), default=BASELINE)
+    modes = lasting(changes, mode) if base.mode != now.mode else []
+    return [change for change in renames if change.id >= left] + modes[-1:]
+
+
+def _deletions(weave: Weave, base: FileState, changes: Sequence[Change]) -> list[Change]:
+    """The file's absence goes with its lines, or taking only one of the two would make an empty file."""
+    removers = {_maker(weave, line) for line in base.lines if line.rank >= 0}
+    deletions = [change for change in changes if change.id in removers and not change.after.exists]
+    return deletions or lasting(changes, existence)[-1:]
 
 
 def _in_file_set(store: Store, git: Git, path: str, recorded: bool) -> bool:

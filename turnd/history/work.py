@@ -67,7 +67,7 @@ class Work:
         if self.selection.selector.word == PENDING:  # A change may be kept or committed in part.
             from turnd.history.pending import pending_part
 
-            part &= pending_part(self.store, weave, self._head.state(weave))
+            part &= pending_part(self.store, weave, self._head)
         return weave, part
 
     @cached_property
