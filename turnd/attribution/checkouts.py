@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from turnd.history.lines import is_text
+from turnd.history.lines import diff_texts, is_text, split_lines
 from turnd.model import GIT, Credit, Evidence
 from turnd.store.facts import Fact
 from turnd.store.store import Store
 from turnd.workspace.git import Git, GitFailed
-from turnd.workspace.reflog import Entry, Reflog
+from turnd.workspace.reflog import Entry, Merge, Reflog
 from turnd.workspace.rules import Repository
 
 
@@ -19,7 +19,9 @@ class FileMove(NamedTuple):
     new: Entry
     credit: Credit
     git: Git
-    finished: bool
+    certain: bool = True
+    merged: bool = False  # From `old` to `new` is the other side's change, which git merged where it could.
+    outcome: Entry | None = None  # How that merge was committed.
 
 
 class Checkouts:
@@ -49,7 +51,11 @@ class Checkouts:
                 credit = Credit(GIT, Evidence.REFLOG, note=move.note)
                 for path, (old, new) in move.files.items():
                     place = f"{folder}/{path}" if folder else path
-                    moves[place].append(FileMove(old, new, credit, reflog.git, move.finished))
+                    one = FileMove(old, new, credit, reflog.git)
+                    if isinstance(move, Merge):
+                        moves[place].append(one._replace(merged=True, outcome=move.outcome.get(path)))
+                    else:
+                        moves[place].append(one._replace(certain=move.certain))
         offsets = {folder: reflog.offset for folder, reflog in self._reflogs.items()}
         if offsets != self._offsets:
             self._offsets = offsets
@@ -62,7 +68,8 @@ def split_at_moves(
 ) -> list[tuple[bytes | None, Credit | None]]:
     """The contents that a file went through, up to git's last move of it. Git's steps have its credit.
 
-    Work that a forced checkout threw away, or an edit made just before a pull, is a step of someone else's.
+    Work that a forced checkout threw away, an edit made just before a pull, or the resolution of a conflict
+    is a step of someone else's.
     """
     steps: list[tuple[bytes | None, Credit | None]] = []
     content = before
@@ -70,16 +77,39 @@ def split_at_moves(
         at_old, at_new = move.old.holds(content), move.new.holds(after)
         if at_old and at_new:
             return [*steps, (after, move.credit)]
-        if not move.finished or move.new.holds(content):
+        if not (move.certain or at_old) or move.new.holds(content):
             continue
         try:
-            old = content if at_old else _checked_out(move.git, move.old, before or after)
-            new = after if at_new else _checked_out(move.git, move.new, before or after)
+            if move.merged:
+                old, new = content, _merged(move, content, after)
+            else:
+                old = content if at_old else _checked_out(move.git, move.old, before or after)
+                new = after if at_new else _checked_out(move.git, move.new, before or after)
         except (GitFailed, ValueError):
             continue
-        steps += [(new, move.credit)] if at_old else [(old, None), (new, move.credit)]
+        if old != content:
+            steps.append((old, None))
+        if new != old:
+            steps.append((new, move.credit))
         content = new
     return steps
+
+
+def _merged(move: FileMove, content: bytes | None, after: bytes | None) -> bytes | None:
+    """`content` with those of the other side's edits that the merge's outcome has, just as they were made."""
+    like = content or after
+    base, theirs = (_checked_out(move.git, entry, like) for entry in (move.old, move.new))
+    outcome = _checked_out(move.git, move.outcome, like) if move.outcome else after
+    if content == base and (outcome == theirs or (content is None and outcome is not None)):
+        return theirs
+    if content is None or base is None or theirs is None or outcome is None:
+        return content
+    lines, base_lines = split_lines(content), split_lines(base)
+    brought = {(tuple(base_lines[at : at + count]), added) for at, count, added in diff_texts(base, theirs)}
+    for at, count, added in reversed(diff_texts(content, outcome)):
+        if (tuple(lines[at : at + count]), added) in brought:
+            lines[at : at + count] = added
+    return b"".join(lines)
 
 
 def _checked_out(git: Git, entry: Entry, like: bytes | None) -> bytes | None:

@@ -204,7 +204,8 @@ class Scribe:
     def _credit_earlier_moves(self, moves: Mapping[str, list[FileMove]]) -> None:
         """Git writes files before its reflog, so they may be in the ledger already."""
         for path, (move, *_) in moves.items():
-            if change := self._latest_guess(path):
+            # The other side of a rebase is a branch's own work, whose first writing is not git's.
+            if not move.merged and (change := self._latest_guess(path)):
                 try:
                     old, new = self._content(change.before, None), self._content(change.after, None)
                 except (ValueError, DamagedStore):

@@ -3,15 +3,19 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from turnd.workspace.git import Git, GitFailed
-from turnd.workspace.reading import fingerprint_at
+from turnd.workspace.stops import Stop, find_stop
 
 # Commits and resets are not here: what an agent commits, or throws away, is its own doing.
 _MOVING = re.compile(r"(checkout|pull|merge|rebase)\b")
-_ENTRY = re.compile(r"([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t]*\t?(.*)")
+_CONCLUDING = re.compile(r"commit \(merge\)|(rebase|pull)\b[^:]*\(continue\)")
+_ABANDONING = re.compile(r"(reset|pull|merge|rebase)\b")
+_PICKING = re.compile(r"(rebase|pull)\b[^:]*\(pick\)")
+_LINE = re.compile(r"([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t]*\t?(.*)")
 _MOST_MOVES = 20
 
 
@@ -39,7 +43,28 @@ class Entry(NamedTuple):
 class Move(NamedTuple):
     note: str
     files: dict[str, tuple[Entry, Entry]]  # By path in the repository: before and after.
-    finished: bool  # A merge that stopped has taken over only some of the other side's files.
+    certain: bool  # If not, it holds only for a file that is known to have been as before.
+
+
+class Merge(NamedTuple):
+    """A merge or a pick that someone had to finish, where git's own result is not on record."""
+
+    note: str
+    files: dict[str, tuple[Entry, Entry]]  # What the other side had done, of which git applied what it could.
+    outcome: dict[str, Entry]  # The files as they were committed, if they were.
+
+
+class _Line(NamedTuple):
+    old: str
+    new: str
+    message: str
+
+
+class _Span(NamedTuple):
+    old: str
+    new: str
+    note: str
+    certain: bool = True
 
 
 class Reflog:
@@ -47,22 +72,80 @@ class Reflog:
         self.git = git
         self.git_dir = git_dir
         self._log = f"{git_dir}/logs/HEAD"
-        self._merge_head = f"{git_dir}/MERGE_HEAD"
-        self._merging = fingerprint_at(self._merge_head)
         self.offset = self._size() if offset is None else offset
+        self._has_looked = False
+        self._last_stop: Stop | None = None
+        self._stop: Stop | None = None  # The same, until HEAD's log tells how it ended.
 
     @property
     def busy(self) -> bool:
         """Whether git may be in the middle of writing files."""
         return os.path.exists(f"{self.git_dir}/index.lock")
 
-    def new_moves(self) -> list[Move]:
+    def new_moves(self) -> list[Move | Merge]:
         """The moves since the last call. Those that follow each other count as one."""
-        spans = [(*run, True) for run in self._new_runs()[-_MOST_MOVES:]]
-        before, self._merging = self._merging, fingerprint_at(self._merge_head)
-        if self._merging not in (None, before):
-            spans.append(("HEAD", "MERGE_HEAD", "merge: in progress", False))
-        return [Move(note, self._difference(old, new), finished) for old, new, note, finished in spans]
+        steps = [step for line in self._new_lines() for step in self._steps_of(line)]
+        runs: list[_Span | Merge | None] = []
+        for step in [*steps, *self._steps_of_new_stop()]:
+            last = runs[-1] if runs else None
+            if isinstance(step, _Span) and isinstance(last, _Span) and step.certain:
+                runs[-1] = last._replace(new=step.new, note=step.note)
+            else:
+                runs.append(step)
+        self._has_looked = True
+        return [
+            run if isinstance(run, Merge) else Move(run.note, self._difference(run.old, run.new), run.certain)
+            for run in [run for run in runs if run][-_MOST_MOVES:]
+        ]
+
+    def _steps_of(self, line: _Line) -> Iterator[_Span | Merge | None]:
+        """None stands for what is not git's work."""
+        old, new, message = line
+        stop, self._stop = self._stop, None
+        # The apply backend logs a resolved commit as it does any other.
+        if _CONCLUDING.match(message) or (stop and not stop.tree and _PICKING.match(message)):
+            if not (stop and stop.tree) and (other := stop.other if stop else self._other_side(line)):
+                yield self._merge(message, old, other, new)
+            yield None
+            return
+        if stop and _ABANDONING.match(message):
+            note = f"{stop.operation}: given up"
+            if stop.tree:
+                yield _Span(stop.tree, old, note)
+            else:
+                brought = self._brought(old, stop.other)
+                yield Merge(note, {path: (after, before) for path, (before, after) in brought.items()}, {})
+        yield _Span(old, new, message) if _MOVING.match(message) else None
+
+    def _steps_of_new_stop(self) -> Iterator[_Span | Merge]:
+        stop = find_stop(self.git_dir)
+        # If the log has grown meanwhile, its lines may come before this stop.
+        if stop is None or self._size() != self.offset:
+            return
+        if self._last_stop and stop.stamp == self._last_stop.stamp:
+            return
+        skipped, self._stop, self._last_stop = self._stop, stop, stop
+        note = f"{stop.operation}: in progress"
+        if stop.tree:
+            # One that is found at the first look may be in the ledger already, and half resolved.
+            yield _Span((skipped and skipped.tree) or "HEAD", stop.tree, note, self._has_looked)
+        else:
+            yield Merge(note, self._brought("HEAD", stop.other), {})
+
+    def _other_side(self, conclusion: _Line) -> str | None:
+        """What was merged, or the branch from which a commit was picked."""
+        if conclusion.message.startswith("commit"):
+            return f"{conclusion.new}^2"
+        try:
+            self.git.run("merge-base", "--is-ancestor", conclusion.new, "ORIG_HEAD", accept=(1,))
+        except GitFailed:
+            return None  # A later command has set ORIG_HEAD, to something that has the resolution in it.
+        return "ORIG_HEAD"
+
+    def _merge(self, note: str, ours: str, other: str, commit: str) -> Merge:
+        outcome = {path: after for path, (_, after) in self._difference(ours, commit).items()}
+        brought = self._brought(ours, other)
+        return Merge(note, {path: brought[path] for path in brought.keys() & outcome.keys()}, outcome)
 
     def _size(self) -> int:
         try:
@@ -70,7 +153,7 @@ class Reflog:
         except OSError:
             return 0
 
-    def _new_runs(self) -> list[tuple[str, str, str]]:
+    def _new_lines(self) -> list[_Line]:
         size = self._size()
         if size <= self.offset:
             self.offset = size  # It shrinks when it expires.
@@ -82,18 +165,19 @@ class Reflog:
         except OSError:
             return []
         self.offset += text.rfind(b"\n") + 1
-        runs: list[tuple[str, str, str]] = []
-        running = False
-        for line in text.decode(errors="replace").split("\n")[:-1]:
-            entry = _ENTRY.fullmatch(line)
-            if entry and _MOVING.match(entry[3]):
-                runs.append((runs.pop()[0] if running else entry[1], entry[2], entry[3]))
-                running = True
-            else:
-                running = False
-        return [run for run in runs if run[0] != run[1]]
+        matches = map(_LINE.fullmatch, text.decode(errors="replace").split("\n")[:-1])
+        return [_Line(*match.groups()) for match in matches if match]
+
+    def _brought(self, ours: str, other: str) -> dict[str, tuple[Entry, Entry]]:
+        try:
+            base = self.git.run("merge-base", ours, other).decode().strip()
+        except GitFailed:
+            return {}
+        return self._difference(base, other)
 
     def _difference(self, old: str, new: str) -> dict[str, tuple[Entry, Entry]]:
+        if old == new:
+            return {}
         try:
             fields = self.git.fields("diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", old, new, "--")
         except GitFailed:
