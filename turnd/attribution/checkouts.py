@@ -1,8 +1,10 @@
 """Separating what a checkout, pull, merge or rebase did to a file from what anyone else did."""
 
 import json
+import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from turnd.history.lines import diff_texts, is_text, split_lines
@@ -10,7 +12,7 @@ from turnd.model import GIT, Credit, Evidence
 from turnd.store.facts import Fact
 from turnd.store.store import Store
 from turnd.workspace.git import Git, GitFailed
-from turnd.workspace.reflog import Entry, Merge, Reflog
+from turnd.workspace.reflog import Entry, Merge, Move, Reflog
 from turnd.workspace.rules import Repository
 
 
@@ -27,8 +29,11 @@ class FileMove(NamedTuple):
 class Checkouts:
     """Follows the reflogs of a workspace's repositories, also across a time when no daemon ran."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, at_baseline: bool) -> None:
         self._store = store
+        self._looked = (
+            None if at_baseline else 0.0
+        )  # Unix time. What the baseline holds is nobody's checkout.
         self._offsets: dict[str, int] = json.loads(store.fact(Fact.REFLOG_OFFSETS, "{}"))
         self._reflogs: dict[str, Reflog] = {}
 
@@ -38,29 +43,44 @@ class Checkouts:
 
     def new_moves(self, repositories: Mapping[str, Repository]) -> dict[str, list[FileMove]]:
         """What git has done to each path since the last call."""
-        moves = defaultdict(list)
-        known, self._reflogs = self._reflogs, {}
-        for folder, repository in repositories.items():
-            if repository.git_dir is None:
-                continue
-            reflog = known.get(folder)
-            if reflog is None or reflog.git_dir != repository.git_dir:
-                reflog = Reflog(repository.git, repository.git_dir, self._offsets.get(folder))
-            self._reflogs[folder] = reflog
-            for move in reflog.new_moves():
-                credit = Credit(GIT, Evidence.REFLOG, note=move.note)
-                for path, (old, new) in move.files.items():
-                    place = f"{folder}/{path}" if folder else path
-                    one = FileMove(old, new, credit, reflog.git)
-                    if isinstance(move, Merge):
-                        moves[place].append(one._replace(merged=True, outcome=move.outcome.get(path)))
-                    else:
-                        moves[place].append(one._replace(certain=move.certain))
-        offsets = {folder: reflog.offset for folder, reflog in self._reflogs.items()}
+        known, looked, self._looked = self._reflogs, self._looked, time.time()
+        self._reflogs = {
+            folder: self._reflog(folder, repository.git, repository.git_dir, known, looked)
+            for folder, repository in repositories.items()
+            if repository.git_dir
+        }
+        found = [(folder, log, move) for folder, log in self._reflogs.items() for move in log.new_moves()]
+        for folder in known.keys() - self._reflogs.keys():
+            if removal := known[folder].removal():
+                found.append((folder, known[folder], removal))
+        offsets = {folder: log.offset for folder, log in self._reflogs.items() if log.appeared is None}
         if offsets != self._offsets:
             self._offsets = offsets
             self._store.set_fact(Fact.REFLOG_OFFSETS, json.dumps(offsets))
+        moves = defaultdict(list)
+        for folder, reflog, move in found:
+            for path, one in _file_moves(move, reflog.git):
+                moves[f"{folder}/{path}" if folder else path].append(one)
         return moves
+
+    def _reflog(
+        self, folder: str, git: Git, git_dir: Path, known: Mapping[str, Reflog], looked: float | None
+    ) -> Reflog:
+        if folder in known and known[folder].git_dir == git_dir:
+            return known[folder]
+        if folder in self._offsets and folder not in known:
+            return Reflog(git, git_dir, self._offsets[folder])
+        moved = any(reflog.git_dir.resolve() == git_dir.resolve() for reflog in known.values())
+        return Reflog(git, git_dir, None, appeared=None if moved else looked)
+
+
+def _file_moves(move: Move | Merge, git: Git) -> Iterator[tuple[str, FileMove]]:
+    credit = Credit(GIT, Evidence.REFLOG, note=move.note)
+    for path, (old, new) in move.files.items():
+        if isinstance(move, Merge):
+            yield path, FileMove(old, new, credit, git, merged=True, outcome=move.outcome.get(path))
+        else:
+            yield path, FileMove(old, new, credit, git, move.certain)
 
 
 def split_at_moves(

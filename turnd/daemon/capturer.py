@@ -23,7 +23,7 @@ class Capturer:
         self._store = store
         self.observer = observer
         self.scribe = Scribe(store)
-        self.checkouts = Checkouts(store)
+        self.checkouts = Checkouts(store, at_baseline=observer.has_looked)
         self.bursts = Bursts(store)
         self.unsettled = Unsettled()
         self.moment = -math.inf  # Monotonic. Every write that finished before it is in the ledger.

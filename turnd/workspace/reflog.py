@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from turnd.workspace.discover import Workspace
 from turnd.workspace.git import Git, GitFailed
 from turnd.workspace.stops import Stop, find_stop
 
@@ -15,7 +16,8 @@ _MOVING = re.compile(r"(checkout|pull|merge|rebase)\b")
 _CONCLUDING = re.compile(r"commit \(merge\)|(rebase|pull)\b[^:]*\(continue\)")
 _ABANDONING = re.compile(r"(reset|pull|merge|rebase)\b")
 _PICKING = re.compile(r"(rebase|pull)\b[^:]*\(pick\)")
-_LINE = re.compile(r"([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t]*\t?(.*)")
+_FIRST_CHECKOUT = re.compile(r"$|clone|checkout|initial pull")  # A new worktree's line has no message.
+_LINE = re.compile(r"([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t]* (\d+) [-+]\d+\t?(.*)")
 _MOST_MOVES = 20
 
 
@@ -36,7 +38,7 @@ class Entry(NamedTuple):
         return self._names(pointer.encode())
 
     def _names(self, blob: bytes) -> bool:
-        algorithm = "sha1" if len(self.object or "") == 40 else "sha256"
+        algorithm = _algorithm(self.object or "")
         return hashlib.new(algorithm, b"blob %d\0" % len(blob) + blob).hexdigest() == self.object
 
 
@@ -58,6 +60,7 @@ class _Line(NamedTuple):
     old: str
     new: str
     message: str
+    time: int
 
 
 class _Span(NamedTuple):
@@ -68,11 +71,16 @@ class _Span(NamedTuple):
 
 
 class Reflog:
-    def __init__(self, git: Git, git_dir: Path, offset: int | None) -> None:
+    def __init__(self, git: Git, git_dir: Path, offset: int | None, appeared: float | None = None) -> None:
+        """It is read from `offset`, or from its end. `appeared` is a Unix time when it was not there yet."""
         self.git = git
         self.git_dir = git_dir
         self._log = f"{git_dir}/logs/HEAD"
+        self.appeared = appeared  # Until its files have been checked out.
         self.offset = self._size() if offset is None else offset
+        self._main = _main_git_dir(git_dir)
+        lines = self._read(0, self._size())[0] if self._main else []
+        self._head = lines[-1].new if lines else None
         self._has_looked = False
         self._last_stop: Stop | None = None
         self._stop: Stop | None = None  # The same, until HEAD's log tells how it ended.
@@ -84,7 +92,10 @@ class Reflog:
 
     def new_moves(self) -> list[Move | Merge]:
         """The moves since the last call. Those that follow each other count as one."""
-        steps = [step for line in self._new_lines() for step in self._steps_of(line)]
+        if self.appeared is not None and not os.path.exists(f"{self.git_dir}/index"):
+            return []  # A clone is logged long before its files are written. The index comes after them.
+        lines = self._new_lines() if self.appeared is None else self._lines_since(self.appeared)
+        steps = [step for line in lines for step in self._steps_of(line)]
         runs: list[_Span | Merge | None] = []
         for step in [*steps, *self._steps_of_new_stop()]:
             last = runs[-1] if runs else None
@@ -98,9 +109,19 @@ class Reflog:
             for run in [run for run in runs if run][-_MOST_MOVES:]
         ]
 
+    def removal(self) -> Move | None:
+        """What git took away, if this was a linked worktree and has been removed."""
+        if not (self._main and self._head) or (self._main / "worktrees" / self.git_dir.name).exists():
+            return None
+        self.git = Git(Workspace(self._main, self._main), self.git.environment)
+        return Move("worktree: removed", self._difference(self._head, _empty_tree(self._head)), True)
+
     def _steps_of(self, line: _Line) -> Iterator[_Span | Merge | None]:
         """None stands for what is not git's work."""
-        old, new, message = line
+        old, new, message, _ = line
+        if not old.strip("0") and _FIRST_CHECKOUT.match(message):
+            yield _Span(_empty_tree(new), new, message or "checkout: new work tree", certain=False)
+            return
         stop, self._stop = self._stop, None
         # The apply backend logs a resolved commit as it does any other.
         if _CONCLUDING.match(message) or (stop and not stop.tree and _PICKING.match(message)):
@@ -153,20 +174,35 @@ class Reflog:
         except OSError:
             return 0
 
+    def _lines_since(self, appeared: float) -> list[_Line]:
+        """A repository that was moved or copied here has no recent lines, and so no first checkout."""
+        self.offset, self.appeared = 0, None
+        lines = [line for line in self._new_lines() if line.time >= int(appeared)]
+        start = lines[0].old if lines else self._head
+        # A submodule that comes back keeps its old log, and may add nothing to it.
+        if start and start.strip("0") and self.git_dir != self.git.root / ".git":
+            lines.insert(0, _Line("0", start, "", 0))
+        return lines
+
     def _new_lines(self) -> list[_Line]:
         size = self._size()
         if size <= self.offset:
             self.offset = size  # It shrinks when it expires.
             return []
+        lines, self.offset = self._read(self.offset, size)
+        self._head = lines[-1].new if lines else self._head
+        return lines
+
+    def _read(self, start: int, end: int) -> tuple[list[_Line], int]:
+        """The whole lines between two offsets, and where the last of them ends."""
         try:
             with open(self._log, "rb") as log:
-                log.seek(self.offset)
-                text = log.read(size - self.offset)
+                log.seek(start)
+                text = log.read(end - start)
         except OSError:
-            return []
-        self.offset += text.rfind(b"\n") + 1
+            return [], start
         matches = map(_LINE.fullmatch, text.decode(errors="replace").split("\n")[:-1])
-        return [_Line(*match.groups()) for match in matches if match]
+        return [_Line(m[1], m[2], m[4], int(m[3])) for m in matches if m], start + text.rfind(b"\n") + 1
 
     def _brought(self, ours: str, other: str) -> dict[str, tuple[Entry, Entry]]:
         try:
@@ -181,12 +217,28 @@ class Reflog:
         try:
             fields = self.git.fields("diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", old, new, "--")
         except GitFailed:
-            return {}  # Pruned since, or the first checkout of an unborn branch.
+            return {}  # Pruned since.
         files = {}
         for summary, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old_object, new_object, _ = summary[1:].split()
             files[path] = (_entry(old_object, old_mode), _entry(new_object, new_mode))
         return files
+
+
+def _main_git_dir(git_dir: Path) -> Path | None:
+    """Where a linked worktree's objects are."""
+    try:
+        return (git_dir / os.fsdecode((git_dir / "commondir").read_bytes().rstrip(b"\n"))).resolve()
+    except OSError:
+        return None
+
+
+def _empty_tree(like: str) -> str:
+    return hashlib.new(_algorithm(like), b"tree 0\0").hexdigest()
+
+
+def _algorithm(name: str) -> str:
+    return "sha1" if len(name) == 40 else "sha256"
 
 
 def _entry(name: str, mode: str) -> Entry:
