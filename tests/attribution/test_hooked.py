@@ -112,6 +112,42 @@ def test_an_edit_that_differs_from_what_the_tool_said_is_still_the_tools(shop):
     assert owners(shop) == [("a", "s1", "tool", 1)]
 
 
+@pytest.mark.parametrize(("old", "settled"), [("one", False), ("one", True), (" one", False)])
+def test_a_save_just_after_a_tools_write_is_only_an_inference(shop, old, settled):
+    claude = Hooked(shop)
+    claude.prompt("Work")
+    call = claude.begin_edit("a", old, "1")
+    shop.write("a", TEXT.replace("one", "1") + "mine\n")
+    if settled:
+        shop.sync()
+    claude.finish(call, tool_response={"originalFile": TEXT})
+
+    assert owners(shop) == [("a", "s1", "tool", 1), ("a", "s1", "timing", 1)]
+    assert steps(shop)[0] == ("s1", TEXT.replace("one", "1"))
+
+
+def test_a_change_that_is_on_record_before_its_tool_ends_is_certain_only_if_all_is_explained(shop):
+    claude = Hooked(shop)
+    claude.prompt("Work")
+    call = claude.begin_edit("a", " one", "1")
+    shop.write("a", TEXT.replace("one", "1") + "mine\n")
+    shop.sync()
+    claude.finish(call)
+
+    assert owners(shop) == [("a", "s1", "timing", 1)]
+
+
+def test_a_tool_that_matched_in_another_place_leaves_no_edit_that_never_was(home):
+    shop = home.project("shop", {"a": TEXT * 2})
+    claude = Hooked(shop)
+    claude.prompt("Work")
+    call = claude.begin_edit("a", "two", "2")
+    shop.write("a", TEXT + TEXT.replace("two", "2"))
+    claude.finish(call)
+
+    assert owners(shop) == [("a", "s1", "tool", 1)]
+
+
 def test_saves_during_a_commands_dialog_and_after_its_denial_are_the_users(shop):
     wrapper = Wrapper(shop, "claude")
     claude = Hooked(shop, wrapper)

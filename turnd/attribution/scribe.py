@@ -80,7 +80,7 @@ class Scribe:
         return altered
 
     def finish(self, call: EditCall) -> list[Change]:
-        """Ends a call. If it succeeded, a file that it named and that changed in its time is its work."""
+        """Ends a call. If it succeeded, a file that it named and that changed in its time goes to it."""
         self.edit_calls.remove(call)
         altered = []
         now = time.monotonic()
@@ -89,7 +89,8 @@ class Scribe:
             self._just_edited[path] = (now, call.credit)
             change = None if path in call.written else self._latest_guess(path)
             if change and self._guessed[change.id] > call.started:
-                altered += self._recredit(change, call.credit)
+                del self._guessed[change.id]
+                altered += self._recredit(change, self._credit_of_whole(change, call))
         return altered
 
     def move_turn(self, old: int, new: int | None) -> None:
@@ -98,6 +99,19 @@ class Scribe:
         for call in self.edit_calls:
             if call.credit.turn == old:
                 call.credit = call.credit._replace(turn=new)
+
+    def _credit_of_whole(self, change: Change, call: EditCall) -> Credit:
+        """A change in the ledger cannot be split, so it is certain only if the call explains all of it."""
+        try:
+            old, new = self._content(change.before, None), self._content(change.after, None)
+            steps = explain(change.path, old, new, [call], self._has_seen)
+        except (ValueError, DamagedStore):
+            steps = []
+        sure = steps and all(step.credit == call.credit for step in steps)
+        return call.credit if sure else call.credit._replace(evidence=Evidence.TIMING)
+
+    def _has_seen(self, content: bytes) -> bool:
+        return digest_of(content) in self._store.blobs
 
     def _prepare_chain(self, sighting: Sighting) -> Version:
         """Makes the ledger agree on whether the path lay outside the file set, and returns its version."""
@@ -145,11 +159,11 @@ class Scribe:
         self, path: str, old: bytes | None, new: bytes | None, calls: list[EditCall], by_time: Credit
     ) -> list[tuple[bytes | None, Credit | None]]:
         if waiting := [call for call in calls if path not in call.written]:
-            steps = explain(path, old, new, waiting, lambda content: digest_of(content) in self._store.blobs)
+            steps = explain(path, old, new, waiting, self._has_seen)
             for step in steps:
                 if step.call:
                     step.call.written.add(path)
-            return [(content, call.credit if call else None) for content, call in steps]
+            return [(step.content, step.credit) for step in steps]
         if calls:  # The tool has written and not yet ended: it runs a formatter of its own.
             return [(new, calls[0].credit._replace(evidence=Evidence.TIMING))]
         edited, credit = self._just_edited.get(path, (0, None))

@@ -12,7 +12,8 @@ from itertools import permutations
 from typing import NamedTuple
 
 from turnd.agents.events import FileEdit, Replacement
-from turnd.model import Credit
+from turnd.history.lines import diff_texts, is_text, split_lines
+from turnd.model import Credit, Evidence
 
 _MOST_AT_ONCE = 5
 _WORD = re.compile(rb"\w+|[^\s\w\"'`,;()\\]")
@@ -33,6 +34,13 @@ class EditCall:
 class Step(NamedTuple):
     content: bytes | None  # None: absent.
     call: EditCall | None  # None: not known to be any call's.
+    sure: bool = True  # If not, it may be the call's formatter, or a save by the user just then.
+
+    @property
+    def credit(self) -> Credit | None:
+        if self.call is None:
+            return None
+        return self.call.credit if self.sure else self.call.credit._replace(evidence=Evidence.TIMING)
 
 
 class _DoesNotApply(Exception):
@@ -54,7 +62,7 @@ def explain(
             order = [*_replay(path, before, [done]), Step(after, order[-1].call)]
         return order
     if done is None:
-        return [Step(after, None)]
+        return _under_way(path, before, after, calls)
     found = _found_by(done, path, after)
     if found is not None and not _same(found, before) and not seen_before(found):
         others = [call for call in calls if call is not done]
@@ -63,12 +71,60 @@ def explain(
     own = _replay(path, before, [done])
     if len(calls) > 1 and own:
         return [*own, Step(after, None)]
-    return [Step(after, done)]
+    if found is not None:  # It worked from a stale copy.
+        return [Step(after, done)]
+    share = _share_of(done, path, before, after)
+    if share == after:
+        return [Step(after, done)]
+    return [*([] if share == before else [Step(share, done)]), Step(after, done, sure=False)]
 
 
 def is_reformatting(before: bytes, after: bytes) -> bool:
     """Whether the two differ only in layout, quotes, separators and order."""
     return Counter(_WORD.findall(before)) == Counter(_WORD.findall(after))
+
+
+def _under_way(path: str, before: bytes | None, after: bytes | None, calls: Sequence[EditCall]) -> list[Step]:
+    """A call that has not ended has written only if each of its edits is on disk, to the letter."""
+    own = _replay(path, before, calls) if len(calls) == 1 else []
+    if own and before and after and own[0].content:
+        edits = set(diff_texts(before, own[0].content))
+        if edits and edits <= set(diff_texts(before, after)):
+            return [*own, Step(after, calls[0], sure=False)]
+    return [Step(after, None)]
+
+
+def _share_of(call: EditCall, path: str, before: bytes | None, after: bytes | None) -> bytes | None:
+    """The content after as much of the change as the call accounts for."""
+    edits = call.edits[path]
+    if before is None and not any(edit.replacements or edit.content is not None for edit in edits):
+        return after  # As the target of a move.
+    if after is None or not (is_text(after) and is_text(before or b"")):
+        return before
+    replacements = [replacement for edit in edits for replacement in edit.replacements]
+    own = next((step.content for step in _replay(path, before, [call])), None)
+    if own and (not before or (not replacements and is_reformatting(own, after))):
+        return own
+    # A replay that leads away from the disk has matched in another place than the tool did.
+    if own and before and _distance(own, after) < _distance(before, after):
+        return own
+    return _loosely_replaced(before, after, replacements) if before else before
+
+
+def _loosely_replaced(before: bytes, after: bytes, replacements: Sequence[Replacement]) -> bytes:
+    """`before` with the edits that only trade words which the tool named, as a fuzzy match does."""
+    old = {word for replacement in replacements for word in _WORD.findall(_encode(replacement.old))}
+    new = {word for replacement in replacements for word in _WORD.findall(_encode(replacement.new))}
+    lines = split_lines(before)
+    for at, count, added in reversed(diff_texts(before, after)):
+        gone, come = (Counter(_WORD.findall(b"".join(side))) for side in (lines[at : at + count], added))
+        if gone != come and (gone - come).keys() <= old and (come - gone).keys() <= new:
+            lines[at : at + count] = added
+    return b"".join(lines)
+
+
+def _distance(one: bytes, other: bytes) -> int:
+    return sum(edit.removed + len(edit.added) for edit in diff_texts(one, other))
 
 
 def _exact_order(
