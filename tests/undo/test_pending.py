@@ -67,6 +67,15 @@ def test_an_agents_stash_and_pop_takes_none_of_the_users_files_over(home):
     assert desk.tree() == tree
 
 
+def test_removing_a_line_that_says_nothing_is_still_the_agents_after_a_stash_and_pop(home):
+    desk = repository(home, {"f": text("one } two")})
+    desk.turn({"f": text("one two")})
+    desk.change("f", text("one } two"))
+    desk.change("f", text("one two"))
+
+    assert (authors(desk), desk.pending()) == ({"f": ["s1"]}, [1])
+
+
 def test_pending_shows_and_numbers_only_the_hunks_that_are_pending(home):
     desk = repository(home, {"f": text(" ".join(LONG))})
     desk.turn({"f": text(" ".join(["KEPT", *LONG[1:14], "UNDONE", *LONG[15:29], "OPEN"]))})

@@ -125,3 +125,15 @@ def test_staging_every_change_in_order_makes_the_index_equal_the_work_tree(home,
     for change in desk.store.ledger.select():
         desk.stage(f"c{change.id}")
     assert desk.sh("diff", "--name-status") + desk.sh("ls-files", "--others") == ""
+
+
+@stories(6, 7, 15, 16, 27, 41, 43, 63)
+@pytest.mark.parametrize("action", ["commit", "undo"])
+def test_pending_is_all_that_the_agents_did_also_after_an_undo_and_its_redo(home, seed, common, action):
+    story = Story(seed, common)
+    desk = repository(home, story.start)
+    if desk.undo(story.random.choice(story.play(desk, 3)), on_conflict=OnConflict.SKIP).writes:
+        desk.redo()
+    story.turn(desk, 4)
+    getattr(desk, action)("pending")
+    assert desk.sh("status", "--porcelain") == ""

@@ -31,9 +31,13 @@ def lasting(changes: Iterable[Change], facet: Facet) -> list[Change]:
         before, after = facet(change)
         if before == after:
             continue
-        reverses = len(kept) > 1 and facet(kept[-1]) == (after, before)
-        if reverses and (is_round_trip(kept[-1], change) or kept[-1].credit.author == GIT):
+        if len(kept) > 1 and facet(kept[-1]) == (after, before) and _cancels(kept[-1], change):
             kept.pop()
         else:
             kept.append(change)
     return kept
+
+
+def _cancels(first: Change, second: Change) -> bool:
+    written_anew = not first.after.exists and first.before.digest != second.after.digest
+    return not written_anew and (is_round_trip(first, second) or first.credit.author == GIT)

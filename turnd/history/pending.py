@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from turnd.history.committed import GitSide
 from turnd.history.diff import FileDiff
-from turnd.history.lineage import weave_of
+from turnd.history.lineage import weave_of, weave_through
 from turnd.history.parts import FileState, Part, anchored, cut_at, effect_of, part_of, superseded, with_part
 from turnd.history.plans import version_of
 from turnd.history.reversal import events_of, is_empty, minus, still_standing, undone_part
@@ -56,16 +57,28 @@ def pending_work(store: Store, git: Git) -> Pending:
     head.load(paths)
     ids: set[int] = set()
     settled = {}
-    for path in paths:
-        weave = weave_of(store, path)
-        part = pending_part(store, weave, head)
+    for weave in (weave for path in paths for weave in _weaves_at(store, head, path)):
+        part = _visible(weave, pending_part(store, weave, head))
         ids |= changes_behind(weave, part)
         for number in part.change_ids:
             edits = enumerate(weave.edits[number])
             if indexes := {index for index, edit in edits if part.events.isdisjoint(events_of(edit))}:
                 settled[number] = indexes
-    found = [change for change in map(store.ledger.get, ids) if change and session_of(change.credit.author)]
+    found = list(filter(None, map(store.ledger.get, ids)))
     return Pending(with_both_halves(store, found), settled)
+
+
+def _weaves_at(store: Store, head: GitSide, path: str) -> Iterator[Weave]:
+    """The file at `path`, and one that git has there still, though it was deleted and another moved in."""
+    yield weave_of(store, path)
+    chain = store.ledger.of_path(path)
+    written_back = {change.after for change in chain if change.credit.operation}
+    for last, following in pairwise(chain):
+        if following.partner and not (last.partner or last.after.exists or last.before in written_back):
+            weave = weave_through(store, last)
+            digest = version_of(head.state(weave))[0].digest
+            if digest and any(change.before.digest == digest for change in weave.changes.values()):
+                yield weave
 
 
 def _unreviewed_erasures(store: Store, paths: Sequence[str] = ()) -> list[Change]:
@@ -76,7 +89,18 @@ def _unreviewed_erasures(store: Store, paths: Sequence[str] = ()) -> list[Change
 
 def pending_part(store: Store, weave: Weave, head: GitSide) -> Part:
     settled = undone_part(weave) | kept_part(store, weave)
-    return minus(_open_part(store, weave, head, head.state(weave)), settled)
+    sessions = part_of(weave, (c.id for c in weave.changes.values() if session_of(c.credit.author)))
+    return minus(sessions & _open_part(store, weave, head, head.state(weave)), settled)
+
+
+def _visible(weave: Weave, part: Part) -> Part:
+    """Without the name and mode of a file that is gone, and the end of a line that is.
+
+    Those are nothing to review, and matter only to an undo that brings the file or the line back.
+    """
+    events = (event for event in part.events if event[0].alive or event[1] in event[0].events)
+    changes = (c for c in part.changes if weave.version.exists or not weave.changes[c].after.exists)
+    return Part(frozenset(events), frozenset(changes))
 
 
 def _open_part(store: Store, weave: Weave, head: GitSide, committed: FileState) -> Part:
@@ -106,7 +130,8 @@ def _erasures_since(store: Store, weave: Weave, head: GitSide, committed: FileSt
 
 def _moot_part(weave: Weave) -> Part:
     """The final line ends and the names that later changes have put back: nothing to review, or to undo."""
-    flips = ((line, flip) for lines in weave.flipped.values() for line in lines for flip in line.flips[:-1])
+    flipped = ((line, flip) for flip, lines in weave.flipped.items() for line in lines)
+    flips = ((line, flip) for line, flip in flipped if flip != weave.lasting_flip(line))
     renames = (
         change.id
         for change in weave.changes.values()
@@ -174,7 +199,7 @@ class _Judge:
         self._head, self._index = _Base(weave, head.state(weave)), _Base(weave, index.state(weave))
         self._undone = undone_part(weave)
         self._kept = kept_part(store, weave)
-        self._uncommitted = _open_part(store, weave, head, self._head.state)
+        self._uncommitted = _visible(weave, _open_part(store, weave, head, self._head.state))
 
     @cached_property
     def _unstaged(self) -> Part:

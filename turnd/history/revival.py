@@ -22,13 +22,19 @@ def says_something(text: bytes) -> bool:
     return bool(core) and core not in _STOCK_WORDS
 
 
-def returns_whole(change: Change, coming: Sequence[Line], changes: Mapping[int, Change]) -> bool:
-    """Whether a change to exactly an earlier version brings back `coming`, that version's missing lines."""
+def returns_whole(
+    change: Change, coming: Sequence[Line], changes: Mapping[int, Change], following: Change | None
+) -> bool:
+    """Whether a change to exactly an earlier version brings back `coming`, that version's missing lines.
+
+    A `following` change that reverses it shows it to be a visit, as a stash is.
+    """
     removers = [changes[remover] for remover in {line.events[-1] for line in coming}]
     if any(_writes_again(change, remover) for remover in removers):
         return False
     return (
         change.credit.author in (GIT, TURNCTL)
+        or bool(following and following.after == change.before and is_round_trip(change, following))
         or all(remover.credit.author == change.credit.author for remover in removers)
         or any(says_something(line.text) for line in coming)
     )

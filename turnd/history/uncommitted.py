@@ -9,7 +9,7 @@ from typing import NamedTuple
 from turnd.history.committed import GitSide
 from turnd.history.diff import Status, status_of
 from turnd.history.lineage import by_file, weave_of, weave_through
-from turnd.history.outlines import existence, lasting, mode, name
+from turnd.history.outlines import Facet, existence, lasting, mode, name
 from turnd.history.parts import FileState, Part, changes_of_file, state_at, superseded
 from turnd.history.selection import with_both_halves
 from turnd.history.strands import BASELINE, Line
@@ -102,8 +102,10 @@ def uncommitted_part(weave: Weave, base: FileState) -> Part:
             makers.append((line, _maker(weave, line)))
             if line.alive and line.owner != BASELINE:
                 events.update((line, event) for event in (*line.events, *line.flips))
+            elif line.flips and held.get(line, line.latest_text) != line.latest_text:
+                events.add((line, weave.lasting_flip(line)))
         elif line.flips and line.alive and held[line] != line.latest_text:
-            events.add((line, line.flips[-1]))
+            events.add((line, weave.lasting_flip(line)))
     events |= _with_steps_between(weave, makers, {*held, *superseded(weave, base)})
     changes = frozenset(change.id for change in _file_changes(weave, base))
     return Part(frozenset(event for event in events if event[1] != BASELINE), changes)
@@ -135,20 +137,27 @@ def _maker(weave: Weave, line: Line) -> int:
 
 
 def _file_changes(weave: Weave, base: FileState) -> list[Change]:
-    """The creation or deletion, renames and change of mode that `base` lacks."""
+    """The creation or deletion, renames and changes of mode that `base` lacks."""
     changes, now = changes_of_file(weave), weave.version
-    if not now.exists:
-        return _deletions(weave, base, changes) if base.exists else []
     if not base.exists:
         # A file that was stashed and popped was created when its oldest line was.
         oldest = min((line.owner for line in weave.living), default=max(weave.changes, default=BASELINE))
-        since = max((c.id for c in changes if c.id <= oldest and not c.before.exists), default=BASELINE)
-        changes = [change for change in changes if change.id >= since]
+        comings = lasting(changes, existence)
+        since = max((c.id for c in comings if c.id <= oldest and c.after.exists), default=BASELINE)
+        changes = [change for change in changes if change.id >= since and now.exists]
         return sorted({change for facet in (existence, name, mode) for change in lasting(changes, facet)})
-    renames = lasting(changes, name) if base.path != weave.path else []
-    left = max((change.id for change in renames if change.partner == base.path), default=BASELINE)
-    modes = lasting(changes, mode) if base.mode != now.mode else []
-    return [change for change in renames if change.id >= left] + modes[-1:]
+    deletions = [] if now.exists else _deletions(weave, base, changes)
+    if deletions:
+        changes = [change for change in changes if change.id < deletions[0].id]
+    return [*_departure(changes, name, base.path), *_departure(changes, mode, base.mode), *deletions]
+
+
+def _departure(changes: Sequence[Change], facet: Facet, start: object) -> list[Change]:
+    """The lasting changes since a facet last had the value `start`; the last one, if it never had."""
+    steps = lasting(changes, facet)
+    if not steps or facet(steps[-1])[1] == start:
+        return []
+    return steps[max((index for index, step in enumerate(steps) if facet(step)[0] == start), default=-1) :]
 
 
 def _deletions(weave: Weave, base: FileState, changes: Sequence[Change]) -> list[Change]:
@@ -194,7 +203,7 @@ def _compared(weave: Weave, head: FileState, index: FileState) -> UncommittedFil
             share.staged_added += line in staged
     others = [change.id for change in _file_changes(weave, head)]
     others += [
-        line.flips[-1]
+        weave.lasting_flip(line)
         for line, text in zip(head.lines, head.texts, strict=True)
         if line.flips and line.alive and text != line.latest_text
     ]

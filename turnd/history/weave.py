@@ -7,7 +7,7 @@ No I/O happens here: `lineage` loads weaves, and `parts` and `dependencies` reas
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from turnd.history.revival import is_redo, is_round_trip, returning_lines, returns_whole
@@ -104,6 +104,13 @@ class Weave:
                 kept.append(event)
         return kept
 
+    def lasting_flip(self, line: Line) -> int:
+        """The change because of which a line has, or lacks, its line end."""
+        flips = line.flips
+        while len(flips) > 2 and is_round_trip(self.changes[flips[-2]], self.changes[flips[-1]]):
+            flips = flips[:-2]
+        return flips[-1]
+
     def without_redone(self, events: Sequence[int]) -> list[int]:
         """`events` without each undo that was taken back, and the redo that took it back."""
         kept: list[int] = []
@@ -127,13 +134,13 @@ class Weave:
     def _replay(self, steps: Sequence[Step], as_recorded: Collection[int]) -> None:
         visits = Counter([self.start.digest, *(step.change.after.digest for step in steps)])
         earlier = {self.start.digest: [_Visit(BASELINE, self.living.copy())]}
-        for step in steps:
+        for step, following in zip_longest(steps, steps[1:]):
             change, digest = step.change, step.change.after.digest
             self.edits[change.id] = []
             known = earlier.setdefault(digest, []) if digest and visits[digest] > 1 else None
             exact = change.id in as_recorded or step.removers is not None
             visit = self._meant_visit(change, known) if known and not exact else None
-            if known and visit and self._return_to(step, *visit):
+            if known and visit and self._return_to(step, *visit, following and following.change):
                 known.remove(visit)
             else:
                 self._apply(step)
@@ -147,13 +154,15 @@ class Weave:
         living = set(self.living)
         return max(reversed(visits), key=lambda visit: len(living.intersection(visit.lines)))
 
-    def _return_to(self, step: Step, position: int, target: list[Line]) -> bool:
+    def _return_to(self, step: Step, position: int, target: list[Line], following: Change | None) -> bool:
         change = step.change
         whole = change.after if step.edits is None and step.lines is None else None
         if not target or _kind(target[0].whole) != _kind(whole):
             return False
         edits = list(_edits_between(change.id, self.living, target, step.edits))
-        if not returns_whole(change, [line for edit in edits for line in edit.added], self.changes):
+        if not returns_whole(
+            change, [line for edit in edits for line in edit.added], self.changes, following
+        ):
             return False
         for edit in edits:
             self._record(edit)

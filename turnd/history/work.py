@@ -67,7 +67,8 @@ class Work:
         if self.selection.selector.word == PENDING:  # A change may be kept or committed in part.
             from turnd.history.pending import pending_part
 
-            part &= pending_part(self.store, weave, self._head)
+            pending = pending_part(self.store, weave, self._head)
+            part = pending if piece.hunks is None else part & pending
         return weave, part
 
     @cached_property
