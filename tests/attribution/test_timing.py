@@ -2,7 +2,7 @@
 
 import time
 
-from tests.support.agents import Wrapper, owners, turns
+from tests.support.agents import Hooked, Wrapper, owners, turns
 from tests.support.waiting import until
 from turnd.detect.events import Happening
 
@@ -74,6 +74,19 @@ def test_resumed_work_and_a_steering_prompt_join_the_turn_and_a_closed_terminal_
 
     until(lambda: turns(project) == [("Work\n\nAnd more", "exited")])
     assert owners(project) == [("a", "s1", "timing", 1)]
+
+
+def test_a_suspended_agents_command_is_only_a_candidate_and_a_manual_turn_still_counts(project):
+    wrapper = Wrapper(project, "claude")
+    claude = Hooked(project, wrapper)
+    claude.prompt("Work")
+    with claude.shell():
+        wrapper.see(Happening.SUSPENDED, at=time.time() - 0.1)
+        project.write("whose", "")
+    claude.stop()
+    project.turn({"by hand": ""})
+
+    assert owners(project) == [("whose", "outside", "ambiguous", None), ("by hand", "s1", "timing", 2)]
 
 
 def upstream_with(home, project, files):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from turnd.model import NOBODY, OUTSIDE, Approval, Credit, Evidence
+from turnd.model import NOBODY, OUTSIDE, Approval, Credit, Evidence, session_of
 
 _REMEMBERED = 256
 
@@ -15,6 +15,7 @@ class Doing(Enum):
     SHELL = auto()  # Running a command that hooks have told of.
     WORKING = auto()  # In a turn, with no hooks to say more.
     PERHAPS = auto()  # Not to be ruled out, as when a command runs in the background.
+    SUSPENDED = auto()  # Stopped, as by Ctrl-Z, whatever the session's other spans say.
 
 
 @dataclass(eq=False)
@@ -30,6 +31,7 @@ class Span:
     tool: str | None = None
     question: str | None = None  # The dialog whose approval began it, where no hook tells what it was about.
     approved_paths: set[str] = field(default_factory=set)
+    manual: bool = False  # The user has said that this time is the turn's.
 
     def approval_of(self, path: str, batch: Sequence[str]) -> Approval:
         """What a dialog allowed is the first thing to change after it, or the part of that which it names."""
@@ -63,7 +65,10 @@ class Timeline:
             if span.turn == old:
                 span.turn = new
         if new is None:
-            self._closed = deque((span for span in self._closed if span.turn), maxlen=_REMEMBERED)
+            self._closed = deque(
+                (span for span in self._closed if span.turn or span.doing is Doing.SUSPENDED),
+                maxlen=_REMEMBERED,
+            )
 
     def since(self, moment: float) -> list[Span]:
         return [span for span in (*self._closed, *self._open) if span.end >= moment]
@@ -72,8 +77,12 @@ class Timeline:
 def credit_at(spans: Sequence[Span], moment: float, path: str, batch: Sequence[str]) -> Credit:
     """Whose a change to `path` is, by its time alone. `batch` has the paths that changed with it."""
     covering = [span for span in spans if span.start < moment <= span.end]
+    suspended = {session_of(span.author) for span in covering if span.doing is Doing.SUSPENDED}
+    running = [span for span in covering if span.manual or session_of(span.author) not in suspended]
+    # A command may be in a process group of its own and go on, so its agent stays a candidate.
+    covering = [span for span in covering if span in running or span.doing in (Doing.SHELL, Doing.PERHAPS)]
     for doing, evidence in ((Doing.SHELL, Evidence.SHELL), (Doing.WORKING, Evidence.TIMING)):
-        able = [span for span in covering if span.doing is doing]
+        able = [span for span in running if span.doing is doing]
         if len({span.author for span in able}) > 1:
             break
         if able:

@@ -90,7 +90,7 @@ def run(
             launch = _with_hooks(launch, recognised, locations)
     if subject.profile or cast:
         _run_in_pty(launch, feed)
-    _leave(run_directly(launch), feed)
+    _leave(run_directly(launch, feed.suspended), feed)
 
 
 def _original_environment() -> dict[str, str]:

@@ -39,6 +39,7 @@ class LiveSession:
         self.working_subagents: set[str] = set()
         self.open_number: int | None = None
         self._span: Span | None = None
+        self._suspension: Span | None = None
         self._stopped: Outcome | None = None  # How the agent ended a turn that its subagents keep open.
         self._terminal_state = row.state
 
@@ -137,6 +138,19 @@ class LiveSession:
             self.capturer.reconsider(until)
         self._span = None
 
+    def suspend(self, since: float) -> None:
+        """The agent's process is stopped from the monotonic time `since`. Its turn stays open."""
+        if self._suspension is None:
+            span = Span(Doing.SUSPENDED, self.row.author, None, since)
+            self._suspension = self.capturer.scribe.timeline.open(span)
+            self.capturer.reconsider(since)
+
+    def wake(self, since: float) -> None:
+        if self._suspension:
+            self.capturer.scribe.timeline.close(self._suspension, since)
+            self._suspension = None
+            self.capturer.reconsider(since)
+
     def stop(self, outcome: Outcome, ended: float | None = None) -> None:
         """The agent has handed the prompt back. The turn ends once its subagents have."""
         if outcome is not Outcome.COMPLETED:
@@ -195,7 +209,11 @@ class LiveSession:
     def end(self) -> None:
         self.finish(self._stopped or Outcome.EXITED)
         self.calls.end_all()
+        self.wake(self.capturer.moment)
         self.update(ended=time.time(), state=State.IDLE)
 
     def _new_span(self, doing: Doing, start: float) -> Span:
-        return self.capturer.scribe.timeline.open(Span(doing, self.row.author, self.open_number, start))
+        turn = self.turn
+        manual = turn is not None and turn.kind is TurnKind.MANUAL
+        span = Span(doing, self.row.author, self.open_number, start, manual=manual)
+        return self.capturer.scribe.timeline.open(span)

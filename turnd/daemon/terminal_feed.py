@@ -14,6 +14,7 @@ from turnd.model import Outcome, TurnKind
 _CLOCK_SLACK = 0.3
 # An end is decided within this time. One that is older was held up, as by a daemon that was down.
 _DECIDED_WITHIN = 6
+_WRITE_SLACK = 0.02  # A write may be dated a kernel tick late. No user is this quick.
 
 
 class TerminalFeed:
@@ -25,6 +26,9 @@ class TerminalFeed:
 
     def apply(self, event: TerminalEvent) -> None:
         session = self._session
+        if event.kind in (Happening.SUSPENDED, Happening.CONTINUED):
+            self._job_control(event)
+            return
         if event.kind is Happening.NOTICE:
             session.update(notice=event.text)
         elif event.kind is Happening.SUBMITTED:
@@ -37,6 +41,15 @@ class TerminalFeed:
         elif session.detecting:
             self._boundary(event)
         session.show_state(event.state)
+
+    def _job_control(self, event: TerminalEvent) -> None:
+        session, moment = self._session, monotonic_of(event.time)
+        # The timeline goes first: the capture may find writes from either side of the moment.
+        if event.kind is Happening.SUSPENDED:
+            session.suspend(moment + _WRITE_SLACK)
+        else:
+            session.wake(moment)
+        session.capturer.capture()
 
     def _boundary(self, event: TerminalEvent) -> None:
         session = self._session

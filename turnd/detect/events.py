@@ -23,6 +23,9 @@ class Happening(StrEnum):
     ENDED = "ended"
     # Work goes on with no new prompt, so the last end is taken back.
     RESUMED = "resumed"
+    # The agent has been stopped, as by Ctrl-Z, or runs again. The wrapper knows these first hand.
+    SUSPENDED = "suspended"
+    CONTINUED = "continued"
     # Only the state changed, as from working to quiet.
     STATE = "state"
     # `text` tells the user of trouble with detection, such as a profile that no longer matches.

@@ -7,6 +7,7 @@ by a program cannot be told from one sent to us alone, so the command gets that 
 import os
 import signal
 import sys
+from collections.abc import Callable
 
 from turnd.terminal.launch import Launch, stop_like
 
@@ -15,7 +16,7 @@ _FORWARDED = _FROM_KEYBOARD | {signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1, si
 _AWAITED = _FORWARDED | {signal.SIGCHLD}
 
 
-def run_directly(launch: Launch) -> int:
+def run_directly(launch: Launch, suspended: Callable[[bool], None]) -> int:
     """Returns the command's exit status, or minus the signal that killed it."""
     signal.signal(signal.SIGCHLD, lambda *_: None)  # With no handler, some systems discard it.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
@@ -23,14 +24,14 @@ def run_directly(launch: Launch) -> int:
         child = os.fork()
         if child == 0:
             launch.become()
-        return _wait_for(child)
+        return _wait_for(child, suspended)
     finally:
         for number in _FORWARDED:
             signal.signal(number, signal.SIG_IGN)  # What is pending was meant for the command.
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _wait_for(child: int) -> int:
+def _wait_for(child: int, suspended: Callable[[bool], None]) -> int:
     while True:
         number, typed = _next_signal()
         if number != signal.SIGCHLD:
@@ -41,7 +42,9 @@ def _wait_for(child: int) -> int:
         if pid and not os.WIFSTOPPED(status):
             return os.waitstatus_to_exitcode(status)
         if pid and _foreground_group() is not None:
+            suspended(True)
             stop_like(os.WSTOPSIG(status))
+            suspended(False)
             os.kill(child, signal.SIGCONT)
 
 

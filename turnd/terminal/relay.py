@@ -39,6 +39,9 @@ class Listener(Protocol):
     def resize(self, columns: int, rows: int) -> None: ...
     def password_mode(self, on: bool) -> None: ...
 
+    def suspended(self, on: bool) -> None:
+        """The command has stopped, and so shall we before the next `flush`; or both go on."""
+
     def flush(self) -> float | None:
         """Does pending work, and says in how many seconds to call again."""
 
@@ -214,7 +217,9 @@ class Relay:
         self._drain()
         self._deliver()
         self._outer.give_back()
+        self._listener.suspended(True)
         stop_like(number)
+        self._listener.suspended(False)
         # `kill %1` sends its signal and then SIGCONT, and the command must get them in that order.
         was_stopped = signal.SIGCONT in self._handle_signals(resume=False)
         if not was_stopped and number in _NEEDS_THE_TERMINAL:

@@ -35,6 +35,7 @@ class Kind(IntEnum):
     PASSWORD_MODE = 4
     SPAWNED = 5
     EXIT = 6
+    SUSPENDED = 7
 
 
 class Frame(NamedTuple):
@@ -82,6 +83,12 @@ class Feed:
 
     def password_mode(self, on: bool) -> None:
         self._add(Kind.PASSWORD_MODE, _NUMBERS.pack(on, 0))
+
+    def suspended(self, on: bool) -> None:
+        """Sent at once, since the sender is about to stop too."""
+        self._add(Kind.SUSPENDED, _NUMBERS.pack(on, 0))
+        self._paused_until = 0
+        self.flush()
 
     def flush(self) -> float | None:
         """Sends what the observer has room for, and says in how many seconds to try again."""

@@ -117,6 +117,7 @@ class _Observer:
         self._agent_pid: int | None = None
         self._children_due = started
         self._state = State.IDLE
+        self._suspension: TerminalEvent | None = None  # While it lasts.
 
     def run(self) -> None:
         while self._step():
@@ -136,7 +137,7 @@ class _Observer:
             return False
         # While frames are waiting, the clock is theirs: a silence that we have not reached is no silence.
         now = self._now if self._feed.channel in readable else time.monotonic()
-        if self._link and daemon in readable and self._link.receive():
+        if self._link and daemon in readable and self._link.receive() and not self._suspension:
             self._detect(now, lambda detector, t: detector.files_changed(t))
         self._keep_time(now)
         return True
@@ -157,6 +158,8 @@ class _Observer:
     def _keep_time(self, now: float) -> None:
         if self._link and self._link.retry_at is not None and now >= self._link.retry_at:
             self._link.reopen()
+            if self._suspension and self._link.connection:  # A new daemon does not know.
+                self._link.report(self._suspension)
         if self._detects and not self._detector and now >= self._load_at:
             self._load()
             return
@@ -177,11 +180,20 @@ class _Observer:
                 return False
             if frame.kind is Kind.SPAWNED:
                 self._agent_pid = frame.numbers[0]
+            elif frame.kind is Kind.SUSPENDED:
+                self._report_suspension(frame)
             elif self._detector:
                 self._apply(frame)
             elif self._detects:
                 self._hold(frame)
         return frames is not None
+
+    def _report_suspension(self, frame: Frame) -> None:
+        on = frame.numbers[0]
+        event = TerminalEvent(Happening.SUSPENDED if on else Happening.CONTINUED, frame.time, self._state)
+        self._suspension = event if on else None
+        if self._link:
+            self._link.report(event)
 
     def _hold(self, frame: Frame) -> None:
         self._now = frame.time

@@ -89,22 +89,28 @@ def size_of_pane(pane: Pane) -> tuple[int, int]:
 
 def follow(occupant: Occupant, pipe: int, feed: Feed) -> bool:
     """Copies the pane's output to `feed` while the agent runs. Says whether the pipe is still ours."""
-    size = None
+    size, stopped = None, False
     while True:
         readable = select.select([pipe], [], [], min(feed.flush() or _POLL_SECONDS, _POLL_SECONDS))[0]
         with suppress(OSError):  # A new size must come before the output that was drawn for it.
             if (latest := size_of_pane(occupant.pane)) != size:
                 feed.resize(*(size := latest))
-        if readable:
-            if not (data := os.read(pipe, 1 << 16)):
-                return False
+        data = os.read(pipe, 1 << 16) if readable else None
+        if data == b"":
+            return False
+        status = _status_of(occupant.process)
+        if stopped != (status == psutil.STATUS_STOPPED):
+            feed.suspended(stopped := not stopped)
+            # The shell's line editor sends this as it runs `fg`, and from the agent it would mean work.
+            data = data and data.replace(b"\x1b[?2004l", b"")
+        if data and not stopped:  # Otherwise it is the shell's.
             feed.output(data)
-        if not _is_alive(occupant.process):
+        if status in (None, psutil.STATUS_ZOMBIE):
             return True
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def _status_of(process: psutil.Process) -> str | None:
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return process.status() if process.is_running() else None
     except psutil.Error:
-        return False
+        return None
