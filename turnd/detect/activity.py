@@ -27,6 +27,7 @@ class Activity:
         self.changed = NEVER  # When the screen last showed anything new,
         self.wrote = NEVER  # new words,
         self.surged = NEVER  # or more than a passing notice would.
+        self.stirred = NEVER  # When the latest run of output began. The first painting is none.
         self.files = NEVER
         self.children_busy = False
         self._child_ended = NEVER
@@ -41,6 +42,10 @@ class Activity:
     @property
     def latest(self) -> float:
         return max(self.changed, self.files, self._child_ended)
+
+    def edits_and_writes(self, since: float) -> bool:
+        """Whether files have changed since then, at about the time of more output than a passing notice."""
+        return min(self.files, self.surged) >= since and abs(self.files - self.surged) < HUSH_SECONDS
 
     def key(self, t: float) -> None:
         self._user_until = max(self._user_until, t + _ECHO_SECONDS)
@@ -59,6 +64,7 @@ class Activity:
 
     def rest(self) -> None:
         """A turn has ended, and what it wrote does not count towards the next surge."""
+        self.stirred = NEVER
         self._changes.clear()
         self._seen_idle.clear()
 
@@ -88,6 +94,8 @@ class Activity:
         scrolled = view.scrolled != before.scrolled
         if not fresh and (idle or not scrolled):
             return
+        if before.screen and (t - self.changed > HUSH_SECONDS or self.stirred == NEVER):
+            self.stirred = t
         self.changed = t
         self._changes.append(t)
         words, old_words = set(map(_letters, fresh)) - {""}, set(map(_letters, old))

@@ -58,6 +58,11 @@ class Evidence:
         return max(self.since, self.activity.wrote if self.source is Source.SCREEN else NEVER)
 
     @property
+    def unguided(self) -> bool:
+        """Whether there are only the generic rules to go by."""
+        return self.mismatched or not (self.has_profile or self.own.status)
+
+    @property
     def title_spins(self) -> bool:
         return any(r.source is Source.TITLE and r.state is State.WORKING for r in self.own.readings())
 

@@ -40,7 +40,9 @@ def verdict(offer: Submission, evidence: Evidence, dialog: Dialog, clock: Clock)
         return Cue.FINISH, "answered at once"
     if _has_reacted(offer, evidence, clock):
         return Cue.WORK, "output"
-    if clock.passed(offer.time, PATIENCE_SECONDS if offer.kind is Kind.DOUBTFUL else _REACTION_SECONDS):
+    # A line program whose prompt has not come back is doing something with the line.
+    may_be_a_choice = offer.kind is Kind.DOUBTFUL and not (evidence.unguided and evidence.composer.is_away)
+    if clock.passed(offer.time, PATIENCE_SECONDS if may_be_a_choice else _REACTION_SECONDS):
         return Cue.WITHDRAW, "no reaction"
     return None
 
@@ -57,10 +59,10 @@ def _was_answered_at_once(offer: Submission, evidence: Evidence, clock: Clock) -
 def _has_reacted(offer: Submission, evidence: Evidence, clock: Clock) -> bool:
     """Whether activity alone shows it, for want of a rule that does."""
     activity, composer = evidence.activity, evidence.composer
-    unguided = evidence.mismatched or not (evidence.has_profile or evidence.own.status)
     if offer.kind is Kind.DOUBTFUL or not offer.shown or composer.still_holds(offer):
-        return unguided and activity.surged > offer.time + HUSH_SECONDS / 2
-    if unguided:
+        goes_on = activity.surged > offer.time + HUSH_SECONDS / 2
+        return evidence.unguided and (goes_on or activity.edits_and_writes(offer.time))
+    if evidence.unguided:
         return max(activity.changed, activity.files) >= offer.time or composer.is_away
     return activity.changed > offer.time + FLICKER_SECONDS and clock.passed(offer.time, PATIENCE_SECONDS)
 
