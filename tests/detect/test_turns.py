@@ -251,6 +251,41 @@ def test_similar_prompts_that_a_script_sends_as_soon_as_it_may_are_a_turn_each(p
     assert stage.summary == [(f"step {number}", "completed") for number in range(12)]
 
 
+def edit_and_answer(stage, prompt, silence=0):
+    stage.print("working...\n", wait=0.3 + silence)
+    stage.print(f"done\n{prompt}")
+    stage.call("files_changed")
+    stage.wait(5)
+
+
+@pytest.mark.parametrize("silence", [0, 10])
+def test_a_recalled_prompt_that_was_never_shown_before_its_enter_is_a_turn(silence):
+    stage = Stage(command_line="helper")
+    stage.print("> ")
+    stage.enter("again")
+    edit_and_answer(stage, "> ")
+    stage.press("\x1b[A\r")
+    stage.print("again\n", wait=0)
+    edit_and_answer(stage, "> ", silence)
+
+    assert stage.summary == [("again", "completed"), (None, "completed")]
+
+
+@pytest.mark.parametrize(("prompt", "texts"), [("> ", ["one", "two"]), ("User: ", [None, None])])
+@pytest.mark.parametrize("rows_above", [0, 30])
+def test_a_line_program_whose_keys_are_not_seen_has_turns_and_a_save_is_none(prompt, texts, rows_above):
+    stage = Stage()
+    stage.print("Welcome\n" * rows_above + prompt)
+    for text in ("one", "two"):
+        stage.call("files_changed")
+        stage.wait(5)
+        stage.print(f"{text}\n", wait=0)
+        edit_and_answer(stage, prompt)
+
+    assert stage.summary == [(text, "completed") for text in texts]
+    assert [round(turn.started) for turn in stage.turns] == [5, 16]
+
+
 class Boxed(Stage):
     """An unknown full-screen agent, with a clock."""
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Mapping
 from typing import NoReturn
 
@@ -9,8 +10,10 @@ import click
 
 from turnd.agents.profile import load_profile
 from turnd.commands.run import open_with_progress
+from turnd.detect.events import Happening, TerminalEvent
 from turnd.errors import BadUsage, TurndError
 from turnd.locations import Locations
+from turnd.model import State
 from turnd.text import printable
 from turnd.workspace.discover import Workspace, find_workspace
 from turnd.wrapper.link import Link
@@ -20,6 +23,10 @@ from turnd.wrapper.session import live_wrapped_sessions
 from turnd.wrapper.tmux import Tmux
 
 _PATIENCE_SECONDS = 60.0
+_UNKNOWN_AGENT = (
+    "This agent has no profile, and tmux shows no keys, so a brief or silent turn may be missed."
+    " Mark turns with `turnctl start` and `end`, or start the agent with `turnd run --`."
+)
 
 
 @click.command()
@@ -102,6 +109,8 @@ def _record(
 ) -> NoReturn:
     try:
         leave_terminal()
+        if not occupant.is_known:
+            link.report(TerminalEvent(Happening.NOTICE, time.monotonic(), State.IDLE, _UNKNOWN_AGENT))
         feed = start_observer(subject, locations, link, None)
         feed.spawned(occupant.process.pid)
         feed.output(shown)

@@ -42,6 +42,7 @@ class Judge:
         self._offer = Submission(NEVER, Kind.COMMAND)
         self._turn = Turn(NEVER)  # The open turn, or else the last.
         self._ended: float | None = None  # When the last turn was closed, if work could still resume it.
+        self._rested = NEVER  # The same, even if it could not.
         self._command: Submission | None = None  # The command line, for as long as it has taken no prompt.
         self._title_rested = False
         self._notices: set[str] = set()
@@ -231,7 +232,7 @@ class Judge:
             if evidence.source is not Source.MODE and self._clock.passed(evidence.since, FLICKER_SECONDS):
                 self._work_unasked()
         elif ended is None:
-            return
+            self._look_for_unseen_turn()
         elif (
             not self._turn.confirmed
             and evidence.source is not Source.STATUS
@@ -240,6 +241,15 @@ class Judge:
             self._work_unasked()
         elif self._backlog and self._clock.passed(ended, _DRAWING_SECONDS):
             self._backlog.clear()
+
+    def _look_for_unseen_turn(self) -> None:
+        """With no keys and no prompt in view, only output and changing files together show a turn."""
+        evidence, activity = self._evidence, self._activity
+        unwatched = evidence.unguided and not (evidence.has_keys or self._command)
+        if unwatched and activity.stirred != NEVER and activity.edits_and_writes(self._rested):
+            began = max(self._rested, min(activity.stirred, activity.files - FLICKER_SECONDS))
+            self._make_offer(Submission(began, Kind.DOUBTFUL), "output, and files changed")
+            self._start("output, and files changed")
 
     def _work_unasked(self) -> None:
         evidence = self._evidence
@@ -369,7 +379,11 @@ class Judge:
         outcome, why = turn.outcome(
             self._profile, stopped, self._evidence.own.status, self._composer.above_box
         )
-        self._ended = self._clock.now
+        # Where no submit can be seen, what follows a line that looks like a prompt is a new turn.
+        evidence, composer = self._evidence, self._composer
+        blind = evidence.unguided and not (evidence.has_keys or composer.box_seen)
+        self._rested = self._clock.now
+        self._ended = None if blind and composer.rests_on_a_line else self._rested
         self._activity.rest()
         self._cue(Cue.FINISH, f"{rule}; {why}" if why else rule, stopped, outcome=outcome)
 

@@ -77,16 +77,32 @@ class Composer:
 
     def see(self, t: float, view: View) -> None:
         self._stale &= view == self._view
+        line = self._last_line() or ""
+        sent = self._line_sent(line, view)
         self._view, before = view, self.box
         region = view.cursor if self._settings.box_in == "cursor" else view.screen
         match = last_match(self._settings.box, region)
         self.box = self._box_text(match) if match else None
         self.box_seen |= match is not None
         self.above_box = region[: match.start()] if match else region
-        if before and not self.box:
+        if sent and not self.box:
+            self._held_text, self._emptied = sent, t
+            self._line_prompt = self._line_prompt or without_numbers(line.removesuffix(before or "").strip())
+        elif before and not self.box:
             self._held_text, self._emptied = before, t
         tail = squashed(self.draft.text[-8:])
         self._echoed |= len(tail) > 3 and tail in squashed(view.cursor.rpartition("\n")[2])
+
+    def _line_sent(self, line: str, view: View) -> str | None:
+        """The text on a line program's prompt line, if the cursor has left it, however fast it was typed."""
+        if self.box is None or self._settings.box_in != "cursor" or not line:
+            return None
+        row = self._view.cursor.count("\n") - (view.scrolled - self._view.scrolled)
+        left = view.cursor.split("\n")[:-1]
+        if not (0 <= row < len(left) and left[row].strip().startswith(line)):
+            return None
+        match = last_match(self._settings.box, left[row])
+        return self._box_text(match) if match else None
 
     def _box_text(self, match: re.Match[str]) -> str:
         width = len(match.groupdict().get("width") or "") or None
@@ -147,6 +163,11 @@ class Composer:
         if not self._line_prompt or line is None:
             return False
         return self.box is not None or without_numbers(line).startswith(self._line_prompt)
+
+    @property
+    def rests_on_a_line(self) -> bool:
+        """Whether the cursor is behind the screen's last text, as at a prompt of any shape."""
+        return bool(self._last_line())
 
     def _note_line_prompt(self, text: str) -> None:
         line = self._last_line() or ""
