@@ -1,6 +1,8 @@
 import hashlib
 import json
 
+import pytest
+
 from tests.support.ledger import History
 from turnd.history.authorship import authorship_of, find_commit
 from turnd.workspace.discover import Workspace
@@ -38,6 +40,7 @@ def test_a_note_attests_a_sessions_lines_and_is_never_replaced(home):
 
 def test_only_the_commits_own_lines_count_whatever_came_before_or_after(home):
     project, history = home.project("shop", {"a": "old\n"}), History({"a": "old\r\n"})
+    history.clock = 0
     for author, text in (("s1", "old\nfirst\n"), ("s2.1", "second\nold\nfirst\n")):
         history.turn({"a": text.replace("\n", "\r\n")}, author=author)
         project.write("a", text)
@@ -55,3 +58,19 @@ def test_a_partial_commit_has_its_own_line_numbers(home):
     project.write("a", "old\nsecond\n")
     project.commit()
     assert attested(project, history) == {"s2": {"a": [2]}}
+
+
+@pytest.mark.parametrize(
+    ("turn_began", "made_here", "expected"), [(5, True, {}), (-5, False, {}), (-5, True, {"s1": {"a": [2]}})]
+)
+def test_an_edit_recorded_after_a_commit_counts_only_if_its_turn_could_have_made_it(
+    home, turn_began, made_here, expected
+):
+    project, history = home.project("shop", {"a": "old\n"}), History({"a": "old\n"})
+    project.write("a", "old\nimport sys\n")
+    project.git("commit", "-qam", "work", env={} if made_here else {"GIT_REFLOG_ACTION": "pull"})
+    made = int(project.git("show", "-s", "--format=%ct"))
+    history.clock = made + 10
+    turn = history.store.turns.get(history.turn({"a": "old\nimport sys\n"}))
+    history.store.turns.save(turn._replace(started=made + turn_began))
+    assert attested(project, history) == expected

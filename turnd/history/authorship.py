@@ -47,6 +47,22 @@ class Authorship(NamedTuple):
     unnamable: Sequence[str]  # Paths that the format cannot spell.
 
 
+class _Timing(NamedTuple):
+    """When and where a commit was made."""
+
+    store: Store
+    second: int
+    here: bool
+
+    def follows(self, change: Change, was_on_disk: bool) -> bool:
+        """Whether the change had been made by then. If not, the commit's line only reads the same."""
+        if change.time < self.second + 1:
+            return True
+        turn = self.store.turns.find(change.credit.turn) if change.credit.turn else None
+        under_way = self.here and turn is not None and turn.started < self.second + 1
+        return under_way and (was_on_disk or change.time <= self.second + _RECORDING_LAG)
+
+
 def find_commit(git: Git, name: str) -> str:
     asked = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
     if commit := git.run(*asked, accept=(0, 1, 128)).decode().strip():
@@ -66,6 +82,7 @@ def add_note(git: Git, commit: str, note: str) -> None:
 def authorship_of(store: Store, git: Git, commit: str) -> Authorship:
     made, _, *parents = git.run("rev-list", "--no-walk", "--timestamp", "--parents", commit).decode().split()
     sides = [_changed_blobs(git, parent, commit) for parent in parents] or [_changed_blobs(git, None, commit)]
+    timing = _Timing(store, int(made), _was_made_here(git, commit))
     shares: dict[int, Share] = {}
     unnamable = []
     for path, (_, blob) in sorted(sides[0].items()):
@@ -75,7 +92,7 @@ def authorship_of(store: Store, git: Git, commit: str) -> Authorship:
         texts = _lines(store, git, blob)
         added = set.intersection(*(_added(_lines(store, git, side[path][0]), texts) for side in sides))
         weave = weave_of(store, path)
-        written = list(_writers(weave, path, texts, added, int(made) + _RECORDING_LAG))
+        written = list(_writers(weave, path, texts, added, timing))
         if written and not (path.isprintable() and '"' not in path):
             unnamable.append(path)
             continue
@@ -89,6 +106,12 @@ def authorship_of(store: Store, git: Git, commit: str) -> Authorship:
     return Authorship(
         commit, {store.sessions.get(n): share for n, share in sorted(shares.items())}, unnamable
     )
+
+
+def _was_made_here(git: Git, commit: str) -> bool:
+    """Whether `git commit` made it in this work tree, as far as the reflog tells."""
+    asked = ("log", "--walk-reflogs", "--no-show-signature", "--grep-reflog=^commit", "--format=%H", "HEAD")
+    return commit.encode() in git.run(*asked, "--", accept=(0, 128)).split()
 
 
 def _changed_blobs(git: Git, parent: str | None, commit: str) -> dict[str, tuple[str | None, str]]:
@@ -119,7 +142,7 @@ def _added(old: list[bytes], new: list[bytes]) -> set[int]:
 
 
 def _writers(
-    weave: Weave, path: str, texts: list[bytes], added: set[int], latest: float
+    weave: Weave, path: str, texts: list[bytes], added: set[int], timing: _Timing
 ) -> Iterator[tuple[int, int, Change]]:
     """The number of each added line that a session wrote, with that session and its change."""
     held = {line.text for line in weave.lines}
@@ -130,7 +153,7 @@ def _writers(
     for index, line in enumerate(locate(weave, path, version, texts).lines):
         change = weave.owner(line) if index in added else None
         session = session_of(change.credit.author) if change else None
-        if change and session and (was_on_disk or change.time <= latest):
+        if change and session and timing.follows(change, was_on_disk):
             yield index + 1, session, change
 
 
