@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from turnctl.output import Output
-from turnd.errors import BadUsage, NoHistory, TurndError
+from turnd.errors import BadInput, BadUsage, NoHistory, TurndError
 from turnd.locations import Locations
 from turnd.store.operations import Operations
 from turnd.store.store import Store
@@ -34,7 +34,16 @@ class Invocation:
 
     @cached_property
     def workspace(self) -> Workspace:
+        if self.folder_is_gone:
+            if self.folder.is_absolute():
+                raise BadUsage(f"There is no folder {self.folder}", "Correct `-C`.")
+            raise BadInput("The current folder no longer exists", "Change to a project's folder.")
         return find_workspace(self.folder, self.locations, self.environment)
+
+    @property
+    def folder_is_gone(self) -> bool:
+        """`folder` is relative only where the current folder was deleted."""
+        return not (self.folder.is_absolute() and self.folder.exists())
 
     @property
     def has_history(self) -> bool:
@@ -71,6 +80,7 @@ class Invocation:
     def path(self, typed: str) -> str:
         """A path as typed in the current folder, from the root. A symlink names itself, not its target."""
         root = self.workspace.root
+        refuse_empty(typed)
         place = Path(os.path.normpath(self.folder.resolve() / typed))
         if not place.is_relative_to(root):
             place = place.parent.resolve() / place.name
@@ -109,10 +119,18 @@ class Invocation:
             raise TurndError("Nothing was done")
 
 
+def refuse_empty(path: str) -> None:
+    """An unset variable must not come to mean the whole folder."""
+    if not path:
+        raise BadUsage("The path is empty", "Name a file, or `.` for all of this folder.")
+
+
 def shared_options() -> list[click.Parameter]:
     """The options that may stand before or after any command."""
 
     def remember(context: click.Context, option: click.Parameter, value: object) -> None:
+        if value == "":
+            raise click.BadParameter("the path is empty")
         if value:
             context.meta[f"turnctl.{option.name}"] = value
 
@@ -120,7 +138,7 @@ def shared_options() -> list[click.Parameter]:
     return [
         click.Option(
             ["-C", "folder"],
-            type=click.Path(exists=True, file_okay=False, path_type=Path),
+            type=click.Path(file_okay=False),
             metavar="DIR",
             help="Run as if started in DIR.",
             **common,
@@ -136,7 +154,9 @@ def invocation_of(context: click.Context) -> Invocation:
     environment = dict(os.environ)
     meta = context.meta
     output = Output(environment, meta.get("turnctl.color", "auto"), not meta.get("turnctl.no_pager"))
-    folder = meta.get("turnctl.folder", Path()).absolute()
+    folder = Path(meta.get("turnctl.folder", ""))
+    with suppress(FileNotFoundError):  # Not every command needs a workspace.
+        folder = folder.absolute()
     return Invocation(folder, environment, output, meta.get("turnctl.rest", ()))
 
 
@@ -159,6 +179,8 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         assert self.callback
+        for path in ctx.meta.get("turnctl.rest", ()) if self.rest == PATHS else ():
+            refuse_empty(path)
         return ctx.invoke(self.callback, invocation_of(ctx), **ctx.params)
 
 

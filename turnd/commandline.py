@@ -52,8 +52,7 @@ class LazyGroup(click.Group):
             status = super().invoke(ctx)
             sys.stdout.flush()
         except BrokenPipeError:
-            # The reader has all that it wants. Keep the interpreter from flushing again.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _drop_output()  # The reader has all that it wants.
             return 0
         return status
 
@@ -73,8 +72,31 @@ def report(error: TurndError) -> None:
         click.echo(f"Hint: {printable(error.hint, keep=chr(10))}", err=True)
 
 
+def _drop_output() -> None:
+    """Keeps the interpreter from flushing it again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _fill_closed_streams() -> None:
+    """As git does. A command that we run still finds them closed."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
+def _explained(error: OSError) -> TurndError:
+    try:
+        sys.stdout.flush()
+    except OSError as failure:
+        _drop_output()
+        return TurndError(f"Cannot write the output: {failure.strerror}")
+    problem = str(error.strerror or error)
+    return TurndError(f"{problem}: {error.filename}" if error.filename else problem)
+
+
 def run_program(program: click.Group, name: str) -> NoReturn:
     gc.set_threshold(20_000)  # Modules, weaves and captures are a great many small objects, and no garbage.
+    _fill_closed_streams()
     try:
         status = program.main(prog_name=name, standalone_mode=False)
     except TurndError as error:
@@ -89,7 +111,7 @@ def run_program(program: click.Group, name: str) -> NoReturn:
     except click.Abort:
         status = 130
     except OSError as error:
-        report(TurndError(f"{error.strerror or error}: {error.filename}" if error.filename else str(error)))
+        report(_explained(error))
         status = 1
     gc.freeze()  # Spares the exit a collection over every imported module.
     sys.exit(status if isinstance(status, int) else 0)

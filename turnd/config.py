@@ -1,5 +1,6 @@
 """The user's configuration: defaults, then config.toml, then its table for one workspace."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +14,11 @@ MB = 1 << 20
 
 
 def _checked(patterns: list[str]) -> list[str]:
-    GitIgnoreSpec.from_lines(patterns)
+    for pattern in patterns:
+        try:
+            GitIgnoreSpec.from_lines([pattern])
+        except re.error as error:
+            raise ValueError(f"`{pattern}` is not a valid pattern: {error.msg}") from None
     return patterns
 
 

@@ -1,5 +1,7 @@
 """The reading commands, as a user runs them."""
 
+import os
+
 import pytest
 
 from tests.support.ledger import History
@@ -110,3 +112,33 @@ def test_blame_falls_back_to_the_store_when_the_daemon_cannot_record(recorded):
     result = recorded.turnctl("blame", "cart.py")
     assert "as last recorded" in result.stderr
     assert "Fix the total" in result.stdout
+
+
+def test_a_turns_change_is_marked_if_it_was_made_while_turnd_was_down(project):
+    with project.open_turn():
+        project.home.kill_daemon()
+        project.write("a", "unseen\n")
+    for words in (["show"], ["show", "--json"], ["file", "a"]):
+        assert "while turnd was not running" in project.turnctl(*words).stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "said"),
+    [
+        ("turnctl log >&-", 0, ""),
+        ("turnctl log >/dev/full", 1, "Error: Cannot write the output: No space left on device"),
+        ("mkdir x; cd x; rmdir ../x; turnctl log", 1, "Error: The current folder no longer exists"),
+        ("mkdir x; cd x; rmdir ../x; turnctl status --short", 0, ""),
+        ("turnctl log -C x", 2, "Error: There is no folder"),
+        ("turnctl discard -y -- ''", 2, "Error: The path is empty"),
+        ("turnctl blame ''", 2, "Error: The path is empty"),
+    ],
+)
+def test_a_missing_stream_folder_or_path_gets_one_message_at_most(recorded, line, status, said):
+    if "/dev/full" in line and not os.path.exists("/dev/full"):
+        pytest.skip("there is no /dev/full here")
+    result = recorded.run("sh", "-c", line)
+    messages = [
+        text[: len(said) or None] for text in result.stderr.splitlines() if not text.startswith("Hint")
+    ]
+    assert (result.status, result.stdout, messages) == (status, "", [said] if said else [])

@@ -2,7 +2,7 @@
 
 import click
 
-from turnctl.invocation import Invocation, command, dry_run_option
+from turnctl.invocation import Invocation, command, dry_run_option, refuse_empty
 from turnd.errors import TurndError
 from turnd.history.timeline import overlapping_turns
 from turnd.model import Skip
@@ -17,6 +17,7 @@ from turnd.text import counted, printable
 @dry_run_option
 def export(invocation: Invocation, number: int, destination: str, before: bool, dry_run: bool) -> None:
     """Write the tree as it was after turn N into a new or empty folder."""
+    refuse_empty(destination)
     store, output = invocation.store, invocation.output
     turn = store.turns.get(number)
     position = turn.start if before else turn.end

@@ -99,5 +99,4 @@ def _shape(diff: SelectionDiff) -> Shape:
         "prompt": turns[0].prompt if turns else None,
         "route": route_of(change),
         "approval": change.credit.approval,
-        "note": change.credit.note,
     }

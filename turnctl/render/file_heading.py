@@ -10,7 +10,7 @@ from turnctl.render.styles import Painter, Style
 from turnd.history.diff import BuiltOn, FileDiff
 from turnd.history.hunks import Sign
 from turnd.history.selection import Selection
-from turnd.model import Change, TurnKind
+from turnd.model import Change, TurnKind, session_of
 from turnd.text import printable
 
 
@@ -31,6 +31,8 @@ def _credits(file: FileDiff, selection: Selection, authors: Authors, paint: Pain
         doubts = found.setdefault(credit.author, {})
         if credit.turn not in manual and (doubt := caveat(credit)):
             doubts[doubt] = None
+        if credit.note and session_of(credit.author):
+            doubts[printable(credit.note)] = None
     return ", ".join(
         authors.painted(author, author) + (paint(f" ({'; '.join(doubts)})", Style.DIM) if doubts else "")
         for author, doubts in found.items()

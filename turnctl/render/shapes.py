@@ -74,6 +74,7 @@ def change_shape(change: Change) -> Shape:
         "evidence": credit.evidence,
         "inferred": credit.evidence.inferred,
         "candidates": credit.candidates,
+        "note": credit.note,
     }
 
 
