@@ -8,6 +8,7 @@ from tests.support.upkeep import MB, disk_use, holders_of, noise, sql
 from tests.support.waiting import until
 from turnctl.review.comments import COMMENTS_FILE, Comments, Place
 from turnd.store.retention import history_bytes
+from turnd.store.salvage import DRAFT
 from turnd.store.store import DATABASE
 
 
@@ -81,6 +82,19 @@ def test_the_size_limit_holds_by_itself_while_a_database_changes_all_the_time(pr
     assert project.json("check")["ok"]
 
 
+def test_a_dry_run_names_all_that_gc_drops_in_any_round(project):
+    project.turn({"code.py": "one\n"})
+    project.commit()
+    project.write("mine.bin", noise(MB))
+    project.turnctl("discard", "--yes")
+    changes = project.changes()
+    foreseen = project.ask("gc", size_mb=0.5, dry_run=True)
+    assert (foreseen["turns"], foreseen["precious"], foreseen["warning"]) == ([1], True, None)
+    assert project.changes() == changes
+    assert not (project.store_folder / DRAFT).exists()
+    assert project.ask("gc", size_mb=0.5) | {"warning": None} == foreseen
+
+
 def test_purge_leaves_no_trace_under_any_name_and_says_what_still_holds_it(project):
     secret = f"KEY={os.urandom(20).hex()}".encode()
     filler = b"".join(b"setting%d=%s\n" % (n, os.urandom(8).hex().encode()) for n in range(300))
@@ -125,7 +139,9 @@ def test_purge_and_reset_reach_review_comments_and_undos(project):
     comments = Comments(project.store_folder)
     for path, text in {"old.env": "hunter2?", "app.env": "hunter2!", "code.py": "why?"}.items():
         comments.put(Place("1", path, 1, False, 0), text)
-    assert "and 2 review comments" in project.turnctl("purge", "app.env", "--dry-run").stderr
+    said = project.turnctl("purge", "app.env", "--dry-run").stderr
+    assert "and 2 review comments" in said
+    assert "`redo` will no longer take back the undo of turn 3 in app.env." in said
     assert len(comments.load()) == 3
     project.turnctl("purge", "app.env", "--yes")
     assert (list(comments.load().values()), holders_of(project, b"hunter2")) == (["why?"], [])

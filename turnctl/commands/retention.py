@@ -3,6 +3,7 @@
 import math
 import os
 import sqlite3
+from collections.abc import Sequence
 from contextlib import suppress
 
 import click
@@ -10,9 +11,9 @@ import click
 from turnctl.invocation import PATHS, Invocation, command, dry_run_option, yes_option
 from turnctl.selecting import select
 from turnd.daemon.client import Message, request
-from turnd.errors import BadInput, BadUsage, TurndError
+from turnd.errors import BadInput, TurndError
 from turnd.history.selection import Selection
-from turnd.model import Outcome, Turn, is_subagent, session_of
+from turnd.model import Change, Outcome, Turn, is_subagent, session_of
 from turnd.paths import is_under
 from turnd.store.operations import Operations
 from turnd.store.store import Store
@@ -44,6 +45,11 @@ def gc(invocation: Invocation, days: float | None, size_mb: float | None, dry_ru
         say(_collected(reply, dry_run))
         if dry_run and reply["precious"]:
             say("Warning: That includes work that is pending, or that `redo` needs.")
+        if not reply["complete"]:
+            say(
+                "Warning: The disk has no room to rehearse this, so that is only the first step. "
+                "More may go, even work that is pending or that `redo` needs."
+            )
         if reply["warning"]:
             say(f"Warning: {reply['warning']}")
         if not dry_run:
@@ -106,11 +112,10 @@ def purge(invocation: Invocation, path: str, dry_run: bool, yes: bool) -> None:
     from turnd.store.purge import plan_purge
     from turnd.store.salvage import kept_aside
 
-    if not path:
-        raise BadUsage("The path is empty", "Name a file, or `.` for all of this folder.")
     path, say, root = invocation.path(path), invocation.output.say, invocation.workspace.root
     _catch_up(invocation)
     plan = plan_purge(invocation.store, path)
+    costs = _what_redo_loses(invocation.store, plan.changes)
     invocation.store.close()
     if not plan.names:
         raise TurndError(
@@ -122,6 +127,8 @@ def purge(invocation: Invocation, path: str, dry_run: bool, yes: bool) -> None:
     what = f"{counted(plan.versions, 'past version')} of {listed(plan.names)}"
     what += f" and {counted(len(places), 'review comment')}" * bool(places)
     what += " and the damaged database that was kept" * bool(kept_aside(folder))
+    for warning in costs:
+        say(f"Warning: {warning}")
     if dry_run:
         say(f"Would purge {what}.")
     else:
@@ -231,6 +238,14 @@ def _what_it_costs(invocation: Invocation, selection: Selection) -> list[str]:
         f"`redo` will no longer take back {printable(undo.title)}."
         for undo in Operations(store).redoable()
         if undo.id in operations
+    ]
+
+
+def _what_redo_loses(store: Store, purged: Sequence[Change]) -> list[str]:
+    return [
+        f"`redo` will no longer take back {printable(undo.title)} in {listed(sorted(paths))}."
+        for undo in Operations(store).redoable()
+        if (paths := {change.path for change in purged if change.credit.operation == undo.id})
     ]
 
 

@@ -25,7 +25,7 @@ from turnd.store.faults import explain
 from turnd.store.operations import Operations
 from turnd.store.retention import GRACE_DAYS, Plan, plan_retention
 from turnd.store.salvage import DRAFT, kept_aside
-from turnd.store.space import Space, Steps, has_slack, keep_reserve, spend_reserve
+from turnd.store.space import Space, Steps, database_bytes, free_bytes, has_slack, keep_reserve, spend_reserve
 from turnd.store.store import Store
 from turnd.workspace.git import Git
 
@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 _SLICE_SECONDS = 0.01
 _MOST_ROUNDS = 20
 _READER_MILLISECONDS = 20
+_SPARE_BYTES = 16 * MB
 
 
 class Abandoned(Exception):
@@ -77,9 +78,31 @@ class Maintenance:
         self.space = Space(store)
         self._recorder = recorder
         self._wanted = wanted
+        self._rehearsing = False
         store.ledger.line_limit = int(recorder.config.limits.lines_mb * MB)
         # A lost step is done again, and the checkpoint that ends the work syncs it all.
         store.db.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA busy_timeout = {_READER_MILLISECONDS}")
+
+    @property
+    def has_room_to_rehearse(self) -> bool:
+        return free_bytes(self.folder) > 2 * database_bytes(self.store) + _SPARE_BYTES
+
+    @contextmanager
+    def rehearsal(self) -> Iterator["Maintenance"]:
+        """The same work on a copy. What a round frees, and so what the next takes, shows only by doing it."""
+        folder, real = self.folder / DRAFT, self._recorder
+        stand_in = Recorder(real.workspace, real.locations, real.environment)
+        stand_in.config = real.config
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
+            with closing(Store.open_for_writing(folder, real.workspace.root)) as copy:
+                with closing(Store.open_for_reading(self.folder)) as store:
+                    store.db.backup(copy.db)
+                work = Maintenance(stand_in, copy, folder, self._wanted)
+                work._rehearsing = True
+                yield work
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def run(self, steps: Steps) -> None:
         finished = False
@@ -126,7 +149,7 @@ class Maintenance:
             self.tidy(patience)
         plans = [self.plan(limits, clock)]
         while (plan := plans[-1]) and len(plans) <= _MOST_ROUNDS:
-            if plan.loss:
+            if plan.loss and not self._rehearsing:
                 clock.loss, clock.loss_time = plan.loss, clock.now
                 clock.save(self.folder)
                 log.warning("%r: %s", str(self._recorder.workspace.root), plan.loss)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from turnd.config import Amount
+from turnd.config import Amount, Retention
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Number, Request, WorkspaceRequest, route
 from turnd.daemon.recorder import Recorder
@@ -17,6 +17,8 @@ from turnd.workspace.observer import Observer
 
 if TYPE_CHECKING:
     from turnd.daemon.maintenance import Maintenance
+    from turnd.store.clock import Clock
+    from turnd.store.retention import Plan
 
 _READER_SECONDS = 3
 
@@ -51,22 +53,37 @@ def gc(context: Context, request: Gc) -> Message:
         limits, clock = recorder.config.retention.model_copy(update=asked), work.clock()
         if request.days:  # The user vouches for the date.
             clock.now, clock.doubted = time.time(), None
+        # The warning that stands is about the limits that stand, so those come last.
+        passes = [limits, recorder.config.retention] if asked else [limits]
+        complete = True
         if request.dry_run:
-            plans = [work.plan(limits, clock)]
+            plans = [work.plan(each, clock) for each in passes]
+            warning = work.warning(limits, clock, plans[0])
+            complete = not any(plans) or work.has_room_to_rehearse
+            if not complete:
+                plans = [next(filter(None, plans))]
+            elif any(plans):
+                with work.rehearsal() as trial:
+                    plans, _ = _apply(trial, passes, clock)
         else:
-            work.tidy(_READER_SECONDS)
-            plans = work.apply_limits(limits, clock, _READER_SECONDS)
-        warning = work.warning(limits, clock, plans[-1])
-        if asked and not request.dry_run:  # The warning that stands is about the limits that stand.
-            work.apply_limits(recorder.config.retention, clock)
+            plans, warning = _apply(work, passes, clock)
         return {
             "turns": sorted(number for plan in plans for number in plan.turns),
             "changes": sum(len(plan.changes) for plan in plans),
             "versions": sum(len(plan.versions) for plan in plans),
             "precious": any(plan.loss for plan in plans),
+            "complete": complete,
             "warning": warning,
             "blocked": work.space.blocked,
         }
+
+
+def _apply(work: "Maintenance", passes: list[Retention], clock: "Clock") -> "tuple[list[Plan], str | None]":
+    """The plans that were carried out, and the warning under the first limits."""
+    work.tidy(_READER_SECONDS)
+    plans = work.apply_limits(passes[0], clock, _READER_SECONDS)
+    warning = work.warning(passes[0], clock, plans[-1])
+    return plans + [plan for limits in passes[1:] for plan in work.apply_limits(limits, clock)], warning
 
 
 class Collect(Request):
@@ -100,7 +117,7 @@ class Purge(WorkspaceRequest):
 @route
 def purge(context: Context, request: Purge) -> Message:
     from turnd.store import purge as purging
-    from turnd.store.salvage import kept_aside
+    from turnd.store.salvage import DRAFT, kept_aside
 
     with _maintaining(context, request) as (recorder, work):
         with recorder.lock, work.store.transaction():
@@ -109,6 +126,7 @@ def purge(context: Context, request: Purge) -> Message:
                 recorder.recording.store.blobs.drop_cache()
         for aside in kept_aside(work.folder):
             shutil.rmtree(aside)
+        shutil.rmtree(work.folder / DRAFT, ignore_errors=True)  # A crash may have left a copy there.
         work.tidy(_READER_SECONDS)
         with recorder.lock:
             scrubbed = not work.space.blocked and work.space.rewrite_whole()
