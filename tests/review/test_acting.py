@@ -1,6 +1,13 @@
 """Each key that writes, against a real daemon and real git."""
 
+import asyncio
+import threading
+
+from textual import events
+
 from tests.support.reviewing import numbered, review
+from tests.support.terminal import Terminal
+from turnctl.review import acting
 
 TWO_HUNKS = numbered(40, at5="five", at30="thirty")
 
@@ -112,6 +119,61 @@ async def test_a_conflict_is_explained_at_its_hunk_and_can_be_taken_along(home):
         await screen.press("!")
         assert project.read("a.txt") == numbered(40, at30="thirty")
         assert not screen.row("┃")
+
+
+async def test_going_ahead_takes_only_the_work_that_the_conflict_named(home):
+    project = two_hunks(home)
+    project.turn({"a.txt": numbered(40, at5="FIVE", at30="thirty")})
+    async with review(project, "1") as screen:
+        await screen.press("n", "u")
+        project.turn({"a.txt": numbered(40, at5="V", at30="thirty")})
+        await screen.press("!")
+        assert project.read("a.txt") == numbered(40, at5="V", at30="thirty")
+        assert screen.row("The conflict has changed.")
+        assert screen.row("a.txt: turn 3")
+        await screen.press("!")
+        assert project.read("a.txt") == numbered(40, at30="thirty")
+
+
+def test_a_commit_hook_has_the_terminal_and_what_it_leaves_unread_does_nothing(home):
+    project = two_hunks(home)
+    hook = 'exec </dev/tty; echo "Go on?"; read answer; test "$answer" = yes'
+    project.write(".git/hooks/pre-commit", f"#!/bin/sh\n{hook}\n")
+    (project.root / ".git/hooks/pre-commit").chmod(0o755)
+    with Terminal.in_project(project, "turnctl", "review", size=(120, 40)) as terminal:
+        terminal.expect("Spell them out")
+        for answer in ("\x03", "yes\nnu\n"):
+            terminal.send("C")
+            terminal.expect("Commit turn 1")
+            terminal.send("\r")
+            terminal.expect("Go on")
+            terminal.send(answer)
+            if answer == "\x03":
+                terminal.expect("Press Enter")
+                terminal.send("\r")
+                terminal.expect("nothing was committed")
+        terminal.expect("Committed turn 1")
+        terminal.send("q")
+        assert terminal.wait() == 0
+    assert (project.read("a.txt"), project.git("status", "--short")) == (TWO_HUNKS, "")
+
+
+async def test_keys_typed_during_a_slow_write_do_nothing(home, monkeypatch):
+    project, release = two_hunks(home), threading.Event()
+    monkeypatch.setattr(acting, "_SLOW_SECONDS", 0)
+    async with review(project) as screen:
+        await screen.press("j", "C")
+        monkeypatch.setattr(acting, "catch_up", lambda _: release.wait(30))
+        screen.app.post_message(events.Key("enter", "\r"))
+        async with asyncio.timeout(30):
+            while not screen.row("Committing…"):
+                await asyncio.sleep(0.02)
+        assert not screen.row("enter commit")
+        screen.app.post_message(events.Key("u", "u"))
+        release.set()
+        await screen.until("Keys typed during the wait were ignored.")
+        assert screen.row("Committed turn 1 in a.txt")
+        assert project.read("a.txt") == TWO_HUNKS
 
 
 async def test_an_empty_history_says_how_to_begin_and_comes_alive_with_a_manual_turn(project):

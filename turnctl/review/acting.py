@@ -1,8 +1,9 @@
 """The keys that write. Each runs one of the commands' own actions, on exactly the work that was drawn."""
 
 import asyncio
+import time
+from collections import deque
 from collections.abc import Awaitable, Callable
-from enum import StrEnum
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -11,42 +12,29 @@ from turnctl.invocation import Invocation
 from turnctl.output import Output
 from turnctl.render.plans import exception_lines, left_out_lines, taken_along_lines
 from turnctl.render.styles import Painter, Style
+from turnctl.review.consent import Consent, way_past
 from turnctl.review.content import Grouping, Node, Target
 from turnctl.review.dialogs import MessageBox
+from turnctl.review.outside import await_enter, commit_may_ask
 from turnctl.review.pages import painted_error
 from turnctl.review.reader import explained
 from turnctl.review.viewer import Refusal
-from turnd.errors import Conflict, OpenTurnInTheWay, TurndError
-from turnd.history.clashes import HasDependencies, HasDependents
+from turnd.errors import Conflict, TurndError
 from turnd.history.selection import Selection, resolve, with_both_halves
-from turnd.history.undoing import OnConflict
 from turnd.history.work import described
 from turnd.model import MANUAL_AGENT
-from turnd.text import counted, headline, printable
+from turnd.text import counted, headline, listed, printable
 from turnd.workspace.git import GitFailed
 
 if TYPE_CHECKING:
     from turnctl.review.app import ReviewApp
 
 
-class _Override(StrEnum):
-    """What `!` does after a refusal, as an option of the command would."""
-
-    DEPENDENTS = "take out the later work too"
-    DEPENDENCIES = "take the earlier work along"
-    FORCE = "write although a turn is open"
-
-
 _Result = TypeVar("_Result")
-_Flags = frozenset[_Override]
-_Action = Callable[[_Flags], Awaitable[None]]
+_Action = Callable[[Consent], Awaitable[None]]
 
 _PAINT = Painter(True)
-_WAYS_PAST = {
-    HasDependents: _Override.DEPENDENTS,
-    HasDependencies: _Override.DEPENDENCIES,
-    OpenTurnInTheWay: _Override.FORCE,
-}
+_SLOW_SECONDS = 1  # Up to this, keys typed meanwhile are only typed ahead.
 
 
 class _Heard(Output):
@@ -65,6 +53,7 @@ class Acting:
         self._app = app
         self._retry: tuple[str, Callable[[], Awaitable[None]]] | None = None
         self._drafts: dict[Node, str] = {}  # Messages of commits that did not go through.
+        self._waits: deque[tuple[float, float]] = deque(maxlen=8)  # The latest slow writes' starts and ends.
 
     @property
     def target(self) -> Target | None:
@@ -95,17 +84,23 @@ class Acting:
     def offer(self) -> str | None:
         return self._retry[0] if self._retry and self._app.viewer.refusal else None
 
+    def was_busy(self, moment: float) -> bool:
+        return any(start < moment < end for start, end in self._waits)
+
     async def perform(self, doing: str, job: Callable[[Invocation], _Result]) -> _Result:
         """Runs `job` off the screen's thread, as one run of a command, and then reads everything again."""
         app, heard = self._app, _Heard()
         invocation = Invocation(app.invocation.folder, app.invocation.environment, heard, app.invocation.rest)
         notice = asyncio.get_running_loop().call_later(0.2, app.say, f"{doing}…")
+        start = time.monotonic()
         try:
             return await asyncio.to_thread(_run, job, invocation)
         finally:
             notice.cancel()
             await app.loader.poll()
             await app.loader.catch_up()
+            if time.monotonic() - start > _SLOW_SECONDS:
+                self._waits.append((start, time.monotonic()))
             app.say(*heard.said)
 
     async def keep(self) -> None:
@@ -123,10 +118,11 @@ class Acting:
         if not (target := await self._aim()):
             return
 
-        async def action(flags: _Flags) -> None:
-            job = partial(undoing.undo, on_conflict=_on_conflict(flags), force=_Override.FORCE in flags)
+        async def action(consent: Consent) -> None:
             self._tell(
-                await self._on(target, "Undoing", job, sweep=False), "Undid", "Press r to take it back."
+                await self._on(target, "Undoing", consent.undo, sweep=False),
+                "Undid",
+                "Press r to take it back.",
             )
 
         start = partial(self._try, target, action)
@@ -138,9 +134,8 @@ class Acting:
             await start()
 
     async def redo(self) -> None:
-        async def action(flags: _Flags) -> None:
-            job = partial(undoing.redo, on_conflict=_on_conflict(flags), force=_Override.FORCE in flags)
-            self._tell(await self.perform("Redoing", job), "Took back", "")
+        async def action(consent: Consent) -> None:
+            self._tell(await self.perform("Redoing", consent.redo), "Took back", "")
 
         await self._app.loader.catch_up()
         self._app.activate(self._app.work_tree if self._app.shows_report else self._app.pane)
@@ -162,10 +157,8 @@ class Acting:
         if not (target := await self._aim()):
             return
 
-        async def action(flags: _Flags) -> None:
-            plan = await self._on(
-                target, "Staging", partial(staging.stage, with_dependencies=_Override.DEPENDENCIES in flags)
-            )
+        async def action(consent: Consent) -> None:
+            plan = await self._on(target, "Staging", consent.stage)
             first = (
                 f"Staged {plan.subject}."
                 if plan.files
@@ -179,35 +172,40 @@ class Acting:
         if not (target := await self._aim()):
             return
 
-        async def prepare(flags: _Flags) -> None:
-            job = partial(staging.commit, with_dependencies=_Override.DEPENDENCIES in flags)
-
+        async def prepare(consent: Consent) -> None:
             def check(
                 invocation: Invocation, selection: Selection, hunks: list[int] | None
             ) -> tuple[str, str, bool]:
-                plan = job(invocation, selection, hunks, edit=True, dry_run=True).plan
+                trial = consent.commit(invocation, selection, hunks, edit=True, dry_run=True)
+                plan = trial.plan
                 if not plan.files:
                     raise TurndError(f"Nothing to commit: {plan.subject} adds nothing to the last commit")
-                signs = invocation.git.run("config", "--bool", "commit.gpgsign", accept=(0, 1)) == b"true\n"
-                return plan.subject, staging.offered_message(invocation.store, selection), signs
+                asks = commit_may_ask(plan.repositories.git(trial.repository)) and not self._app.is_headless
+                return plan.subject, staging.offered_message(invocation.store, selection), asks
 
-            async def finish(message: str, _: _Flags) -> None:
-                # Signing may ask for a passphrase, on the terminal.
-                with self._app.stepping_aside(signs):
-                    made = await self._on(
-                        target, "Committing", partial(job, message=message, interactive=signs)
-                    )
+            async def finish(message: str, consent: Consent) -> None:
+                job = partial(consent.commit, message=message, interactive=asks)
+                with self._app.stepping_aside(asks):
+                    try:
+                        made = await self._on(target, "Committing", job)
+                    except GitFailed:
+                        if asks:
+                            await_enter()
+                        raise
                 self._drafts.pop(target.node, None)
-                self._app.say(
-                    f"Committed {subject} as {made.name}.", *taken_along_lines(made.plan.taken_along)
-                )
+                lines = [f"Committed {subject} as {made.name}.", *taken_along_lines(made.plan.taken_along)]
+                if made.altered:
+                    lines.append(
+                        f"Warning: A hook made the commit differ from that, in {listed(made.altered)}."
+                    )
+                self._app.say(*lines)
 
             async def closed(message: str | None) -> None:
                 if message is not None:
                     self._drafts[target.node] = message
-                    await self._app.attempt(self._try(target, partial(finish, message)))
+                    await self._app.attempt(self._try(target, partial(finish, message), consent))
 
-            subject, offered, signs = await self._on(target, "Checking", check)
+            subject, offered, asks = await self._on(target, "Checking", check)
             box = MessageBox(f"Commit {subject}", self._drafts.get(target.node, offered.rstrip("\n")))
             await self._app.push_screen(box, closed)
 
@@ -243,17 +241,17 @@ class Acting:
             return None
         return target
 
-    async def _try(self, target: Target, action: _Action, flags: _Flags = frozenset()) -> None:
+    async def _try(self, target: Target, action: _Action, consent: Consent | None = None) -> None:
         """A refusal is explained on the page, at its target."""
-        viewer, self._retry = self._app.viewer, None
+        viewer, self._retry, consent = self._app.viewer, None, consent or Consent()
         if viewer.refusal:
             viewer.explain(None)
         try:
-            await action(flags)
+            await action(consent)
         except (Conflict, GitFailed) as error:
-            if (flag := _WAYS_PAST.get(type(error))) and flag not in flags:
-                self._retry = flag, partial(self._try, target, action, flags | {flag})
-                error.hint = f"Press ! to {flag}, or Esc to leave it."
+            if offer := way_past(error, consent):
+                self._retry = offer.words, partial(self._try, target, action, offer.consent)
+                error.hint = f"Press ! to {offer.words}, or Esc to leave it."
             viewer.explain(Refusal(target, painted_error(error)))
 
     async def _on(
@@ -282,10 +280,6 @@ def _run(job: Callable[[Invocation], _Result], invocation: Invocation) -> _Resul
     finally:
         if "store" in vars(invocation):
             invocation.store.close()
-
-
-def _on_conflict(flags: _Flags) -> OnConflict:
-    return OnConflict.TAKE_DEPENDENTS if _Override.DEPENDENTS in flags else OnConflict.REFUSE
 
 
 def _selection_of(target: Target, invocation: Invocation) -> Selection:

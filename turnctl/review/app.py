@@ -1,8 +1,9 @@
 """The screen's frame: its layout, its bars, and the way from a key to what it does."""
 
 import signal
+import termios
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from textual import events
@@ -39,6 +40,7 @@ from turnd.text import printable
 
 _WIDE_CELLS = 110  # In less, the tree goes above the page.
 _MESSAGE_ROWS = 6
+_IGNORED = "Keys typed during the wait were ignored."
 _TABS = {"1 Changes": "1", "2 Report": "2"}
 _CSS = """
 #changes, #page-side, #report-side { height: 1fr; }
@@ -135,7 +137,10 @@ class ReviewApp(App[None], inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         """Keys are taken here, one at a time, so that one typed ahead never acts on a page still loading."""
-        if (
+        if self._is_stale(event):
+            if _IGNORED not in self.painted_message:
+                self.say(*self.painted_message, _IGNORED)
+        elif (
             not isinstance(event, events.Key | events.Paste)
             or event.is_forwarded
             or len(self.screen_stack) > 1
@@ -149,6 +154,15 @@ class ReviewApp(App[None], inherit_bindings=False):
         else:
             self.painted_message = []
             await self.attempt(self._press(event))
+
+    def _is_stale(self, event: events.Event) -> bool:
+        """Input that came while the screen stood still was aimed at nothing that the user could see."""
+        return (
+            isinstance(event, events.Key | events.Paste | events.MouseDown | events.MouseUp)
+            and not event.is_forwarded
+            and not (isinstance(event, events.Key) and event.key == "ctrl+c")
+            and self.acting.was_busy(event.time)
+        )
 
     async def _type(self, event: events.Key) -> None:
         """Left to Textual, letters would overtake a backspace that was typed before them."""
@@ -242,7 +256,10 @@ class ReviewApp(App[None], inherit_bindings=False):
     @contextmanager
     def stepping_aside(self, needed: bool = True) -> Iterator[None]:
         """Hands the terminal to another program, and takes it back whatever happens."""
-        suspension = self.suspend() if needed and not self.is_headless else nullcontext()
+        if not needed or self.is_headless:
+            yield
+            return
+        suspension = self.suspend()
         suspension.__enter__()
         # Ctrl-C is the other program's. Unlike SIG_IGN, a handler is not inherited.
         previous = signal.signal(signal.SIGINT, lambda *_: None)
@@ -251,6 +268,8 @@ class ReviewApp(App[None], inherit_bindings=False):
                 yield
         finally:
             signal.signal(signal.SIGINT, previous)
+            with suppress(termios.error):  # What was typed at that program, and not read, is not ours.
+                termios.tcflush(0, termios.TCIFLUSH)
             suspension.__exit__(None, None, None)
 
     # Speaking and asking.

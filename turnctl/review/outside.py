@@ -1,15 +1,17 @@
-"""The user's other programs: the editor and the clipboard."""
+"""The user's other programs: the editor, the clipboard, and those that a commit runs."""
 
 import os
 import shlex
 import shutil
 import subprocess
+import termios
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from turnd.errors import BadInput
 from turnd.text import headline
+from turnd.workspace.git import Git
 
 # How an editor is told the line. The rest take `+LINE FILE`, as vi does.
 _GO_TO = ("--goto", "{file}:{line}")
@@ -28,6 +30,7 @@ _COPIERS = (
     ("PATH", "pbcopy"),
     ("TMUX", "tmux load-buffer -w -"),
 )
+_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
 
 def editor_command(environment: Mapping[str, str], file: Path, line: int) -> list[str]:
@@ -59,3 +62,18 @@ def copy(text: str, environment: Mapping[str, str]) -> str | None:
                 )
                 return command.split()[0]
     return None
+
+
+def commit_may_ask(git: Git) -> bool:
+    """Whether a commit runs programs that may want the terminal: hooks, or a signer."""
+    hooks = git.root / os.fsdecode(git.run("rev-parse", "--git-path", "hooks").removesuffix(b"\n"))
+    signs = git.run("config", "--bool", "commit.gpgsign", accept=(0, 1)) == b"true\n"
+    return signs or any(os.access(hooks / name, os.X_OK) for name in _COMMIT_HOOKS)
+
+
+def await_enter() -> None:
+    """Lets the user read what a program printed, before the screen covers it."""
+    with suppress(OSError, termios.error):
+        termios.tcflush(0, termios.TCIFLUSH)
+        os.write(2, b"\nPress Enter to go back to the review. ")
+        os.read(0, 4096)
