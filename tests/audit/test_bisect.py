@@ -89,6 +89,19 @@ def test_a_script_that_names_the_live_tree_is_redirected(project):
     assert culprit(project, "--with", "check", "--", "sh", "check") == 3
 
 
+def test_symlinks_from_elsewhere_lead_into_the_copy(project):
+    folder = project.home.folder
+    (folder / "bin").mkdir()
+    for name, target in (("bin/check", "../shop/check"), ("link", "shop"), ("my link", "shop")):
+        (folder / name).symlink_to(target)
+    test = f"grep -q '= [012]' {folder}/link/src/shop/__init__.py"
+    project.write("check", f"#!/bin/sh\ntouch $(realpath $0).ran; {test}\n")
+    (project.root / "check").chmod(0o755)
+    linked = {"PATH": f"{folder}/bin:{project.home.environment['PATH']}", "PWD": f"{folder}/my link"}
+    setup = f"touch '{folder}/my link/made' {folder}/link/too"
+    assert culprit(project, "--with", "check", "--setup", setup, "--", "check", env=linked) == 3
+
+
 def test_a_copied_install_is_refused(project):
     record = make_environment(project.root / ".venv", project.root / "src") / "shop-1.dist-info"
     record.mkdir()

@@ -11,6 +11,7 @@ import stat
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -23,6 +24,7 @@ from turnd.scratch.export import remove, write_file, write_link
 from turnd.scratch.extras import Extras, changed_since, survey
 from turnd.scratch.process import run_to_end, uninterrupted
 from turnd.scratch.redirection import Redirection
+from turnd.scratch.shims import with_shims
 from turnd.store.store import Store
 
 _DROPPED_VARIABLES = frozenset({
@@ -76,7 +78,11 @@ class ScratchCopy:
         # A dependency may be a symlink to a folder elsewhere, which knows itself by its real name.
         aliases = {live.resolve(): copy for live, copy in self._dependencies.items()}
         outer = {live: copy for live, copy in aliases.items() if not live.is_relative_to(self._root)}
-        self._redirection = Redirection({self._root: self.tree, **outer})
+        # The shell's spelling of the root may have spaces, which hide a symlink's name in text.
+        here = Path(self._variables.get("PWD") or "/")
+        spellings = [name for name in (here, *here.parents) if os.path.realpath(name) == str(self._root)]
+        roots = dict.fromkeys([self._root, *filter(Path.is_absolute, spellings)], self.tree)
+        self._redirection = Redirection(roots | outer)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -116,7 +122,7 @@ class ScratchCopy:
                 Path(__file__).with_name("python_guard.py").read_bytes(),
                 0o644,
             )
-        words, variables = list(map(self._redirection.word, command)), self._environment()
+        words, variables = list(map(self._redirection.word, command)), self._environment
         status = run_to_end(words, place, variables | {"PWD": str(place)}, output)
         if (word := self._guard / "strayed").exists():
             raise TurndError(
@@ -126,12 +132,15 @@ class ScratchCopy:
             )
         return status
 
+    @cached_property
     def _environment(self) -> dict[str, str]:
         variables = {
             name: self._redirection.word(value)
             for name, value in self._variables.items()
             if name not in _DROPPED_VARIABLES
         }
+        if "PATH" in variables:
+            variables["PATH"] = with_shims(variables["PATH"], self._redirection, self._folder / "shims")
         return variables | {
             "PYTHONPATH": os.pathsep.join(filter(None, [str(self._guard), variables.get("PYTHONPATH")])),
             "GIT_CEILING_DIRECTORIES": str(self._folder),
