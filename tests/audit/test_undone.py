@@ -80,6 +80,25 @@ def test_lines_that_live_on_are_not_lost(after):
     assert found(history) == []
 
 
+@pytest.mark.parametrize(
+    ("path", "old", "new", "lost"),
+    [
+        ("a.py", '" ".join(parts)', '"".join(parts)', True),
+        ("a.py", "say(f'a  {b}')", "say(f'a {b}')", True),
+        ("a.sh", 'rm -r "$tmp/build"', "rm -r '$tmp/build'", True),
+        ("a.sh", "rm old file", "rm oldfile", True),
+        ("a.py", "say( 'a b',c )", 'say(\n    "a b", c,\n)', False),
+        ("a.py", "f(a)  # don't, it's odd", "f( a ) # don't,  it's odd", False),
+        ("a.md", 'It says "not\nnow", and stops.', 'It says\n"not now", and stops.', False),
+    ],
+)
+def test_spaces_and_quotes_are_layout_only_where_they_mean_nothing(path, old, new, lost):
+    history = History({path: between("")})
+    for text in (old, new):
+        history.turn({path: between(f"{text}\n")})
+    assert found(history) == [(1, "overwritten", 2)] * lost
+
+
 def test_a_moved_line_is_still_its_writers_to_lose():
     history = story(FIX)
     history.turn({"a": between(""), "b": FIX + "rest()\n"})

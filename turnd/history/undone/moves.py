@@ -14,13 +14,13 @@ from typing import NamedTuple
 from turnd.history.lineage import joined, weave_through
 from turnd.history.revival import says_something
 from turnd.history.strands import Edit, Line
+from turnd.history.undone.layout import differ_in_layout_only
 from turnd.history.weave import Weave
 from turnd.model import Change
 from turnd.store.store import Store
 
 _CANDIDATES = 8  # Of the equal lines that a turn wrote, how many are weighed for each removed one.
 _SAVES_AROUND = 10  # Outside a turn: how far apart in the ledger a cut and its paste may be.
-_ONE_QUOTE = bytes.maketrans(b"'", b'"')
 
 
 class Placed(NamedTuple):
@@ -114,13 +114,11 @@ def _by_text(lines: Iterator[Placed]) -> dict[bytes, deque[Placed]]:
 
 
 def _laid_out_anew(weave: Weave, edit: Edit) -> dict[Line, Placed]:
-    """The heirs of all of an edit's lines, if it changed only their white space, wrapping and quotes."""
-    old, new = (
-        [b"".join(line.text.split()).translate(_ONE_QUOTE) for line in side]
-        for side in (edit.removed, edit.added)
-    )
-    if not new or _without_last_commas(b"".join(old)) != _without_last_commas(b"".join(new)):
+    """The heirs of all of an edit's lines, if it changed only their layout."""
+    sides = [[line.text for line in side] for side in (edit.removed, edit.added)]
+    if not edit.added or not differ_in_layout_only(weave.path, *sides):
         return {}
+    old, new = ([b"".join(text.split()) for text in side] for side in sides)
     heirs, offset, old_end, new_end = {}, 0, 0, len(new[0])
     for line, text in zip(edit.removed, old, strict=True):
         while new_end <= old_end and offset + 1 < len(new):
@@ -129,10 +127,6 @@ def _laid_out_anew(weave: Weave, edit: Edit) -> dict[Line, Placed]:
         heirs[line] = Placed(weave, edit, offset)
         old_end += len(text)
     return heirs
-
-
-def _without_last_commas(text: bytes) -> bytes:
-    return text.replace(b",)", b")").replace(b",]", b"]").replace(b",}", b"}")
 
 
 def _match(
