@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from turnd.errors import BadUsage
-from turnd.history.dates import parse_period
+from turnd.history.dates import parse_period, parse_range
 
 NOW = datetime(2026, 3, 11, 15, 30).timestamp()  # A Wednesday.
 
@@ -38,3 +38,26 @@ def test_dates_as_people_type_them(text, start, end):
 def test_what_is_no_date_is_refused(text):
     with pytest.raises(BadUsage, match="not a date"):
         parse_period(text, NOW)
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "end"),
+    [
+        ("3pm", "4pm", "2026-03-11 16:00"),
+        ("23:00", "1am", "2026-03-11 01:00"),
+        ("Mar 1", "Mar 31", "2026-04-01"),
+        ("Dec 24", "Jan 2", "2026-01-03"),
+        ("Mar 10 9am", "Mar 10", "2026-03-11"),
+        ("monday", "friday", "2026-03-14"),
+        ("monday 5pm", "monday 9am", "2026-03-16 09:00"),
+        ("Mar 1", "yesterday 5pm", "2026-03-10 17:00"),
+        (None, "4pm", "2026-03-10 16:00"),
+    ],
+)
+def test_until_is_the_first_such_time_after_since(since, until, end):
+    assert parse_range(since, until, NOW).end == datetime.fromisoformat(end).timestamp()
+
+
+def test_a_reversed_range_is_refused():
+    with pytest.raises(BadUsage, match="is later than"):
+        parse_range("1h", "2h", NOW)

@@ -72,13 +72,10 @@ def log(
 def _during(since: str | None, until: str | None) -> TurnFilter:
     if since is None and until is None:
         return TurnFilter()
-    from turnd.history.dates import parse_period
+    from turnd.history.dates import parse_range
 
-    now = time.time()
-    return TurnFilter(
-        since=None if since is None else parse_period(since, now).start,
-        until=None if until is None else parse_period(until, now).end,
-    )
+    start, end = parse_range(since, until, time.time())
+    return TurnFilter(since=start, until=end)
 
 
 def _sessions(store: Store, typed: str | None, agent: str | None) -> list[int] | None:

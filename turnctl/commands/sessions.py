@@ -1,6 +1,5 @@
 """`turnctl sessions`."""
 
-import math
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -16,8 +15,8 @@ from turnctl.render.shapes import Shape
 from turnctl.render.styles import Painter, Style, columns
 from turnctl.render.table import Cell, table_lines
 from turnctl.render.times import duration, moment
-from turnd.errors import BadInput, BadUsage, NoHistory, TurndError
-from turnd.history.dates import parse_period
+from turnd.errors import BadInput, NoHistory, TurndError
+from turnd.history.dates import parse_range
 from turnd.history.report import Route, SessionSummary, summarise_sessions
 from turnd.store.store import Store
 from turnd.text import headline, printable
@@ -41,11 +40,8 @@ def sessions(
     as_json: bool,
 ) -> None:
     """List the sessions, with what each changed and how much of it nobody was asked about."""
-    now, output = time.time(), invocation.output
-    start = 0 if since is None else parse_period(since, now).start
-    end = math.inf if until is None else parse_period(until, now).end
-    if start > end:
-        raise BadUsage(f"`--since {since}` is later than `--until {until}`", "Exchange them.")
+    output = invocation.output
+    start, end = parse_range(since, until, time.time())
     rows: list[_Row] = []
     if everywhere:
         rows = list((_all_transcribed if transcripts else _all_recorded)(invocation, start, end))

@@ -1,5 +1,6 @@
 """Dates as people type them: `yesterday`, `2h`, `3 days ago`, `monday`, `14:30`, `2026-03-01`, `march`."""
 
+import math
 import re
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -25,11 +26,26 @@ class Period(NamedTuple):
     end: float
 
 
-def parse_period(text: str, now: float) -> Period:
-    """Reads `text` in local time. Where it leaves the year or the week open, the past is meant."""
+def parse_range(since: str | None, until: str | None, now: float) -> Period:
+    """The time that `--since` and `--until` span. One that is not given leaves its end open."""
+    start = None if since is None else parse_period(since, now).start
+    end = math.inf if until is None else parse_period(until, now, start).end
+    if start is not None and start > end:
+        raise BadUsage(f"`--since {since}` is later than `--until {until}`", "Exchange them.")
+    return Period(start or 0, end)
+
+
+def parse_period(text: str, now: float, after: float | None = None) -> Period:
+    """Reads `text` in local time.
+
+    Where it leaves the day, week or year open, the past is meant; or the first such time `after` another.
+    """
     words, present = " ".join(text.lower().split()), datetime.fromtimestamp(now)
     try:
-        found = _relative(words, now) or _named(words, present) or _calendar(text, present)
+        earliest = None if after is None else datetime.fromtimestamp(after)
+        found = (
+            _relative(words, now) or _named(words, present, earliest) or _calendar(text, present, earliest)
+        )
         return Period(*found)
     except (ValueError, OverflowError, OSError):
         raise BadUsage(
@@ -49,24 +65,28 @@ def _relative(words: str, now: float) -> tuple[float, float] | None:
     return None
 
 
-def _named(words: str, present: datetime) -> tuple[float, float] | None:
+def _named(words: str, present: datetime, after: datetime | None) -> tuple[float, float] | None:
     today = present.replace(hour=0, minute=0, second=0, microsecond=0)
     starts = {"this week": today - today.weekday() * _DAY, "this month": today.replace(day=1)}
     if words in starts:
         return starts[words].timestamp(), present.timestamp()
     if not (match := _NAMED_DAY.fullmatch(words)):
         return None
+
+    def on(day: datetime) -> tuple[float, float]:
+        return _calendar(f"{day:%Y-%m-%d} {match[3] or ''}", present)
+
     days_back = {"today": 0, "yesterday": 1}.get(match[2])
     for number, name in enumerate(_WEEKDAYS):
         if name.startswith(match[2]):
+            if after and not match[1]:
+                day = after + (number - after.weekday()) % 7 * _DAY
+                return on(day) if on(day)[1] > after.timestamp() else on(day + 7 * _DAY)
             days_back = (today.weekday() - number) % 7 or (7 if match[1] else 0)
-    if days_back is None:
-        return None
-    day = today - days_back * _DAY
-    return _calendar(f"{day:%Y-%m-%d} {match[3] or ''}", present)
+    return None if days_back is None else on(today - days_back * _DAY)
 
 
-def _calendar(text: str, present: datetime) -> tuple[float, float]:
+def _calendar(text: str, present: datetime, after: datetime | None = None) -> tuple[float, float]:
     import warnings
 
     from dateutil import parser
@@ -88,8 +108,12 @@ def _calendar(text: str, present: datetime) -> tuple[float, float]:
     if not said:
         raise ValueError("no part of a date is named")
     coarser = fields[: fields.index(said[0])]
-    start = one + relativedelta(**{field: getattr(present, field) for field in coarser})
-    if coarser and start.timestamp() > present.timestamp():
-        start -= relativedelta(**{f"{coarser[-1]}s": 1})  # type: ignore[arg-type]
+    start = one + relativedelta(**{field: getattr(after or present, field) for field in coarser})
     length = relativedelta(**{f"{said[-1]}s": 1}) if said[-1] in fields[:3] else relativedelta()  # type: ignore[arg-type]
+    if coarser:
+        cycle = relativedelta(**{f"{coarser[-1]}s": 1})  # type: ignore[arg-type]
+        if after and (start + length).timestamp() <= after.timestamp():
+            start += cycle
+        elif not after and start.timestamp() > present.timestamp():
+            start -= cycle
     return start.timestamp(), (start + length).timestamp()
