@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import sqlite3
 import stat
@@ -113,6 +114,8 @@ class _Doctor:
                 message, hint = trouble
                 if not hint or "turnctl doctor" in hint:
                     hint = f"See the other findings, and {self._locations.log}"
+                if not os.path.isdir(root):
+                    hint += f" If it is gone for good, run `turnctl watch --off -C {shlex.quote(root)}`."
                 yield Finding(Level.PROBLEM, f"It cannot record {root}: {message}", hint)
 
     def service(self) -> Findings:

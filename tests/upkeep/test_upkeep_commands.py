@@ -4,9 +4,14 @@ import json
 import os
 import threading
 
+import pytest
+
 from tests.support.upkeep import MB, disk_use, holders_of, noise, sql
 from tests.support.waiting import until
 from turnctl.review.comments import COMMENTS_FILE, Comments, Place
+from turnd.config import load_config
+from turnd.errors import BadInput, TurndError
+from turnd.store.facts import Fact
 from turnd.store.retention import history_bytes
 from turnd.store.salvage import DRAFT
 from turnd.store.store import DATABASE
@@ -179,6 +184,32 @@ def test_a_store_from_a_newer_turnd_is_neither_repaired_nor_reset(project):
     sql(project, "PRAGMA user_version = 99")
     for command in (["check", "--repair"], ["reset", "--yes"]):
         assert "from a newer turnd" in project.turnctl(*command, check=False).stderr
+
+
+def test_a_watched_folder_is_taken_up_once_it_is_back_and_can_be_unwatched_while_gone(project):
+    home, away = project.home, project.root.with_name("away")
+
+    def troubled():
+        return bool(project.ask("ping")["workspaces"].get(str(project.root)))
+
+    project.ask("watch", on=True)
+    project.root.rename(away)
+    with pytest.raises(TurndError, match="cannot be reached"):
+        project.ask("sync", sweep=True)
+    until(lambda: "cannot be reached" in home.locations.log.read_text(), "a failed retry")
+    away.rename(project.root)
+    until(lambda: not troubled(), "recording to go on", seconds=15)
+    project.root.rename(away)
+    assert home.run("turnctl", "watch", "--off", "-C", project.root).status == 0
+    with project.store() as store:
+        assert not store.fact(Fact.WATCHED)
+    assert not troubled()
+
+
+def test_a_pattern_with_a_bad_range_is_a_broken_setting(home):
+    home.configure('[files]\nexclude = ["*.[a-Z]"]')
+    with pytest.raises(BadInput, match=r"`files.exclude`: .* is not a valid pattern"):
+        load_config(home.locations)
 
 
 def findings(result):

@@ -3,7 +3,9 @@
 import click
 
 from turnctl.invocation import Invocation, command, dry_run_option
+from turnd.store.store import Store
 from turnd.text import counted, printable
+from turnd.workspace.discover import Workspace
 
 
 @command()
@@ -14,6 +16,11 @@ def watch(invocation: Invocation, off: bool, dry_run: bool) -> None:
 
     While no agent is running here, each burst of changes becomes a turn with no author.
     """
+    if off and invocation.folder_is_gone and invocation.folder.is_absolute():
+        # Only by its own name: the workspace around it is another.
+        gone = invocation.folder.resolve()
+        if Store.exists(invocation.locations.store(gone)):
+            invocation.workspace = Workspace(gone)
     root, say = printable(str(invocation.workspace.root)), invocation.output.say
     if dry_run:
         say(f"Would {'stop' if off else 'start'} watching {root}")

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -12,12 +13,14 @@ from turnd.daemon.pacing import QUIET, Lull
 from turnd.daemon.recorder import Recorder, Recording
 from turnd.daemon.upkeep import Upkeep
 from turnd.errors import TurndError
+from turnd.workspace.observer import WorkspaceGone
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 2
 _ROLL_CALL_SECONDS = 10
 _RETRY_SECONDS = 30
+_LOOK_SECONDS = 0.5  # Between looks at a watched folder that cannot be recorded.
 
 
 class Chores(threading.Thread):
@@ -55,12 +58,15 @@ class Chores(threading.Thread):
     def _round(self) -> float:
         """Does what is due, and returns when to come back."""
         recorder = self._recorder
+        wait: float = _RETRY_SECONDS
         try:
             if recorder.recording is None:
                 # It failed to open, or a write failed. Only a watched workspace has nobody to ask again.
                 self._needed = recorder.watched
-                if not self._needed or time.monotonic() < self._retry_at:
-                    return self._retry_at if self._needed else math.inf
+                if not self._needed:
+                    return math.inf
+                if self._retry_at and (due := self._before_retry()):
+                    return due
             with recorder.holding() as recording:
                 self._needed = bool(recording.roster) or recorder.watched
                 chores = (self._settle, self._poll, self._close_burst, self._roll_call, self._upkeep.tend)
@@ -72,11 +78,19 @@ class Chores(threading.Thread):
             return min(due, self._sweep(recording))
         except TurndError as error:
             log.warning("%r: %s", str(recorder.workspace.root), error.message)
+            wait = _LOOK_SECONDS if isinstance(error, WorkspaceGone) else wait
         except Exception:
             log.exception("a chore failed in %r", str(recorder.workspace.root))
-        self._retry_at = time.monotonic() + _RETRY_SECONDS
+        self._retry_at = time.monotonic() + wait
         recorder.close()
-        return self._retry_at
+        return time.monotonic() + _LOOK_SECONDS
+
+    def _before_retry(self) -> float | None:
+        """When to look again, or None to retry now. A missing folder is retried just after it is back."""
+        now = time.monotonic()
+        if not os.path.isdir(self._recorder.workspace.root):
+            self._retry_at = now + 2 * _LOOK_SECONDS
+        return now + _LOOK_SECONDS if now < self._retry_at else None
 
     def _settle(self, recording: Recording) -> float:
         capturer = recording.capturer

@@ -1,12 +1,16 @@
 """Requests about the daemon itself, and about keeping up with a workspace."""
 
 import os
+from contextlib import closing
 
 from turnd import __version__
 from turnd.daemon.auditor import audit_ended_turns
+from turnd.daemon.bursts import Bursts
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
+from turnd.daemon.recorder import Recorder
 from turnd.store.facts import Fact
+from turnd.store.store import Store
 
 
 @route
@@ -53,9 +57,25 @@ class Watch(WorkspaceRequest):
 
 @route
 def watch(context: Context, request: Watch) -> Message:
+    if not (request.on or os.path.isdir(request.workspace.root)):
+        with context.recorder(request) as recorder:
+            _unwatch_missing(recorder)
+        return {"files": 0}
     with context.holding(request) as (recorder, (store, capturer, _)), recorder.writing():
         capturer.capture()
         capturer.bursts.close()
         store.set_fact(Fact.WATCHED, request.on)
         recorder.watched = request.on
         return {"files": capturer.observer.tree.count}
+
+
+def _unwatch_missing(recorder: Recorder) -> None:
+    """With no folder there can be no recording, so this goes straight to the store."""
+    root = recorder.workspace.root
+    with recorder.lock:
+        recorder.close()
+        if Store.exists(folder := recorder.locations.store(root)):
+            with closing(Store.open_for_writing(folder, root)) as store, store.transaction():
+                Bursts(store).close()
+                store.set_fact(Fact.WATCHED, False)
+        recorder.watched, recorder.trouble = False, None
