@@ -241,3 +241,16 @@ def test_doctor_gives_a_remedy_for_each_of_many_problems(project):
     shown = project.turnctl("doctor", check=False).stdout
     assert "Not recorded (larger than limits.file_mb): large" in shown
     assert "\x1b" not in shown
+
+
+def test_the_views_say_where_work_was_forgotten(project):
+    for files in ({"a": "fix\n"}, {"a": "bug\n"}, {"b": "more\n"}):
+        project.turn(files)
+    project.ask("forget", turns=[2], changes=[])
+    report = project.turnctl("report", "1").stdout
+    assert "Nothing is known to have been reverted or overwritten." in report
+    assert "Later work was forgotten" in report
+    assert "Later work was forgotten" in project.turnctl("undone", "1").stderr
+    assert "a:1: forgotten work (c2)" in project.turnctl("undo", "1", check=False).stderr
+    found = project.turnctl("bisect", "--", "sh", "-c", "! grep -s bug a").stdout
+    assert found.startswith("Work that was forgotten made the command fail")

@@ -20,6 +20,7 @@ from turnctl.render.turns import turn_heading, turn_line
 from turnd.errors import BadUsage, TurndError
 from turnd.history.diff import SelectionDiff
 from turnd.history.selection import Selection, Selector, resolve
+from turnd.model import Change
 from turnd.paths import folders_above, is_under
 from turnd.scratch.copy import ScratchCopy
 from turnd.scratch.extras import LARGEST_EXTRA
@@ -81,7 +82,7 @@ def bisect(
         finally:
             for warning in _warnings(copy):
                 output.say(f"Warning: {warning}")
-    found = conclusion.result in (Result.TURN, Result.OUTSIDE)
+    found = conclusion.result in (Result.TURN, Result.OUTSIDE, Result.FORGOTTEN)
     if as_json:
         output.json(_shape(conclusion, runner.runs))
     elif found or conclusion.result is Result.UNDECIDED:
@@ -196,9 +197,9 @@ def _lines(store: Store, conclusion: Conclusion, paint: Painter, view: View) -> 
             f"Turn {turn.number} is the first after which the command fails.",
             resolve(store, str(turn.number)),
         )
-    elif conclusion.result is Result.OUTSIDE and conclusion.good and conclusion.bad:
+    elif conclusion.result in (Result.OUTSIDE, Result.FORGOTTEN) and conclusion.good and conclusion.bad:
         span = f"it passes {conclusion.good.label} and fails {conclusion.bad.label}"
-        finding = f"A change outside any turn made the command fail: {span}."
+        finding = f"{_cause(strays)} made the command fail: {span}."
         selection = Selection(Selector(), "", strays, ())
     else:
         finding = "The first failure may lie in any of these."
@@ -208,13 +209,21 @@ def _lines(store: Store, conclusion: Conclusion, paint: Painter, view: View) -> 
     for suspect in conclusion.suspects:
         yield f"  turn {turn_line(suspect, authors, paint, view.width and view.width - 7)}"
     for change in strays[:_STRAYS_LISTED]:
-        yield f"  c{change.id}  {authors.painted(change.credit.author)}  {printable(change.path)}"
+        who = authors.painted(change.credit.author, None if change.credit.author else "forgotten")
+        yield f"  c{change.id}  {who}  {printable(change.path)}"
     if len(strays) > _STRAYS_LISTED:
         yield f"  … and {counted(len(strays) - _STRAYS_LISTED, 'more change')}"
     if turn and selection:
         yield from ("", *turn_heading(store, turn, selection.changes, authors, paint))
     if selection:
         yield from diff_lines(SelectionDiff(store, selection), authors, paint, view)
+
+
+def _cause(strays: Sequence[Change]) -> str:
+    forgotten = [change.credit.author is None for change in strays]
+    if not any(forgotten):
+        return "A change outside any turn"
+    return "Work that was forgotten" + ("" if all(forgotten) else ", or a change outside any turn,")
 
 
 def _shape(conclusion: Conclusion, runs: Sequence[Shape]) -> Shape:

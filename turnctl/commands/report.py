@@ -11,7 +11,7 @@ from turnctl.render.audit import finding_lines, finding_shape, report_lines, rep
 from turnctl.render.styles import Painter, Style
 from turnctl.selecting import catch_up_if_possible, select
 from turnd.errors import BadUsage
-from turnd.history.report import build_report, latest_session
+from turnd.history.report import about_forgotten, build_report, latest_session
 from turnd.history.selection import PENDING, Selection, parse_selector
 from turnd.history.undone import findings
 from turnd.model import is_subagent
@@ -64,6 +64,8 @@ def undone(invocation: Invocation, selector: str | None, transcripts: bool, as_j
     store, output = invocation.store, invocation.output
     found = findings(store, selection.changes)
     for sentence in history.unseen([turn.number for turn in selection.turns]) if history else ():
+        output.say(sentence)
+    for sentence in about_forgotten(store, selection.changes):
         output.say(sentence)
     for turn in selection.turns:
         for warning in turn.warnings:

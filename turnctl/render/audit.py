@@ -55,7 +55,7 @@ def report_lines(store: Store, report: Report, paint: Painter, width: int | None
     for turn, warning in warnings:
         yield paint(f"! turn {turn.number}: {printable(warning)}", Style.YELLOW)
     if not (report.undone or warnings):
-        yield "Nothing was reverted or overwritten."
+        yield f"Nothing {'is known to have been' if report.has_gaps else 'was'} reverted or overwritten."
     if report.unseen:
         yield from ("", paint("Not seen", Style.BOLD), *report.unseen)
 

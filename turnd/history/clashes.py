@@ -46,8 +46,10 @@ def clash_of(weave: Weave, dependency: Dependency, reason: str) -> Clash:
 
 
 def maker(change: Change | None) -> str:
-    if change is None or change.credit.author is None:
+    if change is None:
         return "work older than the history"
+    if change.credit.author is None:
+        return f"forgotten work (c{change.id})"
     author, turn = change.credit.author, change.credit.turn
     if turn:
         return f"turn {turn} ({author}, c{change.id})"

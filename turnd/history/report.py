@@ -7,9 +7,20 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from turnd.errors import TurndError
+from turnd.history.lineage import by_file, onward
 from turnd.history.selection import Selection
 from turnd.history.undone import Finding, findings
-from turnd.model import MANUAL_AGENT, Approval, Change, Outcome, Session, Turn, is_subagent, session_of
+from turnd.model import (
+    MANUAL_AGENT,
+    Approval,
+    Change,
+    Evidence,
+    Outcome,
+    Session,
+    Turn,
+    is_subagent,
+    session_of,
+)
 from turnd.store.store import Store
 from turnd.text import counted, headline
 
@@ -53,6 +64,7 @@ class Report(NamedTuple):
     files: dict[str, dict[Route, Tally]]  # By path; only the routes that changed it.
     undone: Sequence[Finding]
     unseen: Sequence[str]  # Sentences, safe to print, on what the figures may lack.
+    has_gaps: bool  # Later work was forgotten, so `undone` may lack something.
 
 
 def latest_session(store: Store) -> str:
@@ -80,11 +92,24 @@ def build_report(store: Store, selection: Selection) -> Report:
     turns = _turns_of(store, selection)
     numbers = {turn.session for turn in turns} | {session_of(selection.selector.author)}
     sessions = [store.sessions.get(number) for number in sorted(filter(None, numbers))]
-    unseen = [*_about_sessions(sessions, turns), *_about_changes(store, selection)]
+    gaps = about_forgotten(store, selection.changes)
+    unseen = [*_about_sessions(sessions, turns), *_about_changes(store, selection), *gaps]
     undone = findings(store, selection.changes)
-    return Report(
-        selection.description, sessions, turns, total, routes, dict(sorted(files.items())), undone, unseen
-    )
+    files = dict(sorted(files.items()))
+    return Report(selection.description, sessions, turns, total, routes, files, undone, unseen, bool(gaps))
+
+
+def about_forgotten(store: Store, changes: Sequence[Change]) -> list[str]:
+    """A sentence, if work that came after `changes` in their files has been forgotten."""
+    query = "SELECT 1 FROM changes WHERE author IS NULL AND id > ?"
+    if not changes or not store.db.execute(query, (min(changes).id,)).fetchone():
+        return []
+    later = (change for group in by_file(store, changes) for change in onward(store, group[0])[1:])
+    lost = {change.path: change for change in later if change.credit.evidence is Evidence.FORGOTTEN}
+    if not lost:
+        return []
+    names = _names(list(lost.values()))
+    return [f"Later work was forgotten, so what it reverted or overwrote is not known ({names})."]
 
 
 def _turns_of(store: Store, selection: Selection) -> Sequence[Turn]:

@@ -28,6 +28,7 @@ class Point(NamedTuple):
 class Result(StrEnum):
     TURN = "turn"
     OUTSIDE = "outside any turn"
+    FORGOTTEN = "forgotten work"  # Which may have been a turn.
     FAILS_AT_START = "fails at the start"
     PASSES_AT_END = "passes at the end"
     UNDECIDED = "undecided"  # Skipped states lie next to the first failure.
@@ -127,7 +128,9 @@ def _accuse(store: Store, good: Point, bad: Point) -> Conclusion:
     # Where no turn ends at the failure, one that was still open is accused only if it alone was at work.
     turn = bad.turn if bad.turn in turns else turns[0] if turns and not strays else None
     suspects = [other for other in turns if other != turn]
-    return Conclusion(Result.TURN if turn else Result.OUTSIDE, good, bad, turn, suspects, strays)
+    forgotten = any(change.credit.author is None for change in strays)
+    result = Result.TURN if turn else Result.FORGOTTEN if forgotten else Result.OUTSIDE
+    return Conclusion(result, good, bad, turn, suspects, strays)
 
 
 def _work_between(store: Store, good: Point, bad: Point) -> tuple[list[Turn], list[Change]]:

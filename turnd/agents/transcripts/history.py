@@ -42,7 +42,7 @@ from turnd.text import byte_size, counted, headline, storable
 
 AGENT = "claude"
 # Lines that were there all along, and that the transcript only now shows.
-NEWLY_SEEN = Credit(None, Evidence.FORGOTTEN)
+NEWLY_SEEN = Credit(None, Evidence.NONE)
 _LONGEST_PROMPT = 4000
 _COMMANDS_RECALLED = 50
 
