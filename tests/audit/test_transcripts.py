@@ -222,6 +222,9 @@ def test_only_what_the_model_is_asked_is_a_turn(script, read):
         "sed -i 's/a/b/' x", "sed -E -i.bak s/a/b/ x", "cd src && rm -r old", "echo hi >> 'my notes'",
         "cat > a <<EOF\nx\nEOF", "git checkout .", "ruff check --fix", "ls | xargs rm",
         "npx prettier --write .", "python - <<'E'\nopen('a', 'w').write('x')\nE",
+        'bash -lc "rm -rf src"', "FOO='a b' rm x", "env A=1 sed -i s/a/b/ f", "timeout 5 mv a b",
+        "prettier -w .", "gofmt -l -w .", "curl -sSLo a.py URL", "wget URL", "tar xf a.tgz",
+        "tar -C d -xzf a", "xargs -0 rm",
     ],
 )  # fmt: skip
 def test_commands_that_look_like_writes(command):
@@ -233,7 +236,8 @@ def test_commands_that_look_like_writes(command):
     [
         "pytest -q 2>&1 | tail", "ls > /dev/null", "grep -rn 'a > b' .", "sed -n 1,5p x", "git stash list",
         'git commit -m "rm old; mv new"', "ruff format --check", "python - <<E\nprint(1 > 0)\nE",
-        "grep -i rm x",
+        "grep -i rm x", "sh -c 'grep \"a > b\" x'", "A=rm ls", "gofmt -l .", "curl -s -o /dev/null URL",
+        "wget -qO- URL", "tar tf x.tgz", "tar --exclude=a -tf x", "command -v rm",
     ],
 )  # fmt: skip
 def test_commands_that_do_not(command):
