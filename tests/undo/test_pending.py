@@ -76,6 +76,18 @@ def test_removing_a_line_that_says_nothing_is_still_the_agents_after_a_stash_and
     assert (authors(desk), desk.pending()) == ({"f": ["s1"]}, [1])
 
 
+def test_a_stash_does_not_make_a_new_file_the_one_whose_name_it_took(home):
+    desk = repository(home, {"f": text("one two")})
+    desk.turn({"g": Moved("f")})
+    desk.turn({"f": text("new")})
+    for path, content in [("f", "one two"), ("g", None), ("f", "new"), ("g", "one two")]:
+        desk.change(path, content and text(content))
+
+    desk.commit("pending")
+
+    assert desk.sh("status", "--porcelain") == ""
+
+
 def test_pending_shows_and_numbers_only_the_hunks_that_are_pending(home):
     desk = repository(home, {"f": text(" ".join(LONG))})
     desk.turn({"f": text(" ".join(["KEPT", *LONG[1:14], "UNDONE", *LONG[15:29], "OPEN"]))})

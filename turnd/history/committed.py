@@ -7,12 +7,14 @@ for the last commit. Nothing is written: no index, no object.
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from turnd.history.alignment import locate
 from turnd.history.lineage import text_lines
 from turnd.history.lines import is_text, split_lines
 from turnd.history.parts import FileState, state_at
+from turnd.history.revival import is_round_trip
 from turnd.history.strands import BASELINE
 from turnd.history.weave import Weave
 from turnd.model import ABSENT, Change, Kind, Version
@@ -123,8 +125,9 @@ class GitSide:
                 version, texts = self._as_on_disk(blob, weave)
                 state = locate(weave, path, version, texts)
                 known = sum(line.rank >= 0 for line in state.lines)
-                held = any(own.digest == version.digest for own in _versions(weave))
-                if held or 2 * known > len(state.lines) or not self._had_another_file(weave, path):
+                held = any(each.digest == version.digest for each in _versions(weave))
+                own = not _only_visited(weave, version) if held else 2 * known > len(state.lines)
+                if own or not self._had_another_file(weave, path):
                     return state
         return locate(weave, weave.path, ABSENT, None)
 
@@ -182,6 +185,16 @@ class GitSide:
 def _versions(weave: Weave) -> list[Version]:
     """The newest first."""
     return [*(change.after for change in reversed(weave.changes.values())), weave.start]
+
+
+def _only_visited(weave: Weave, version: Version) -> bool:
+    """Whether the file had this content only between a change and its reversal, as during a stash."""
+    arrivals = [
+        following and following.after == change.before and is_round_trip(change, following)
+        for change, following in pairwise([*weave.changes.values(), None])
+        if change and change.after.digest == version.digest
+    ]
+    return weave.start.digest != version.digest and all(arrivals)
 
 
 def _with_line_ends(texts: list[bytes], weave: Weave) -> list[bytes]:
