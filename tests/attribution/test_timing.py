@@ -193,3 +193,26 @@ def test_a_turn_that_erases_anothers_uncommitted_lines_is_flagged_at_once(projec
 
     assert [bool(turn["warnings"]) for turn in project.json("log")] == [False, True]
     assert [turn["number"] for turn in project.json("status")["flagged_turns"]] == [2]
+
+
+def test_a_file_that_is_moved_aside_and_written_again_keeps_its_history(home):
+    lines = [f"line {n}\n" for n in range(20)]
+    project = home.project("shop", {"f": "".join(lines), "split": "".join(lines[::-1])})
+    project.turn({"f": "".join(["one\n", *lines])})
+    with project.open_turn():
+        for step in (
+            {"f": None, "f.bak": project.read("f"), "split": None, "part": project.read("split")},
+            {"f": "".join(["one\n", *lines, "two\n"]), "split": "import part\n"},
+            {"f.bak": None},
+        ):
+            project.write_all(step)
+            project.sync()
+
+    files = {file["path"]: file for file in project.json("show", 2, "--stat")["files"]}
+    assert {path: (file["status"], file["added"]) for path, file in files.items()} == {
+        "f": ("modified", 1),
+        "part": ("renamed", 0),
+        "split": ("added", 1),
+    }
+    project.turnctl("undo", 1)
+    assert project.read("f") == "".join([*lines, "two\n"])

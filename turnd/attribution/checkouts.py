@@ -31,9 +31,8 @@ class Checkouts:
 
     def __init__(self, store: Store, at_baseline: bool) -> None:
         self._store = store
-        self._looked = (
-            None if at_baseline else 0.0
-        )  # Unix time. What the baseline holds is nobody's checkout.
+        # Unix time. What the baseline holds is nobody's checkout.
+        self._looked = None if at_baseline else 0.0
         self._offsets: dict[str, int] = json.loads(store.fact(Fact.REFLOG_OFFSETS, "{}"))
         self._reflogs: dict[str, Reflog] = {}
 

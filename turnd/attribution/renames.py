@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 
 from turnd.history.lines import is_text
-from turnd.model import Kind, Version
+from turnd.model import Change, Credit, Kind, Version
 
 _MOST_PAIRS = 10_000
 _LARGEST = 1 << 20
 _ALIKE = 0.5  # Git's threshold.
+_SAVE_SECONDS = 60
 
 
 def find_renames(
@@ -38,6 +39,14 @@ def find_renames(
             renames[path] = source
             taken.add(source)
     return renames
+
+
+def is_backup(move: Change, old: bytes, new: bytes, credit: Credit, now: float) -> bool:
+    """Whether `move` only put a file aside, given that `new` has been written where `old` was."""
+    same_work = (move.credit.author, move.credit.turn) == (credit.author, credit.turn)
+    soon = credit.turn is not None or now - move.time < _SAVE_SECONDS
+    alike = len(new) <= _LARGEST and _likeness(_weighed_lines(old), _weighed_lines(new)) >= _ALIKE
+    return same_work and soon and alike
 
 
 def _name(path: str) -> str:

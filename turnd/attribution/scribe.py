@@ -7,10 +7,11 @@ may arrive after the change, so recent credits that rest on time alone stay open
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from turnd.attribution.checkouts import FileMove, split_at_moves
-from turnd.attribution.renames import find_renames
+from turnd.attribution.renames import find_renames, is_backup
 from turnd.attribution.timeline import Timeline, credit_at
 from turnd.attribution.tool_edits import EditCall, explain, is_reformatting
 from turnd.errors import DamagedStore
@@ -187,11 +188,23 @@ class Scribe:
                 if path in renames:
                     made = [*ledger.append_rename(renames[path], path, version, content, credit, now)]
                 else:
+                    self._unpair_backup(path, content, credit, now)
                     made = [ledger.append(path, version, content, credit, now)]
                 changes += made
                 if credit.evidence in _WEAK and not made[0].crosses_file_set:
                     self._guessed |= {change.id: when for change in made}
         return changes
+
+    def _unpair_backup(self, path: str, content: bytes | None, credit: Credit, now: float) -> None:
+        """A file that is moved aside and written again keeps its history, and the other is its copy."""
+        ledger = self._store.ledger
+        move = ledger.latest_of(path) if content and not self._store.files.version(path).exists else None
+        if not (content and move and move.partner and move.before.kind is Kind.FILE):
+            return
+        with suppress(DamagedStore):
+            if is_backup(move, ledger.content(move.before), content, credit, now):
+                for half in filter(None, map(ledger.get, move.halves)):
+                    ledger.rewrite(half._replace(partner=None))
 
     def _renames(self, entries: list[_Entry]) -> dict[str, str]:
         if all(entry.version.exists for entry in entries):
