@@ -194,9 +194,9 @@ def test_a_watched_folder_is_taken_up_once_it_is_back_and_can_be_unwatched_while
 
     project.ask("watch", on=True)
     project.root.rename(away)
+    until(troubled, "the move to be noticed")
     with pytest.raises(TurndError, match="cannot be reached"):
         project.ask("sync", sweep=True)
-    until(lambda: "cannot be reached" in home.locations.log.read_text(), "a failed retry")
     away.rename(project.root)
     until(lambda: not troubled(), "recording to go on", seconds=15)
     project.root.rename(away)

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 2
 _ROLL_CALL_SECONDS = 10
 _RETRY_SECONDS = 30
-_LOOK_SECONDS = 0.5  # Between looks at a watched folder that cannot be recorded.
+_LOOK_SECONDS = 0.5  # Between the first looks at a watched folder that cannot be recorded.
 
 
 class Chores(threading.Thread):
@@ -35,7 +35,7 @@ class Chores(threading.Thread):
         self._next_settle = 0.0
         self._next_poll = 0.0
         self._next_roll_call = 0.0
-        self._retry_at = 0.0
+        self._failed_at = self._retry_at = 0.0
 
     def stop(self) -> None:
         self._stopping = True
@@ -81,16 +81,18 @@ class Chores(threading.Thread):
             wait = _LOOK_SECONDS if isinstance(error, WorkspaceGone) else wait
         except Exception:
             log.exception("a chore failed in %r", str(recorder.workspace.root))
-        self._retry_at = time.monotonic() + wait
+        self._failed_at = time.monotonic()
+        self._retry_at = self._failed_at + wait
         recorder.close()
-        return time.monotonic() + _LOOK_SECONDS
+        return self._failed_at + _LOOK_SECONDS
 
     def _before_retry(self) -> float | None:
         """When to look again, or None to retry now. A missing folder is retried just after it is back."""
         now = time.monotonic()
         if not os.path.isdir(self._recorder.workspace.root):
             self._retry_at = now + 2 * _LOOK_SECONDS
-        return now + _LOOK_SECONDS if now < self._retry_at else None
+        pause = min(max(_LOOK_SECONDS, (now - self._failed_at) / 20), _RETRY_SECONDS)
+        return now + pause if now < self._retry_at else None
 
     def _settle(self, recording: Recording) -> float:
         capturer = recording.capturer

@@ -20,7 +20,7 @@ from turnd.workspace.watcher import Watcher
 
 _CHANGES = Mask(
     In.IN_MODIFY | In.IN_ATTRIB | In.IN_CLOSE_WRITE | In.IN_MOVE | In.IN_CREATE | In.IN_DELETE
-    | In.IN_ONLYDIR | In.IN_DONT_FOLLOW | In.IN_EXCL_UNLINK
+    | In.IN_MOVE_SELF | In.IN_ONLYDIR | In.IN_DONT_FOLLOW | In.IN_EXCL_UNLINK
 )  # fmt: skip
 _COOKIE_SECONDS = 2
 
@@ -97,6 +97,9 @@ class InotifyWatcher(Watcher):
                 self._arrived.set()
         elif event.mask & In.IN_UNMOUNT:
             self._lost = True
+        elif event.mask & In.IN_MOVE_SELF:
+            if self._folders.get(event.wd) == "":  # Any other folder's parent tells of it.
+                self.hint("")
         elif event.name and (folder := self._folders.get(event.wd)) is not None:
             name = os.fsdecode(event.name)
             self.hint(f"{folder}/{name}" if folder else name)
