@@ -8,8 +8,8 @@ _HERE_DOCUMENT = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\s*\1\b|
 _REDIRECTION = re.compile(r"(?<![-=<>])>>?\|?(?![>&=(])\s*+(?!/dev/)\S")
 _WRITER = re.compile(
     r"""(?:^|[\n;&|({`]|\b(?:sudo|xargs|do|then|else|npx|bunx|uvx|run)\s|\s-(?:m|exec)\s)\s*+
-    (?:(?:\w+=\S*+|env|time|nohup|nice|exec|timeout|-\S++|\d\w*+)[ \t]++){0,12}+  # These only lead up to it.
-    (?:\S*/)?(?:
+    (?:(?:\w+=\S*+|env|time|nohup|nice|exec|timeout|-\S++|\d\w*+)[ \t]++){0,12}  # These only lead up to it.
+    (?:[^\s;&|({`]*/)?(?:
         (?:rm|rmdir|unlink|mv|cp|ln|tee|touch|patch|truncate|dd|chmod|rsync|unzip|gunzip|black|isort|rustfmt)
         (?:\s|$)
       | (?:g?sed|perl|clang-format|yq)\s(?:[^\n;&|]*\s)?(?:-[a-zA-Z]*i|--in-place)

@@ -10,7 +10,7 @@ _EITHER_QUOTE = (
 )  # fmt: skip
 _ONE_QUOTE = bytes.maketrans(b"'", b'"')
 _TOKEN = re.compile(
-    rb""" "{3} | '{3} | "(?:[^"\\]|\\.)*+" | '(?:[^'\\]|\\.)*+' | `[^`]*+`
+    rb""" "{3} | '{3} | "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' | `[^`]*+`
     | (?![rRbBfFuUL]{1,2}')\w++'\w+  # An apostrophe opens no string, but a quote after a prefix does.
     | \w+ | \S""",
     re.VERBOSE,
