@@ -2,7 +2,7 @@
 
 from turnctl.invocation import Invocation
 from turnd.errors import TurndError
-from turnd.history.selection import LATEST, Selection, parse_selector, resolve
+from turnd.history.selection import LATEST, PENDING, Selection, parse_selector, resolve
 from turnd.text import counted, headline, printable
 
 
@@ -19,6 +19,8 @@ def select(invocation: Invocation, text: str | None, for_writing: bool = False) 
     """Resolves SEL (by default `@`) with the paths after `--`, and warns of changes that may belong to it."""
     text = LATEST if text is None else text
     parse_selector(text)  # A mistyped SEL is a usage error even where nothing is recorded.
+    if text == PENDING:
+        invocation.await_audit()  # What a turn has just erased is pending.
     selection = resolve(invocation.store, text, invocation.paths, lambda: invocation.git, for_writing)
     if unsure := selection.ambiguous:
         names = headline(", ".join(f"c{change.id} {change.path}" for change in unsure[:20]), 160)

@@ -127,7 +127,7 @@ def test_staging_every_change_in_order_makes_the_index_equal_the_work_tree(home,
     assert desk.sh("diff", "--name-status") + desk.sh("ls-files", "--others") == ""
 
 
-@stories(6, 7, 15, 16, 27, 41, 43, 63)
+@stories(6, 7, 15, 16, 27, 41, 43, 63, 74, 77)
 @pytest.mark.parametrize("action", ["commit", "undo"])
 def test_pending_is_all_that_the_agents_did_also_after_an_undo_and_its_redo(home, seed, common, action):
     story = Story(seed, common)

@@ -125,9 +125,11 @@ class GitSide:
                 version, texts = self._as_on_disk(blob, weave)
                 state = locate(weave, path, version, texts)
                 known = sum(line.rank >= 0 for line in state.lines)
-                held = any(each.digest == version.digest for each in _versions(weave))
-                own = not _only_visited(weave, version) if held else 2 * known > len(state.lines)
-                if own or not self._had_another_file(weave, path):
+                if any(own.digest == version.digest for own in _versions(weave)):
+                    mistaken = _only_visited(weave, version) and self._had_another_file(weave, path, version)
+                else:
+                    mistaken = 2 * known <= len(state.lines) and self._had_another_file(weave, path)
+                if not mistaken:
                     return state
         return locate(weave, weave.path, ABSENT, None)
 
@@ -140,11 +142,13 @@ class GitSide:
             self._times[folder] = int(answer.split()[0]) if answer else 0
         return self._times[folder] < change.time
 
-    def _had_another_file(self, weave: Weave, path: str) -> bool:
+    def _had_another_file(self, weave: Weave, path: str, version: Version | None = None) -> bool:
         """Whether what git has under this name may be some other file, from before or after a rename."""
         own = {*weave.changes, *(change.id - 1 for change in weave.changes.values() if change.partner)}
-        rows = self._store.db.execute("SELECT id FROM changes WHERE path = ?", (os.fsencode(path),))
-        return any(change not in own for (change,) in rows)
+        query = "SELECT id, before_digest FROM changes WHERE path = ?"
+        rows = self._store.db.execute(query, (os.fsencode(path),))
+        others = [held for change, held in rows if change not in own]
+        return version.digest in others if version else bool(others)
 
     def _as_on_disk(self, blob: _Blob, weave: Weave) -> tuple[Version, Sequence[bytes] | None]:
         content = blob.content

@@ -1,6 +1,7 @@
 """What has become of recorded work. Pending is an agent's work that is not kept, undone or committed."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
@@ -69,12 +70,13 @@ def pending_work(store: Store, git: Git) -> Pending:
 
 
 def _weaves_at(store: Store, head: GitSide, path: str) -> Iterator[Weave]:
-    """The file at `path`, and one that git has there still, though it was deleted and another moved in."""
+    """The file at `path`, and any that git has there still, though another has taken its name."""
     yield weave_of(store, path)
     chain = store.ledger.of_path(path)
-    written_back = {change.after for change in chain if change.credit.operation}
+    written_back = Counter(change.after for change in chain if change.credit.operation)
+    written_back.subtract(change.before for change in chain if change.credit.operation)
     for last, following in pairwise(chain):
-        if following.partner and not (last.partner or last.after.exists or last.before in written_back):
+        if not last.after.exists and (last.partner or (following.partner and written_back[last.before] < 1)):
             weave = weave_through(store, last)
             digest = version_of(head.state(weave))[0].digest
             if digest and any(change.before.digest == digest for change in weave.changes.values()):

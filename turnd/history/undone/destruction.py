@@ -16,7 +16,7 @@ from turnd.history.lines import split_lines
 from turnd.history.strands import Line
 from turnd.history.undone.moves import Moves, Weaves
 from turnd.history.weave import Weave
-from turnd.model import GIT, OUTSIDE, TURNCTL, Change, Turn, session_of
+from turnd.model import ERASED, GIT, OUTSIDE, TURNCTL, Change, Turn, session_of
 from turnd.store.blobs import digest_of
 from turnd.store.store import Store
 from turnd.text import counted, headline
@@ -160,4 +160,4 @@ def _warning(author: str, lines: Counter[str], sampled: bool) -> str:
     where = headline(min(lines, key=lambda path: (-lines[path], path)))
     if len(lines) > 1:
         where += f" and {counted(len(lines) - 1, 'other file')}"
-    return f"erased {'at least ' if sampled and total else ''}{amount} {whose}, in {where}"
+    return f"{ERASED}{'at least ' if sampled and total else ''}{amount} {whose}, in {where}"
