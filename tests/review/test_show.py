@@ -17,8 +17,9 @@ from turnctl.render.code.layout import Layout
 from turnctl.render.code.listing import listing_of
 from turnctl.render.code.palette import EITHER, UNCOLOURED, Background, Role, background_of, tinted
 from turnctl.render.code.words import changed_words, partners
-from turnctl.render.diff import View, diff_lines
+from turnctl.render.diff import diff_lines
 from turnctl.render.styles import Painter, columns
+from turnctl.render.view import View
 from turnd.errors import BadInput
 from turnd.history.diff import SelectionDiff
 from turnd.history.selection import resolve

@@ -13,10 +13,11 @@ import click
 from turnctl.invocation import Invocation, command, json_option
 from turnctl.render.authors import Authors
 from turnctl.render.code.palette import palette_for
-from turnctl.render.diff import View, diff_lines
+from turnctl.render.diff import diff_lines
 from turnctl.render.shapes import Shape, change_shape
 from turnctl.render.styles import Painter, Style
 from turnctl.render.turns import turn_heading, turn_line
+from turnctl.render.view import View
 from turnd.errors import BadUsage, TurndError
 from turnd.history.diff import SelectionDiff
 from turnd.history.selection import Selection, Selector, resolve

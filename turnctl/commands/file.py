@@ -9,11 +9,12 @@ from turnctl.invocation import Invocation, command, json_option
 from turnctl.render.audit import route_words
 from turnctl.render.authors import Authors
 from turnctl.render.code.palette import palette_for
-from turnctl.render.diff import View, diff_lines
+from turnctl.render.diff import diff_lines
 from turnctl.render.shapes import Shape, change_shape, detailed_file_shape
 from turnctl.render.styles import Painter, Style
 from turnctl.render.times import full_moment
 from turnctl.render.turns import prompt_line
+from turnctl.render.view import View
 from turnctl.selecting import catch_up_if_possible
 from turnd.errors import TurndError
 from turnd.history.diff import SelectionDiff

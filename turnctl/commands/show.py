@@ -7,13 +7,12 @@ import click
 from turnctl.invocation import PATHS, Invocation, command, json_option
 from turnctl.output import Output
 from turnctl.render.authors import Authors
-from turnctl.render.code.folding import Folding
 from turnctl.render.code.palette import palette_for
-from turnctl.render.diff import View, diff_lines
 from turnctl.render.shapes import Shape, change_shape, detailed_file_shape, turn_shape
 from turnctl.render.stats import stat_lines, total_line
 from turnctl.render.styles import Painter, Style
 from turnctl.render.turns import turn_heading, turn_line
+from turnctl.render.view import View
 from turnctl.selecting import catch_up_if_possible, select
 from turnd.errors import BadUsage
 from turnd.history.diff import SelectionDiff
@@ -79,7 +78,11 @@ def show(
     elif as_json:
         output.json(_shape(store, diff, authors, with_hunks=not stat))
     else:
-        folding = None if unfold or stat else Folding(diff.files, lambda: invocation.git, selection.paths)
+        folding = None
+        if not (unfold or stat):
+            from turnctl.render.code.folding import Folding
+
+            folding = Folding(diff.files, lambda: invocation.git, selection.paths)
         view = View(
             palette_for(invocation.environment, output.color), output.width, folding, full, side_by_side
         )
@@ -110,6 +113,8 @@ def _lines(
     elif stat:
         yield from ("", *stat_lines(diff.files, paint), total_line(diff.files, paint))
     else:
+        from turnctl.render.diff import diff_lines
+
         yield from diff_lines(diff, authors, paint, view)
 
 

@@ -1,41 +1,22 @@
 """A selection's diff: laid out for a person, or plain for a pipe."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from turnctl.render.authors import Authors
-from turnctl.render.code.cells import spread, wrapped
-from turnctl.render.code.folding import Folding
+from turnctl.render.code.cells import spread
 from turnctl.render.code.ink import PLAIN, escaped, text_of
 from turnctl.render.code.layout import NO_NEWLINE, Layout
 from turnctl.render.code.listing import Listing, hunk_rule, listing_of
-from turnctl.render.code.palette import Palette, row_of
+from turnctl.render.code.palette import row_of
 from turnctl.render.code.sheet import Sheet
 from turnctl.render.file_heading import built_on_lines, file_heading, maker
 from turnctl.render.styles import Painter, Style, columns
+from turnctl.render.view import View
 from turnd.history.diff import SelectionDiff
 from turnd.text import printable
 
 _PIPED_CELLS = 80  # For rules, where lines may be as long as they like.
 _PIPED_SIDES_CELLS = 160
-
-
-class View(NamedTuple):
-    palette: Palette
-    width: int | None
-    folding: Folding | None
-    full: bool = False
-    side_by_side: bool = False
-
-    @property
-    def is_plain(self) -> bool:
-        """For grep and for agents: each line starts with its sign, and is whole."""
-        return self.width is None and not self.palette.coloured and not self.side_by_side
-
-    def prose(self, painted: str) -> list[str]:
-        if self.is_plain:
-            return [painted]
-        return [escaped(row).rstrip() for row in wrapped(row_of(painted, self.palette), self.width)]
 
 
 def diff_lines(diff: SelectionDiff, authors: Authors, paint: Painter, view: View) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Turns that the user starts and ends by hand."""
 
+from turnd.daemon.capturer import Capturer
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, WorkspaceRequest, route
 from turnd.daemon.roster import Member, Roster
@@ -78,8 +79,7 @@ def end_turn(context: Context, request: AboutSession) -> Message:
         member, turn = _with_open_turn(roster, request)
         if not request.dry_run:
             with recorder.writing():
-                capturer.capture_boundary()
-                _close(roster, member)
+                _close(capturer, roster, member)
         query = (
             "SELECT count(DISTINCT path) FROM changes WHERE turn = ? AND (partner IS NULL OR after_kind != ?)"
         )
@@ -92,8 +92,7 @@ def cancel_turn(context: Context, request: AboutSession) -> Message:
         member, turn = _with_open_turn(roster, request)
         if not request.dry_run:
             with recorder.writing():
-                capturer.capture_boundary()
-                _close(roster, member)
+                _close(capturer, roster, member)
                 for change in store.ledger.of_turn(turn.number):
                     # What only the turn's being open spoke for is nobody's again.
                     timed = change.credit.evidence is Evidence.TIMING
@@ -103,7 +102,8 @@ def cancel_turn(context: Context, request: AboutSession) -> Message:
         return {"turn": turn.number}
 
 
-def _close(roster: Roster, member: Member) -> None:
+def _close(capturer: Capturer, roster: Roster, member: Member) -> None:
+    capturer.capture_boundary()
     member.session.finish(Outcome.COMPLETED)
     member.session.show_state()
     if member.row.agent == MANUAL_AGENT:
@@ -123,7 +123,6 @@ def set_mode(context: Context, request: SetMode) -> Message:
         if not request.dry_run:
             with recorder.writing():
                 if request.manual and member.session.detecting and member.session.open_number:
-                    capturer.capture_boundary()
-                    _close(roster, member)
+                    _close(capturer, roster, member)
                 member.session.update(manual=request.manual)
         return {"session": member.row.author}
