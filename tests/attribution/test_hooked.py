@@ -217,6 +217,19 @@ def test_a_formatter_after_an_edit_is_the_agents_and_a_hand_edit_is_not(shop):
     assert [entry[1:3] for entry in owners(shop)] == [("s1", "tool"), ("s1", "timing"), ("outside", "none")]
 
 
+@pytest.mark.parametrize(
+    ("rewritten", "author"),
+    [("import b\nimport a\nx = y-z", "s1"), ("import a\nimport b\nx = z - y", "outside")],
+)
+def test_only_imports_change_their_order_in_a_reformatting(shop, rewritten, author):
+    claude = Hooked(shop)
+    claude.prompt("Work")
+    claude.edit("a", "one", written := "import a\nimport b\nx = y - z")
+    shop.write("a", shop.read("a").replace(written, rewritten))
+
+    assert owners(shop)[-1][1] == author
+
+
 def test_a_background_subagent_keeps_its_turn_also_after_the_next_prompt(shop):
     claude = Hooked(shop)
     claude.prompt("First")

@@ -23,6 +23,7 @@ from turnd.workspace.observer import Sighting
 _WEAK = (Evidence.NONE, Evidence.AMBIGUOUS, Evidence.TIMING, Evidence.SHELL)
 _CORRECTABLE = 5000
 _FORMATTER_SECONDS = 10
+_AFTER_TURN_SECONDS = 1  # For a formatter that the turn's end sets off. The user's turn comes next.
 _REFORMATTED = "reformatted"
 
 
@@ -169,9 +170,14 @@ class Scribe:
             return [(new, calls[0].credit._replace(evidence=Evidence.TIMING))]
         edited, credit = self._just_edited.get(path, (0, None))
         fresh = time.monotonic() - edited < _FORMATTER_SECONDS and by_time.evidence is not Evidence.SHELL
-        if credit and fresh and old and new and old != new and is_reformatting(old, new):
+        reformatted = fresh and old and new and old != new and is_reformatting(old, new)
+        if credit and reformatted and self._is_in_its_turn(credit):
             return [(new, credit._replace(evidence=Evidence.TIMING, tool=None, note=_REFORMATTED))]
         return [(new, None)]
+
+    def _is_in_its_turn(self, credit: Credit) -> bool:
+        turn = self._store.turns.find(credit.turn) if credit.turn else None
+        return turn is None or turn.ended is None or time.time() - turn.ended < _AFTER_TURN_SECONDS
 
     def _append(self, chains: list[list[_Entry]]) -> list[Change]:
         ledger, now = self._store.ledger, time.time()

@@ -17,6 +17,7 @@ from turnd.model import Credit, Evidence
 
 _MOST_AT_ONCE = 5
 _WORD = re.compile(rb"\w+|[^\s\w\"'`,;()\\]")
+_IMPORT = re.compile(rb"^[ \t]*(?:import|from|use|using|#include) .*", re.MULTILINE)
 
 
 @dataclass(eq=False)
@@ -80,8 +81,12 @@ def explain(
 
 
 def is_reformatting(before: bytes, after: bytes) -> bool:
-    """Whether the two differ only in layout, quotes, separators and order."""
-    return Counter(_WORD.findall(before)) == Counter(_WORD.findall(after))
+    """Whether the two differ only in layout, quotes, separators and the order of imports."""
+    old, new = (
+        (_WORD.findall(_IMPORT.sub(b"", side)), Counter(_WORD.findall(b" ".join(_IMPORT.findall(side)))))
+        for side in (before, after)
+    )
+    return old == new
 
 
 def _under_way(path: str, before: bytes | None, after: bytes | None, calls: Sequence[EditCall]) -> list[Step]:
