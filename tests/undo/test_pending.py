@@ -139,3 +139,12 @@ def test_an_erasure_that_is_committed_at_once_is_not_pending(home):
     desk.sh("commit", "-qam", "work")
 
     assert desk.pending() == []
+
+
+def test_a_rename_is_one_file_though_its_old_name_came_back_for_a_while(home):
+    desk = repository(home, {"f": text("one two")})
+    desk.turn({"g": Moved("f")})
+    desk.change("f", text("one two"))
+    desk.change("f", None)
+
+    assert authors(desk) == {"g": ["s1"]}

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.desk import Desk, Executable, Link, Moved, repository
-from tests.support.weaving import diff_of, text
+from tests.support.weaving import diff_of, owners, text
 from turnctl.actions.reviewing import standings
 from turnctl.actions.staging import offered_message
 from turnd.errors import BadUsage, Conflict, TurndError
@@ -353,3 +353,49 @@ def test_a_conflicted_file_is_refused_even_where_the_work_adds_nothing_to_our_si
 
     with pytest.raises(Conflict, match="unresolved merge conflict"):
         desk.stage(1)
+
+
+def test_committing_a_rename_keeps_what_was_staged_in_the_file(desk):
+    desk.change("f", text("a b c STAGED"))
+    desk.sh("add", "f")
+    desk.change("f", text("a b c"))
+    desk.turn({"g": Moved("f")})
+
+    desk.commit(1)
+
+    assert (words(desk.sh("show", "HEAD:g")), words(desk.staged("g"))) == ("a b c", "a b c STAGED")
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_the_half_of_a_rename_that_git_lacks_is_still_to_do(desk, committed):
+    desk.turn({"g": Moved("f")})
+    desk.sh("add", "g")
+    if committed:
+        desk.sh("commit", "-qm", "half")
+
+    assert desk.pending() == [1]
+    desk.commit(1)
+    assert desk.sh("status", "--porcelain") == ""
+
+
+def test_a_path_finds_the_work_on_its_file_under_an_earlier_name(desk):
+    desk.turn({"f": text("ONE b c"), "other": "new\n"})
+    desk.turn({"new/g": Moved("f")})
+
+    desk.undo(1, "new")
+
+    assert (desk.words("new/g"), desk.read("other")) == ("a b c", "new\n")
+
+
+@pytest.mark.parametrize("way_back", ["discard", "by hand"])
+def test_a_file_that_returns_to_its_old_name_and_content_keeps_its_authors(desk, way_back):
+    desk.turn({"f": text("ONE b c")})
+    desk.commit(1)
+    desk.turn({"f": text("ONE b TWO")}, author="s2")
+    desk.turn({"g": Moved("f")}, author="s2")
+    if way_back == "discard":
+        desk.run(plan_discard(desk.store, desk.git, [], 1 << 20))
+    else:
+        desk.change("f", text("ONE b c"))
+
+    assert owners(desk.store) == ["s1", None, None]

@@ -16,6 +16,7 @@ from turnctl.render.times import moment
 from turnctl.render.turns import turn_author, turn_line, warning_lines
 from turnd.errors import TurndError
 from turnd.history.diff import FileDiff, file_diffs
+from turnd.history.lineage import select_at
 from turnd.history.selection import HOW_TO_BEGIN
 from turnd.history.timeline import GitMove, TurnFilter, find_turns, git_moves
 from turnd.model import GIT, Turn
@@ -93,7 +94,7 @@ def _sessions(store: Store, typed: str | None, agent: str | None) -> list[int] |
 
 
 def _files(store: Store, turn: Turn, wanted: TurnFilter) -> list[FileDiff]:
-    return file_diffs(store, store.ledger.select("turn = ?", [turn.number], wanted.paths))
+    return file_diffs(store, select_at(store, "turn = ?", [turn.number], wanted.paths))
 
 
 def _lines(

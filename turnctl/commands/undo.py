@@ -136,7 +136,7 @@ def _explain_nothing(invocation: Invocation, plan: Plan, verb: str) -> None:
     elif plan.already_undone:
         invocation.output.say(f"Nothing to undo: {subject} is already undone.")
     else:
-        invocation.output.say(f"Nothing to undo: {subject} changes no file.")
+        invocation.output.say(f"Nothing to undo: the files are as they would be without {subject}.")
 
 
 def _tell_of_notes(invocation: Invocation, written: Written) -> None:

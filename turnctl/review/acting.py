@@ -146,7 +146,7 @@ class Acting:
         if plan.writes:
             first = f"{done} {subject}. {afterword}"
         else:
-            why = "is already undone" if plan.already_undone else "changes no file"
+            why = "is already undone" if plan.already_undone else "makes no difference to the files"
             first = f"Nothing was written: {subject} {why}."
         notes = [f"s{session} will hear of it with its next prompt." for session in written.told]
         notes += [f"s{session} does not know: y copies a note for it." for session in written.to_paste]

@@ -120,7 +120,7 @@ class GitSide:
         renames = [change.partner for change in weave.changes.values() if change.partner]
         names = [weave.path, *reversed(renames)]
         self.load(names)
-        for path in names:
+        for index, path in enumerate(names):
             if blob := self._blobs[path]:
                 version, texts = self._as_on_disk(blob, weave)
                 state = locate(weave, path, version, texts)
@@ -130,8 +130,13 @@ class GitSide:
                 else:
                     mistaken = 2 * known <= len(state.lines) and self._had_another_file(weave, path)
                 if not mistaken:
-                    return state
+                    return state._replace(stale_names=self._stale(weave, set(names[index:]) - {path}))
         return locate(weave, weave.path, ABSENT, None)
+
+    def _stale(self, weave: Weave, names: Iterable[str]) -> list[str]:
+        held = (name for name in sorted(names) if self._blobs[name])
+        gone = (name for name in held if not self._store.files.version(name).exists)
+        return [name for name in gone if not self._had_another_file(weave, name)]
 
     def is_older_than(self, change: Change) -> bool:
         """Whether the last commit was made before `change`, and so cannot hold it."""

@@ -6,6 +6,7 @@ Ignored files and nested repositories stay. Git only reads the repository; its f
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from turnd.errors import DamagedStore, TurndError
 from turnd.history.committed import GitSide, Repositories
@@ -53,7 +54,8 @@ def plan_discard(store: Store, git: Git, paths: Sequence[str], size_limit: int) 
             plan.add(Write(path, path, store.files.version(path), version, reading.content))
     index = GitSide(store, git, index=True)
     index.load(write.path for write in plan.writes)
-    plan.writes = [_with_losses(store, index, write) for write in sorted(plan.writes, key=lambda w: w.path)]
+    writes = _with_renames(store, index, plan.writes)
+    plan.writes = [_with_losses(store, index, write) for write in sorted(writes, key=lambda w: w.path)]
     plan.folders = folders_above_any(plan.vacated)
     return plan
 
@@ -90,10 +92,23 @@ def _with_own_mode(store: Store, path: str, version: Version, modes_count: bool)
     return version
 
 
+def _with_renames(store: Store, index: GitSide, writes: Sequence[Write]) -> list[Write]:
+    """A file that was moved is moved back, not deleted and made again, so that it keeps its history."""
+    by_path = {write.path: write for write in writes}
+    moved = {change.path for change in store.ledger.select("partner NOT NULL AND before_kind = 'absent'")}
+    for deletion in (write for write in writes if write.path in moved and not write.after.exists):
+        with suppress(DamagedStore):
+            creation = by_path.get(index.state(weave_of(store, deletion.path)).path)
+            if creation and not creation.before.exists:
+                by_path[creation.path] = creation._replace(old_path=deletion.path, before=deletion.before)
+                del by_path[deletion.path]
+    return list(by_path.values())
+
+
 def _with_losses(store: Store, index: GitSide, write: Write) -> Write:
     """`write`, with the changes that it takes out."""
     try:
-        weave = weave_of(store, write.path)
+        weave = weave_of(store, write.old_path)
         lost = uncommitted_part(weave, index.state(weave)).change_ids
     except DamagedStore:
         return write  # Damage to old versions need not stop a discard.

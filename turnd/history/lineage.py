@@ -1,5 +1,6 @@
 """A file's changes through its renames, deletions and re-creations, and the weaves that they make."""
 
+import json
 import os
 from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
@@ -101,17 +102,34 @@ def onward(store: Store, change: Change, until: int = _END) -> list[Change]:
     return found
 
 
+def under_earlier_names(store: Store, paths: Sequence[str]) -> list[Change]:
+    """The changes to the files that were moved to `paths`, from before they came there."""
+    arrivals = store.ledger.select("partner NOT NULL AND before_kind = 'absent'", (), paths) if paths else []
+    return [change for arrival in arrivals for change in _earlier(store, joined(store, arrival))]
+
+
+def select_at(store: Store, condition: str, values: Sequence[object], paths: Sequence[str]) -> list[Change]:
+    """As `Ledger.select`, where a path means its file under that file's earlier names too."""
+    found = store.ledger.select(condition, values, paths)
+    if earlier := [change.id for change in under_earlier_names(store, paths)]:
+        among = f"({condition}) AND id IN (SELECT value FROM json_each(?))"
+        found = sorted({*found, *store.ledger.select(among, [*values, json.dumps(earlier)])})
+    return found
+
+
 def _earlier(store: Store, change: Change) -> list[Change]:
     found: list[Change] = []
     while True:
         path, limit = path_before(change), change.id - bool(change.partner)
-        for earlier in reversed(store.ledger.select("path = ? AND id < ?", [os.fsencode(path), limit])):
+        chain = store.ledger.select("path = ? AND id < ?", [os.fsencode(path), limit])
+        for earlier in reversed(chain):
             following, change = change, joined(store, earlier)
             if change.path != path:
                 if deletion := _deletion_before(store, following):
                     found.append(change := deletion)
                     break
-                if change.before.digest != following.after.digest and following.credit.author != GIT:
+                held = {other.before.digest for other in chain if other.id <= earlier.id}
+                if following.after.digest not in held and following.credit.author != GIT:
                     return found[::-1]  # That was another file, which moved away.
                 # It is back under its old name, as on another branch: for this name, it was deleted.
                 change = earlier._replace(partner=None, added=None, removed=None)

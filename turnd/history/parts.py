@@ -51,6 +51,7 @@ class FileState(NamedTuple):
     mode: int
     lines: Sequence[Line]
     texts: Sequence[bytes]  # One for each line.
+    stale_names: Sequence[str] = ()  # Its earlier names, where git holds only half of a rename.
 
     @property
     def whole(self) -> Version | None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from turnd.errors import BadUsage, TurndError
+from turnd.history.lineage import select_at, under_earlier_names
 from turnd.model import GIT, OUTSIDE, TURNCTL, Change, Evidence, Skip, Turn, author_of, session_of
 from turnd.paths import is_under
 from turnd.store.rows import under_paths
@@ -99,7 +100,8 @@ def resolve(
 
         assert git, "`pending` needs git"
         changes, settled = pending_work(store, git())
-        changes = [change for change in changes if is_under(change.path, paths)]
+        earlier = {change.id for change in under_earlier_names(store, paths)}
+        changes = [change for change in changes if is_under(change.path, paths) or change.id in earlier]
     else:
         changes = _recorded_changes(store, selector, paths)
     changes = with_both_halves(store, [change for change in changes if not change.crosses_file_set])
@@ -179,7 +181,7 @@ def _recorded_changes(store: Store, selector: Selector, paths: Sequence[str]) ->
             raise TurndError(
                 f"There is no change c{selector.change}", "List a file's with `turnctl file PATH`."
             )
-        return store.ledger.select("id = ?", [selector.change], paths)
+        return select_at(store, "id = ?", [selector.change], paths)
     conditions: list[str] = []
     values: list[object] = []
     if selector.turns:
@@ -188,7 +190,7 @@ def _recorded_changes(store: Store, selector: Selector, paths: Sequence[str]) ->
     if selector.author:
         conditions.append("(author = ? OR (author > ? AND author < ?))")
         values += [selector.author, f"{selector.author}.", f"{selector.author}/"]  # "/" follows ".".
-    return store.ledger.select(" AND ".join(conditions), values, paths)
+    return select_at(store, " AND ".join(conditions), values, paths)
 
 
 def _ambiguous(store: Store, selector: Selector, turns: Sequence[Turn], paths: Sequence[str]) -> list[Change]:

@@ -82,6 +82,9 @@ def plan_stage(work: Work, with_dependencies: bool = False, commit: bool = False
             plan.left_out.append(LeftOut(weave.path, "it has since been deleted"))
             continue
         clashes += missing
+        plan.files += _stale_names(weave, base, part)
+        if commit:
+            plan.index_files += _stale_names(weave, index.state(weave), part)
         if missing or not (file := _applied(weave, base, part)):
             continue
         if not file.entry.version.known:
@@ -120,6 +123,16 @@ def _completed(plan: StagePlan, weave: Weave, base: FileState, part: Part) -> tu
         plan.taken_along += [change for change in others if change.id not in part.change_ids]
         part = grown
     return part, []
+
+
+def _stale_names(weave: Weave, base: FileState, part: Part) -> list[StagedFile]:
+    """The deletions that `base` lacks of the renames in `part`."""
+    renames = {weave.changes[number].partner: weave.changes[number] for number in sorted(part.changes)}
+    return [
+        StagedFile(name, name, True, Entry(ABSENT, None), [renames[name]])
+        for name in base.stale_names
+        if name in renames
+    ]
 
 
 def _applied(weave: Weave, base: FileState, part: Part) -> StagedFile | None:

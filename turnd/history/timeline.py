@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from turnd.history.lineage import under_earlier_names
 from turnd.model import GIT, Change, Turn
 from turnd.store.rows import under_paths
 from turnd.store.store import Store
@@ -48,8 +49,10 @@ def find_turns(store: Store, wanted: TurnFilter, last: int | None = None) -> lis
             values.append(value)
     if wanted.paths:
         inside, path_values = under_paths(wanted.paths)
-        conditions.append(f"number IN (SELECT turn FROM changes WHERE {inside})")
-        values += path_values
+        earlier = [change.credit.turn for change in under_earlier_names(store, wanted.paths)]
+        turns_there = f"SELECT turn FROM changes WHERE {inside} UNION SELECT value FROM json_each(?)"
+        conditions.append(f"number IN ({turns_there})")
+        values += [*path_values, json.dumps(earlier)]
     turns = store.turns.select(" AND ".join(conditions), values, None if wanted.words else last)
     if wanted.words:
         words = wanted.words.casefold()

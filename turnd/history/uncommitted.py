@@ -65,7 +65,10 @@ def uncommitted_files(store: Store, git: Git, paths: Sequence[str] = ()) -> list
         weave = weave_of(store, path)
         if weave.path not in files and (file := _compared(weave, head.state(weave), index.state(weave))):
             files[weave.path] = file
-    return sorted(files.values(), key=lambda file: file.path)
+    # An old name that came back for a while, as in a stash, has a deletion of its own.
+    moved = {file.old_path for file in files.values() if file.status is Status.RENAMED}
+    found = (file for file in files.values() if not (file.status is Status.DELETED and file.path in moved))
+    return sorted(found, key=lambda file: file.path)
 
 
 def only_uncommitted(store: Store, git: Git, changes: Sequence[Change]) -> tuple[list[Change], GitSide]:
@@ -149,7 +152,8 @@ def _file_changes(weave: Weave, base: FileState) -> list[Change]:
     deletions = [] if now.exists else _deletions(weave, base, changes)
     if deletions:
         changes = [change for change in changes if change.id < deletions[0].id]
-    return [*_departure(changes, name, base.path), *_departure(changes, mode, base.mode), *deletions]
+    renames = [step for start in (base.path, *base.stale_names) for step in _departure(changes, name, start)]
+    return sorted({*renames, *_departure(changes, mode, base.mode), *deletions})
 
 
 def _departure(changes: Sequence[Change], facet: Facet, start: object) -> list[Change]:
@@ -219,9 +223,10 @@ def _compared(weave: Weave, head: FileState, index: FileState) -> UncommittedFil
         share.whole_staged = share.whole and _outline(index) == _outline(now) and index.whole == now.whole
     if not shares or not (head.exists or now.exists):
         return None
-    status = status_of(head.exists, now.exists, head.path != now.path)
-    return UncommittedFile(now.path if now.exists else head.path, head.path, status, shares)
+    old_path = head.stale_names[0] if head.stale_names and head.path == now.path else head.path
+    status = status_of(head.exists, now.exists, old_path != now.path)
+    return UncommittedFile(now.path if now.exists else head.path, old_path, status, shares)
 
 
-def _outline(state: FileState) -> tuple[str, int] | None:
-    return (state.path, state.mode) if state.exists else None
+def _outline(state: FileState) -> tuple[object, ...] | None:
+    return (state.path, state.mode, *state.stale_names) if state.exists else None

@@ -70,6 +70,7 @@ def commit_alone(
         alone.check(entries, options.may_displace)
         listing = alone.store_blobs(store, entries)
         alone.update(listing)
+        fuller = {path: blob for path, blob in on_top.items() if blob != listing.get(path)}
         if _head(git) != parent:  # A commit of this index would revert the other.
             raise Conflict(
                 "Another commit came in between, so nothing was committed", "Run the command again."
@@ -78,10 +79,10 @@ def commit_alone(
             _run_commit(git, folder, options)
         except BaseException:  # An interrupted `git commit` may have made its commit.
             if _head(git) != parent and _is_committed(git, file):
-                _catch_up(git, alone.blobs, Index(git, file).blobs, on_top)
+                _catch_up(git, alone.blobs, Index(git, file).blobs, on_top, fuller)
             raise
         planned, made = {**alone.blobs, **listing}, Index(git, file).blobs
-        _catch_up(git, alone.blobs, made, on_top)
+        _catch_up(git, alone.blobs, made, on_top, fuller)
     altered = sorted(path for path in planned.keys() | made.keys() if planned.get(path) != made.get(path))
     return git.run("rev-parse", "--short", "HEAD").decode().strip(), altered
 
@@ -115,13 +116,18 @@ def _run_commit(git: Git, folder: str, options: CommitOptions) -> None:
         )
 
 
-def _catch_up(git: Git, old: Mapping[str, Blob], new: Mapping[str, Blob], on_top: Listing) -> None:
-    """Brings the index up to the new commit, hooks' edits included, keeping whatever else was staged."""
+def _catch_up(
+    git: Git, old: Mapping[str, Blob], new: Mapping[str, Blob], on_top: Listing, fuller: Listing
+) -> None:
+    """Brings the index up to the new commit, hooks' edits included, keeping whatever else was staged.
+
+    `fuller` are those of `on_top` that hold other staged work too, perhaps from under the file's old name.
+    """
     try:
         index = Index(git)
         changed = {path: new.get(path) for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
         untouched = {path: blob for path, blob in changed.items() if index.blobs.get(path) == old.get(path)}
-        index.update({**on_top, **untouched})
+        index.update({**on_top, **untouched, **fuller})
     except GitFailed as error:
         raise GitFailed(
             f"The commit was made, but the index could not be brought up to it: {error.message}",
