@@ -165,3 +165,23 @@ def test_too_many_files_are_refused_naming_the_limit(home):
     assert (result.status, "more than 10 files, the limit `limits.files`" in result.stderr) == (1, True)
     home.configure("")
     assert touched(project, project.turn({"a": ""})) == ["a"]
+
+
+def test_an_ignored_folder_that_is_moved_in_was_made_by_no_turn(home):
+    project = home.project("shop", {".gitignore": "data/\n", "data/deep/rows": "1\n"})
+    with project.open_turn() as turn:
+        os.rename(project.root / "data", project.root / "kept")
+
+    assert touched(project, turn) == []
+
+
+def test_files_that_are_made_while_an_ignored_one_vanishes_are_in_their_turn(home):
+    project = home.project("shop", {".gitignore": "*.tmp\n", "archive.tmp": "packed\n"})
+    with project.open_turn() as turn:
+        project.write("draft.tmp", "draft\n")
+        project.sync()
+        project.write_all({"archive.tmp": None, "lib/unpacked": "old\n"})
+        os.utime(project.root / "lib/unpacked", (0, 0))
+        os.rename(project.root / "draft.tmp", project.root / "final")
+
+    assert touched(project, turn) == ["final", "lib/unpacked"]

@@ -17,7 +17,7 @@ from turnd.store.facts import Fact
 from turnd.store.store import Store
 from turnd.workspace.baseline import Progress, copy_files
 from turnd.workspace.discover import Workspace
-from turnd.workspace.reading import FINE_TICK, Reading, latest_write, read_path
+from turnd.workspace.reading import FINE_TICK, Reading, identity_of, latest_write, read_path
 from turnd.workspace.rules import Rules
 from turnd.workspace.tree import Findings, Tree
 from turnd.workspace.watcher import start_watcher
@@ -117,14 +117,18 @@ class Observer:
             when = hints.get(path, time.monotonic())
             if status:
                 when = min(when, time.monotonic() - time.time() + latest_write(status))
-            # An old file that appears as an ignored one vanishes was moved in: nobody made it now.
-            moved_in = (
-                findings.ignored_vanished
-                and not known.exists
-                and version.digest not in deleted
-                and (status is None or status.st_mtime < self._looked)
-            )
+            is_new = not known.exists and version.digest not in deleted
+            moved_in = is_new and self._was_ignored(status, findings)
             yield Sighting(path, version, content, when, moved_in or path in findings.entered)
+
+    def _was_ignored(self, status: os.stat_result | None, findings: Findings) -> bool:
+        """Whether a new path is an ignored file that was moved in, from before anyone's present work."""
+        if not findings.ignored_vanished or status is None:
+            return bool(findings.ignored_vanished)
+        since = min([self._looked, *(turn.started for turn in self._store.turns.open())]) - FINE_TICK
+        came_in_a_folder = status.st_ctime < since
+        came_alone = not findings.ignored_vanished.isdisjoint([identity_of(status), None])
+        return came_in_a_folder or (came_alone and status.st_mtime < since)
 
     def _read(self, path: str, known: Version = ABSENT) -> Reading:
         reading = read_path(f"{self._root}/{path}", self._size_limit)

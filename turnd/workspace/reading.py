@@ -32,6 +32,11 @@ def fingerprint_of(status: os.stat_result) -> int:
     return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode))
 
 
+def identity_of(status: os.stat_result) -> int:
+    """What a rename leaves as it is. An inode alone is soon used again."""
+    return hash((status.st_ino, status.st_mtime_ns))
+
+
 def fingerprint_at(path: str | os.PathLike[str]) -> int | None:
     try:
         return fingerprint_of(os.stat(path))

@@ -8,12 +8,13 @@ import os
 import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from turnd.errors import BadInput
-from turnd.workspace.reading import fingerprint_at, fingerprint_of
+from turnd.workspace.reading import fingerprint_at, fingerprint_of, identity_of
 from turnd.workspace.rules import Rules
 from turnd.workspace.watcher import Watcher
 
@@ -39,7 +40,8 @@ class Findings:
     entered: set[str] = field(default_factory=set)  # Suspects that were there, outside the file set.
     new_folders: list[str] = field(default_factory=list)
     ignored: dict[str, bool] = field(default_factory=dict)  # Path: is it now among the ignored?
-    ignored_vanished: bool = False
+    # The `identity_of` each ignored file or folder that is gone. None where that was never seen.
+    ignored_vanished: set[int | None] = field(default_factory=set)
 
 
 class _Visit(NamedTuple):
@@ -74,6 +76,7 @@ class Tree:
         self._findings = Findings()
         self._hinted: set[str] = set()
         self._hinted_folders: set[str] = set()
+        self._identities: dict[str, int] = {}  # Of the ignored, by path.
         self.count = 0
         self.unreadable: set[str] = set()  # Folders, which count as ignored while they stay so.
 
@@ -182,7 +185,9 @@ class Tree:
         for name in [*folder.files, *folder.folders, *ignored] if wanted is None else wanted:
             if name not in found:
                 self._drop(path, folder, name, self._findings.gone)
-                self._findings.ignored_vanished |= self._unignore(path, folder, name)
+                identity = self._identities.get(_join(path, name))
+                if self._unignore(path, folder, name):
+                    self._findings.ignored_vanished.add(identity)
         if not (visit.rejudge or path in self._hinted_folders):
             known = folder.files.get  # Nearly all of a sweep ends here.
             found = {
@@ -226,6 +231,8 @@ class Tree:
             settled = name in folder.ignored
         if visit.rejudge or not settled:
             questions.append((visit, name, _join(visit.path, name), is_folder, status))
+        else:
+            self._identify(_join(visit.path, name), status)
         return None
 
     def _below(self, visit: _Visit, name: str, new: bool = False, entered: bool = False) -> _Visit:
@@ -256,6 +263,7 @@ class Tree:
             if path in left_out:
                 self._drop(visit.path, folder, name, self._findings.left)
                 self._ignore(visit.path, folder, name + "/" * is_folder)
+                self._identify(path, status)
             elif is_folder:
                 if new := name not in folder.folders:
                     folder.folders[name] = Folder()
@@ -306,11 +314,16 @@ class Tree:
         folder.ignored.add(entry)
         self._findings.ignored[_join(above, entry)] = True
 
+    def _identify(self, path: str, status: _Status) -> None:
+        with suppress(OSError):
+            self._identities[path] = identity_of(status or os.lstat(f"{self._root}/{path}"))
+
     def _unignore(self, above: str, folder: Folder, name: str) -> bool:
         entries = folder.ignored and folder.ignored & {name, f"{name}/"}
         for entry in entries:
             self._findings.ignored[_join(above, entry)] = False
             self.unreadable.discard(_join(above, name))
+            self._identities.pop(_join(above, name), None)
         if entries:
             folder.ignored -= entries
         return bool(entries)
