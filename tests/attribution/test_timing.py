@@ -1,9 +1,10 @@
 """Crediting by the terminal alone, and keeping git's work apart."""
 
+import shlex
 import time
 
 from tests.support.agents import Hooked, Wrapper, owners, turns
-from tests.support.waiting import until
+from tests.support.waiting import later, until
 from turnd.detect.events import Happening
 
 
@@ -32,6 +33,7 @@ def test_a_turn_that_is_recognised_late_gets_what_changed_since_its_submit(proje
     project.write("before", "")
     wrapper.see(Happening.SUBMITTED)
     submitted = time.time()
+    later()
     project.write("since", "")
     project.sync()
     wrapper.see(Happening.STARTED, at=submitted, text="Work")
@@ -114,6 +116,14 @@ def test_a_pull_of_500_files_inside_a_turn_adds_none_to_it_and_is_one_line(home,
     authors = by_author(project)
     assert (len(authors.pop("git")), authors) == (500, {"s1": ["own"]})
     assert len([line for line in project.turnctl("log").stdout.splitlines() if "500 files" in line]) == 1
+
+
+def test_a_pull_is_gits_though_the_reflog_expires_right_after_it(home, project):
+    pull = upstream_with(home, project, {"lib": "theirs\n"})
+    with project.open_turn():
+        project.run("sh", "-c", f"git {shlex.join(pull)} && git reflog delete HEAD@{{1}}", check=True)
+
+    assert by_author(project) == {"git": ["lib"]}
 
 
 def test_a_branch_switch_between_turns_is_gits_also_under_autocrlf_and_with_no_daemon(home, project):

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -12,13 +13,14 @@ from turnd.workspace.git import Git, GitFailed
 from turnd.workspace.stops import Stop, find_stop
 
 # Commits and resets are not here: what an agent commits, or throws away, is its own doing.
-_MOVING = re.compile(r"(checkout|pull|merge|rebase)\b")
+_MOVING = re.compile(r"(checkout|pull|merge|rebase|branch: Reset)\b")  # The last is `checkout -B`.
 _CONCLUDING = re.compile(r"commit \(merge\)|(rebase|pull)\b[^:]*\(continue\)")
 _ABANDONING = re.compile(r"(reset|pull|merge|rebase)\b")
 _PICKING = re.compile(r"(rebase|pull)\b[^:]*\(pick\)")
 _FIRST_CHECKOUT = re.compile(r"$|clone|checkout|initial pull")  # A new worktree's line has no message.
 _LINE = re.compile(r"([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t]* (\d+) [-+]\d+\t?(.*)")
 _MOST_MOVES = 20
+_TAIL_BYTES = 4096
 
 
 class Entry(NamedTuple):
@@ -78,6 +80,9 @@ class Reflog:
         self._log = f"{git_dir}/logs/HEAD"
         self.appeared = appeared  # Until its files have been checked out.
         self.offset = self._size() if offset is None else offset
+        self._inode, self._read_at = self._inode_now(), int(time.time())
+        # The lines of the second in which it was last read.
+        self._latest = self._read(max(0, self.offset - _TAIL_BYTES), self.offset)[0]
         self._main = _main_git_dir(git_dir)
         lines = self._read(0, self._size())[0] if self._main else []
         self._head = lines[-1].new if lines else None
@@ -176,7 +181,7 @@ class Reflog:
 
     def _lines_since(self, appeared: float) -> list[_Line]:
         """A repository that was moved or copied here has no recent lines, and so no first checkout."""
-        self.offset, self.appeared = 0, None
+        self.offset, self.appeared, self._inode = 0, None, None
         lines = [line for line in self._new_lines() if line.time >= int(appeared)]
         start = lines[0].old if lines else self._head
         # A submodule that comes back keeps its old log, and may add nothing to it.
@@ -185,13 +190,25 @@ class Reflog:
         return lines
 
     def _new_lines(self) -> list[_Line]:
+        since, self._read_at = self._read_at, int(time.time())
+        known, self._inode = self._inode, self._inode_now()
         size = self._size()
-        if size <= self.offset:
-            self.offset = size  # It shrinks when it expires.
+        if size < self.offset or known not in (None, self._inode):  # Its old lines have expired.
+            lines, self.offset = self._read(0, size)
+            lines = [line for line in lines if line.time >= since and line not in self._latest]
+        elif size > self.offset:
+            lines, self.offset = self._read(self.offset, size)
+        else:
             return []
-        lines, self.offset = self._read(self.offset, size)
+        self._latest = [line for line in (*self._latest, *lines) if line.time >= self._read_at]
         self._head = lines[-1].new if lines else self._head
         return lines
+
+    def _inode_now(self) -> int | None:
+        try:
+            return os.stat(self._log).st_ino
+        except OSError:
+            return None
 
     def _read(self, start: int, end: int) -> tuple[list[_Line], int]:
         """The whole lines between two offsets, and where the last of them ends."""
