@@ -239,3 +239,12 @@ def test_a_purged_file_is_named_and_the_rest_is_undone(home):
 
     assert ".env is left as it is" in project.turnctl("undo", 2).stderr
     assert (project.read("f"), project.read(".env")) == (text("a"), "KEY=\n")
+
+
+def test_undoing_the_move_of_a_repository_says_that_its_git_folder_stays(home):
+    project = home.project("shop", {"f": ""})
+    home.project("shop/inner", {"x": "1\n"})
+    with project.open_turn():
+        (project.root / "inner").rename(project.root / "moved")
+
+    assert "moved/.git stays, though its files move" in project.turnctl("undo", 1).stderr

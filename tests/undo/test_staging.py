@@ -399,3 +399,12 @@ def test_a_file_that_returns_to_its_old_name_and_content_keeps_its_authors(desk,
         desk.change("f", text("ONE b c"))
 
     assert owners(desk.store) == ["s1", None, None]
+
+
+def test_what_a_sparse_checkout_hides_is_not_committed_as_deleted(home):
+    desk = repository(home, {"a/x": "1\n", "b/y": "2\n"})
+    desk.turn({"a/x": "one\n", "b/y": None})
+    desk.sh("update-index", "--skip-worktree", "b/y")
+
+    assert [left.path for left in desk.commit(1).plan.left_out] == ["b/y"]
+    assert desk.sh("ls-tree", "-r", "--name-only", "HEAD").split() == ["a/x", "b/y"]

@@ -9,7 +9,7 @@ from turnctl.invocation import Invocation
 from turnd.daemon.client import Message, open_with
 from turnd.errors import DaemonUnavailable
 from turnd.history.agent_note import notes_for
-from turnd.history.plans import Plan, leave_out_unrecorded
+from turnd.history.plans import Plan, leave_out_unrecorded, warn_of_stranded_repositories
 from turnd.history.selection import Selection
 from turnd.history.undoing import OnConflict, plan_redo, plan_undo
 from turnd.model import Version
@@ -47,6 +47,7 @@ def carry_out(invocation: Invocation, plan: Plan, *, force: bool = False, dry_ru
     """Has the daemon write `plan`. A dry run makes all the same checks."""
     store = invocation.store
     leave_out_unrecorded(plan, store, str(invocation.workspace.root))
+    warn_of_stranded_repositories(plan, store, str(invocation.workspace.root))
     # An empty redo still moves on to the undo before, unless it was refused.
     if not plan.writes and (plan.skipped or not plan.takes_back):
         return Written(plan, [], {})

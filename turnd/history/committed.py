@@ -78,6 +78,15 @@ class Repositories:
             found |= {inner[path[2:]] for path in answer}
         return found
 
+    def hidden(self, paths: Iterable[str]) -> set[str]:
+        """Those whose absence git overlooks, as outside a sparse checkout."""
+        return {
+            inner[entry[2:]]
+            for folder, inner in self.shares({path: path for path in paths}).items()
+            for entry in self.git(folder).fields("ls-files", "-t", "-z")
+            if entry.startswith("S") and entry[2:] in inner
+        }
+
     def dirty_paths(self, recorded: Iterable[str]) -> set[str]:
         """The paths that may differ from their last commit, given those that the ledger has changes to."""
         homes = {path: self.around(path) for path in recorded}

@@ -12,6 +12,7 @@ from turnd.store.blobs import digest_of
 from turnd.store.operations import Action, ExactEdits
 from turnd.store.rows import under_paths
 from turnd.store.store import Store
+from turnd.text import printable
 
 CROSSED = "it entered or left the file set"
 
@@ -130,3 +131,12 @@ def leave_out_unrecorded(plan: Plan, store: Store, root: str) -> None:
     hidden = {write.path for write in plan.writes if is_hidden(write)}
     plan.writes = [write for write in plan.writes if write.path not in hidden]
     plan.left_out += [LeftOut(path, f"a file {Skip.IGNORED} is there") for path in sorted(hidden)]
+
+
+def warn_of_stranded_repositories(plan: Plan, store: Store, root: str) -> None:
+    """No `.git` is ever moved, though all of its files may be."""
+    vacated = plan.vacated
+    for folder in sorted(folders_above_any(w.old_path for w in plan.writes if w.old_path != w.path)):
+        if os.path.lexists(f"{root}/{folder}/.git") and vacated.issuperset(store.files.tree([folder])):
+            warning = f"{printable(folder)}/.git stays, though its files move. Move it yourself."
+            plan.warnings += [warning] * (warning not in plan.warnings)

@@ -100,17 +100,20 @@ def plan_stage(work: Work, with_dependencies: bool = False, commit: bool = False
             hint = f"{'Commit' if commit else 'Stage'} the older work first: `git add -p` can pick it out."
             raise Entangled(opening, clashes, hint)
         raise HasDependencies(opening, clashes, "Add `--with-dependencies` to take that work along.")
-    _leave_out_ignored(plan)
+    _leave_out_what_git_would(plan)
     return plan
 
 
-def _leave_out_ignored(plan: StagePlan) -> None:
-    """A recorded file may be ignored by now, or be recorded although it is: it may hold secrets."""
+def _leave_out_what_git_would(plan: StagePlan) -> None:
+    """A recorded file may be ignored, and hold secrets. One that is gone may only be out of sight."""
     arriving = (file for file in plan.files if not file.existed or file.path != file.old_path)
     ignored = plan.repositories.ignored(file.path for file in arriving if file.entry.version.exists)
-    plan.files = [file for file in plan.files if file.path not in ignored]
-    plan.index_files = [file for file in plan.index_files if file.path not in ignored]
-    plan.left_out += [LeftOut(path, "git ignores it") for path in sorted(ignored)]
+    hidden = plan.repositories.hidden(file.path for file in plan.files if not file.entry.version.exists)
+    reasons = dict.fromkeys(ignored, "git ignores it")
+    reasons |= dict.fromkeys(hidden, "git skips it in the work tree, as in a sparse checkout")
+    plan.files = [file for file in plan.files if file.path not in reasons]
+    plan.index_files = [file for file in plan.index_files if file.path not in reasons]
+    plan.left_out += [LeftOut(*entry) for entry in sorted(reasons.items())]
 
 
 def _completed(plan: StagePlan, weave: Weave, base: FileState, part: Part) -> tuple[Part, list[Clash]]:
