@@ -141,10 +141,16 @@ def test_an_erasure_that_is_committed_at_once_is_not_pending(home):
     assert desk.pending() == []
 
 
-def test_a_rename_is_one_file_though_its_old_name_came_back_for_a_while(home):
+@pytest.mark.parametrize("action", ["commit", "undo"])
+@pytest.mark.parametrize("selector", ["pending", "s1", "1..2"])
+def test_a_rename_is_one_file_though_its_old_name_came_back_for_a_while(home, action, selector):
     desk = repository(home, {"f": text("one two")})
+    desk.turn({"f": text("one two three")})
     desk.turn({"g": Moved("f")})
     desk.change("f", text("one two"))
     desk.change("f", None)
 
     assert authors(desk) == {"g": ["s1"]}
+    getattr(desk, action)(selector)
+    assert desk.sh("status", "--porcelain") == ""
+    assert desk.pending() == []

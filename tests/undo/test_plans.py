@@ -226,3 +226,15 @@ def test_an_ignored_file_in_the_place_of_a_deleted_one_is_left(desk):
     (desk.root / "f").write_text("ignored\n")
     assert [left.path for left in desk.undo(1).left_out] == ["f"]
     assert desk.read("f") == "ignored\n"
+
+
+def test_work_is_undone_in_the_file_that_came_back_when_its_moved_copy_is_gone(tmp_path):
+    desk = Desk(tmp_path, {"f": text("a b c")})
+    desk.turn({"f": text("ONE b c")})
+    desk.turn({"g": Moved("f")})
+    desk.change("f", text("ONE b c"))
+    desk.change("g", None)
+
+    desk.undo(1)
+
+    assert desk.words() == "a b c"

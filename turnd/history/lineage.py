@@ -77,7 +77,14 @@ def text_lines(store: Store, version: Version) -> list[bytes] | None:
 def lineage(store: Store, change: Change) -> list[Change]:
     """Every change to the file that `change` touched, oldest first, each rename as one (see `joined`)."""
     change = joined(store, change)
-    return [*_earlier(store, change), *onward(store, change)]
+    later = onward(store, change)
+    # A file that was moved and then deleted may live on under its old name, as after `git checkout .`.
+    for name in (step.partner for step in later[1:] if step.partner and not later[-1].after.exists):
+        if (latest := store.ledger.latest_of(name)) and latest.after.exists:
+            steps = [*_earlier(store, latest := joined(store, latest)), latest]
+            if change in steps:
+                return steps
+    return [*_earlier(store, change), *later]
 
 
 def onward(store: Store, change: Change, until: int = _END) -> list[Change]:
