@@ -192,6 +192,59 @@ def test_with_no_terminal_a_commands_duration_tells_when_its_dialog_ended(shop):
     assert owners(shop) == [("during", "outside", "none", None), ("made", "s1", "shell", 1)]
 
 
+@pytest.mark.parametrize("subagent", [None, "x"])
+@pytest.mark.parametrize("next_tool", ["Read", "Edit", None])
+def test_a_command_that_was_refused_unheard_does_not_get_the_users_saves(shop, subagent, next_tool):
+    claude = Hooked(shop)
+    claude.prompt("Work")
+    claude.begin("Bash", {"command": "rm -rf x"}, subagent)
+    shop.write("early", "mine")
+    shop.sync()
+    if next_tool:
+        claude.finish(claude.begin(next_tool, {"file_path": str(shop.root / "a")}, subagent))
+    shop.write("late", "mine")
+    if not next_tool:
+        claude.fire("SubagentStop", agent_id=subagent) if subagent else claude.stop()
+
+    assert owners(shop) == [("early", "outside", "ambiguous", None), ("late", "outside", "ambiguous", None)]
+
+
+def test_an_edit_that_was_refused_unheard_does_not_get_the_users_save_of_its_file(shop):
+    claude = Hooked(shop)
+    claude.prompt("Work")
+    claude.begin_edit("a", "one", "1")
+    claude.finish(claude.begin("Read", {}))
+    shop.write("a", TEXT + "mine\n")
+    claude.stop()
+
+    assert owners(shop) == [("a", "outside", "none", None)]
+
+
+def test_a_long_command_keeps_its_writes_while_parallel_calls_come_and_go(shop):
+    claude = Hooked(shop)
+    claude.prompt("Work")
+    with claude.shell():
+        shop.write("early", "made")
+        claude.edit("a", "one", "1")
+        claude.finish(claude.begin("Read", {}))
+        shop.write("late", "made")
+        shop.sync()
+    claude.stop()
+
+    assert owners(shop) == [("early", "s1", "shell", 1), ("a", "s1", "tool", 1), ("late", "s1", "shell", 1)]
+
+
+def test_an_interrupted_command_keeps_its_writes_whatever_a_subagent_does(shop):
+    claude = Hooked(shop)
+    claude.prompt("Work")
+    claude.begin("Bash", {"command": "make"})
+    claude.finish(claude.begin("Read", {}, "x"))
+    shop.write("b", "made")
+    claude.prompt("Not that")
+
+    assert owners(shop) == [("b", "s1", "shell", 1)]
+
+
 def test_overlapping_commands_are_ambiguous_until_the_user_assigns_them(shop):
     one, other = Hooked(shop), Hooked(shop)
     one.prompt("One")

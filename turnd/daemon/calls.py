@@ -55,6 +55,14 @@ class Calls:
         if call.edit is None:
             call.span = self._span(call, Doing.SHELL, call.started)
 
+    def move_on(self, author: str) -> None:
+        """`author` does something else, so its commands either run in parallel or were refused unheard.
+
+        Until one reports back, it is only a candidate for what has changed in its time.
+        """
+        spans = [call.span for call in self._running.values() if call.span and call.credit.author == author]
+        self._reclassify(spans, Doing.PERHAPS)
+
     def ask(self, key: str | None) -> None:
         """A dialog holds a call up: the one named, or else the newest."""
         call = self._running.get(key) if key else next(reversed(self._running.values()), None)
@@ -97,6 +105,8 @@ class Calls:
                 self._scribe.timeline.close(self._span(call, Doing.PERHAPS, call.asked_at), ran_from)
             call.span = self._span(call, Doing.SHELL, max(ran_from, call.asked_at))
             self._capturer.reconsider(call.asked_at)
+        elif call.span:
+            self._reclassify([call.span], Doing.SHELL)
         if call.edit:
             call.edit.edits |= self._edits(tool)
             call.edit.succeeded = not event.failed
@@ -126,6 +136,12 @@ class Calls:
             self._scribe.timeline.close(call.span, self._capturer.moment)
             if call.edit:
                 self._capturer.stretch_turns(self._scribe.finish(call.edit))
+
+    def _reclassify(self, spans: list[Span], doing: Doing) -> None:
+        if altered := [span for span in spans if span.doing is not doing]:
+            for span in altered:
+                span.doing = doing
+            self._capturer.reconsider(min(span.start for span in altered))
 
     def _span(self, call: _Call, doing: Doing, start: float) -> Span:
         author, _, turn, _, approval, tool, *_ = call.credit

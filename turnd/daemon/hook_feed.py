@@ -108,6 +108,8 @@ class HookFeed:
         number, self._running = self._current or session.open_number, False
         if number and number == session.open_number:
             session.capturer.capture_boundary()
+            if outcome not in _CUT_SHORT:
+                session.calls.move_on(session.row.author)
             denied = outcome is Outcome.INTERRUPTED and session.calls.in_dialog
             session.stop(Outcome.DENIED if denied else outcome)
         elif number and (turn := session.store.turns.find(number)):
@@ -123,6 +125,10 @@ class HookFeed:
             and (self.awaited or not self._cut_short())
         ):
             self._resume()
+        if starting and event.subagent is None:
+            session.calls.move_on(session.row.author)
+        elif starting and event.subagent in self._subagents:
+            session.calls.move_on(self._subagents[event.subagent].author)
         if event.call.kind is told.ToolKind.HARMLESS:
             return
         author, turn = session.row.author, session.open_number or self._current
@@ -167,6 +173,7 @@ class HookFeed:
     def _subagent_ended(self, key: str) -> None:
         if key in self._subagents:
             self._session.capturer.capture_boundary()
+            self._session.calls.move_on(self._subagents[key].author)
             self._session.calls.end_all(self._subagents[key].author)
             self._session.subagent_ended(key)
 
