@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.agents import Hooked, Wrapper, owners, turns
 from tests.support.waiting import until
+from turnd.attribution.timeline import Doing, Span, credit_at
 from turnd.detect.events import Happening
 from turnd.model import Outcome
 
@@ -243,6 +244,52 @@ def test_an_interrupted_command_keeps_its_writes_whatever_a_subagent_does(shop):
     claude.prompt("Not that")
 
     assert owners(shop) == [("b", "s1", "shell", 1)]
+
+
+@pytest.mark.parametrize("ending", ["notice", "exit"])
+def test_a_background_command_puts_anothers_timing_in_doubt_until_it_ends(shop, ending):
+    claude = Hooked(shop)
+    claude.prompt("Serve")
+    claude.finish(call := claude.begin("Bash", {"command": "gen", "run_in_background": True}))
+    shop.write("during", "whose?")
+    claude.stop()
+    shop.write("between", "mine")
+    aider = Wrapper(shop)
+    aider.start("Work")
+    later()
+    shop.write("contested", "whose?")
+    shop.sync()
+    if ending == "notice":
+        told = f"<tool-use-id>{call['tool_use_id']}</tool-use-id>\n<status>completed</status>"
+        claude.prompt(f"<task-notification>\n{told}\n</task-notification>")
+    else:
+        claude.fire("SessionEnd")
+    shop.write("clear", "theirs")
+
+    assert owners(shop) == [
+        ("during", "outside", "ambiguous", None),
+        ("between", "outside", "none", None),
+        ("contested", "outside", "ambiguous", None),
+        ("clear", "s2", "timing", 2),
+    ]
+    assert shop.changes()[2].credit.candidates == ("s1", "s2")
+
+
+@pytest.mark.parametrize(
+    ("command", "manual", "moment", "author"),
+    [
+        (Doing.PERHAPS, False, 5, "outside"),
+        (Doing.LINGERING, False, 5, "outside"),
+        (Doing.LINGERING, False, 11, "s2"),
+        (Doing.LINGERING, True, 5, "s2"),
+    ],
+)
+def test_a_background_command_is_a_rival_only_in_its_time_and_not_to_a_manual_turn(
+    command, manual, moment, author
+):
+    spans = [Span(command, "s1", 1, 0, 10), Span(Doing.WORKING, "s2", 2, 0, manual=manual)]
+
+    assert credit_at(spans, moment, "a", ["a"]).author == author
 
 
 def test_overlapping_commands_are_ambiguous_until_the_user_assigns_them(shop):

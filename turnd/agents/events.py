@@ -93,6 +93,13 @@ class ToolEnded:
 
 
 @dataclass(frozen=True)
+class BackgroundEnded:
+    """What a call left running has ended."""
+
+    call_key: str
+
+
+@dataclass(frozen=True)
 class DialogOpened:
     call_key: str | None
     text: str
@@ -128,6 +135,7 @@ HookEvent = (
     | WorkStopped
     | ToolStarted
     | ToolEnded
+    | BackgroundEnded
     | DialogOpened
     | DialogAnswered
     | SubagentSeen

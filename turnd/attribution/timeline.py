@@ -15,7 +15,11 @@ class Doing(Enum):
     SHELL = auto()  # Running a command that hooks have told of.
     WORKING = auto()  # In a turn, with no hooks to say more.
     PERHAPS = auto()  # Not to be ruled out, as when a command runs in the background.
+    LINGERING = auto()  # A background command after its turn: it puts only a session's timing in doubt.
     SUSPENDED = auto()  # Stopped, as by Ctrl-Z, whatever the session's other spans say.
+
+
+_COMMANDS = (Doing.SHELL, Doing.PERHAPS, Doing.LINGERING)
 
 
 @dataclass(eq=False)
@@ -80,16 +84,18 @@ def credit_at(spans: Sequence[Span], moment: float, path: str, batch: Sequence[s
     suspended = {session_of(span.author) for span in covering if span.doing is Doing.SUSPENDED}
     running = [span for span in covering if span.manual or session_of(span.author) not in suspended]
     # A command may be in a process group of its own and go on, so its agent stays a candidate.
-    covering = [span for span in covering if span in running or span.doing in (Doing.SHELL, Doing.PERHAPS)]
+    covering = [span for span in covering if span in running or span.doing in _COMMANDS]
+    if all(span.doing is Doing.LINGERING for span in covering):
+        return NOBODY
     for doing, evidence in ((Doing.SHELL, Evidence.SHELL), (Doing.WORKING, Evidence.TIMING)):
         able = [span for span in running if span.doing is doing]
-        if len({span.author for span in able}) > 1:
+        # That a session was at work is too little to rule out another's command, unless the user says so.
+        rivals = covering if doing is Doing.WORKING and not any(span.manual for span in able) else able
+        if len({span.author for span in rivals}) > 1:
             break
         if able:
             span = max(able, key=lambda span: span.start)
             agreed = len({other.approval for other in able}) == 1
             approval = span.approval_of(path, batch) if agreed else Approval.UNKNOWN
             return Credit(span.author, evidence, span.turn, approval=approval, tool=span.tool)
-    if covering:
-        return Credit(OUTSIDE, Evidence.AMBIGUOUS, candidates=tuple(sorted({s.author for s in covering})))
-    return NOBODY
+    return Credit(OUTSIDE, Evidence.AMBIGUOUS, candidates=tuple(sorted({s.author for s in covering})))

@@ -2,7 +2,7 @@
 
 import os
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from turnd.agents.events import FileEdit, ToolCall, ToolEnded, ToolKind
@@ -14,6 +14,8 @@ from turnd.model import Approval, Credit, Evidence
 # A tool's last hook comes this long after its work, at most: the agent has to start the hook client.
 _HOOK_LAG = 0.5
 _MOST_CALLS = 200
+# Few agents tell when a background command ends, and a server never does.
+_LINGER_SECONDS = 600
 
 
 @dataclass
@@ -31,7 +33,7 @@ class Calls:
         self._scribe = capturer.scribe
         self._root = root
         self._running: dict[str, _Call] = {}
-        self._background: list[Span] = []
+        self._background: dict[str, Span] = {}  # By the key of the call that started each.
 
     @property
     def in_dialog(self) -> bool:
@@ -113,15 +115,25 @@ class Calls:
         self._capturer.capture(call.edit.edits if call.edit else ())
         self._end(tool.key)
         if tool.background and not event.failed:
-            self._background.append(self._span(call, Doing.PERHAPS, self._capturer.moment))
+            self.end_background(tool.key)
+            self._background[tool.key] = self._span(call, Doing.PERHAPS, self._capturer.moment)
+
+    def end_background(self, key: str) -> None:
+        if span := self._background.pop(key, None):
+            self._scribe.timeline.close(span, min(span.end, self._capturer.moment))
 
     def end_all(self, author: str | None = None) -> None:
-        """Closes the calls that never reported back: one author's, or everyone's."""
+        """Closes the calls that never reported back: one author's, or at the session's end everyone's."""
         for key in [key for key, call in self._running.items() if author in (None, call.credit.author)]:
             self._end(key)
-        for span in [span for span in self._background if author in (None, span.author)]:
-            self._scribe.timeline.close(span, self._capturer.moment)
-            self._background.remove(span)
+        now = self._capturer.moment
+        for key, span in list(self._background.items()):
+            if author is None or span.end < now:
+                self.end_background(key)
+            elif span.author == author and span.doing is Doing.PERHAPS:
+                self.end_background(key)
+                rest = replace(span, doing=Doing.LINGERING, start=now, end=now + _LINGER_SECONDS)
+                self._background[key] = self._scribe.timeline.open(rest)
 
     def _begin(self, tool: ToolCall, author: str, turn: int | None, approval: Approval, now: float) -> _Call:
         call = _Call(Credit(author, Evidence.TOOL, turn, approval=approval, tool=tool.name), now)

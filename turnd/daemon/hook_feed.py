@@ -64,6 +64,9 @@ class HookFeed:
                 self._subagent_ended(key)
             case told.ToolStarted() | told.ToolEnded():
                 self._tool(event)
+            case told.BackgroundEnded(key):
+                session.capturer.capture()
+                session.calls.end_background(key)
             case told.DialogOpened() | told.DialogAnswered():
                 self._dialog(event)
             case _ if session.detecting:

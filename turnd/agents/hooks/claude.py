@@ -4,7 +4,10 @@ A prompt typed during a turn is announced at once, under that turn's `prompt_id`
 the turn, run as the next one under a new id, or taken back, and no hook says which. The transcript does.
 """
 
+import re
+
 from turnd.agents.events import (
+    BackgroundEnded,
     HookEvent,
     PromptSubmitted,
     SessionEnded,
@@ -20,6 +23,8 @@ from turnd.agents.hooks.growing_file import GrowingFile
 from turnd.model import Outcome
 
 _WAKE_UP = "<task-notification>"
+_CALL_OF_TASK = re.compile(r"<tool-use-id>([^<]+)</tool-use-id>")
+_TASK_ENDED = re.compile(r"<status>(?:completed|failed|killed)</status>")
 _DELEGATING = frozenset({"Agent", "Task"})
 _HARMLESS = _DELEGATING | {
     "AgentOutputTool", "AskUserQuestion", "BashOutput", "CronCreate", "CronDelete", "CronList",
@@ -88,7 +93,7 @@ class ClaudeAdapter(Adapter):
         queued = self._working and prompt_id and prompt_id == self._prompt_id
         self._prompt_id = prompt_id
         if _is_wake_up(text):
-            return self._resume()
+            return _ended_tasks(text) + self._resume()
         if queued:
             self._held = [*self._held, text][-MOST_REMEMBERED:]
             return []
@@ -164,6 +169,11 @@ class ClaudeAdapter(Adapter):
 
 def _is_wake_up(prompt: str) -> bool:
     return prompt.lstrip().startswith(_WAKE_UP)
+
+
+def _ended_tasks(wake_up: str) -> list[HookEvent]:
+    notices = filter(_TASK_ENDED.search, wake_up.split(_WAKE_UP))
+    return [BackgroundEnded(call[1]) for call in map(_CALL_OF_TASK.search, notices) if call]
 
 
 def _text_of(fields: Fields, name: str) -> str:
