@@ -16,7 +16,11 @@ def write_whole(path: Path, content: bytes, new_mode: int = 0o600) -> bool:
     except FileNotFoundError:
         before = None
     draft = target.with_name(f".turnd-{os.urandom(6).hex()}")
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    except OSError as error:
+        error.filename = str(target)  # The draft's name means nothing to the user.
+        raise
     try:
         with open(descriptor, "wb") as file:
             if before:

@@ -22,7 +22,7 @@ SETTINGS = [
     b'{"z":1,"a":2}',
     b'{ "a": 1,\n  "b": "http://x" }',
     b'\xef\xbb\xbf{\r\n\t"z": 1.50, // why\r\n\t"a": "\\u00e9 caf\xe9" /* so */\r\n}\r\n',
-    b'// top\n{\n    "a": [1,],\n    // last\n}',
+    b'// top\n{\n    "a": [1]\n    // last\n}',
     b"{ // nothing yet\n}",
     b'{\n  "hooks": {}\n}\n',
     b'{\n  "hooks": {\n    "Stop": [ ],\n    "Other": []\n  }\n}\n',
@@ -129,6 +129,16 @@ def test_a_symlink_and_a_mode_are_kept(home):
     assert real.stat().st_mode & 0o777 == 0o640
 
 
+@pytest.mark.parametrize("name", [".claude", ".claude/settings.json"])
+def test_a_link_into_a_missing_folder_is_refused_by_its_name(home, name):
+    link = home.folder / name
+    link.parent.mkdir(exist_ok=True)
+    link.symlink_to(home.folder / "dotfiles/claude")
+    with pytest.raises(BadInput, match=f"{name} is a link to .*no folder .*dotfiles"):
+        install(lasting(home))
+    assert not (home.folder / "dotfiles").exists()
+
+
 @pytest.mark.parametrize(
     ("agent", "variable", "name"),
     [
@@ -149,6 +159,9 @@ def test_the_agents_variables_are_honoured_and_one_file_is_written(home, agent, 
     [
         (b'{\n"a": 1\n"b": 2}', "line 3: Expecting ','"),
         (b'{"a": ', "line 1: Expecting value"),
+        (b'{"a":1,}', "line 1: Trailing comma"),
+        (b'{"a": [\n1, // one\n]}', "line 2: Trailing comma"),
+        (b'{"a": NaN}', "Expecting value"),
         (b"{} {}", "Extra data"),
         (b"[]", "not an object"),
         (b'{"hooks": []}', "`hooks` is not an object"),

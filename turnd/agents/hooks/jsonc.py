@@ -32,9 +32,9 @@ class Item(NamedTuple):
     comma: int | None  # Where the comma after it stands.
 
 
-def parse(text: str) -> Node:
-    """Raises `json.JSONDecodeError`."""
-    root = _node(text, _skip(text, 0), 0)
+def parse(text: str, trailing_commas: bool = False) -> Node:
+    """Raises `json.JSONDecodeError`. A text with trailing commas can be read, but not edited."""
+    root = _node(text, _skip(text, 0), 0, trailing_commas)
     if (end := _skip(text, root.end)) < len(text):
         raise json.JSONDecodeError("Extra data", text, end)
     return root
@@ -57,11 +57,9 @@ def append(text: str, container: Node, key: str | None, value: object) -> str:
         place = container.start + 1 + len(inside.rstrip(" \t\r\n"))
         closing = "" if "\n" in inside or inside.strip() else newline + outer
         return text[:place] + added + closing + text[place:]
-    after = last.node.end if last.comma is None else last.comma + 1
+    after = last.node.end
     place = _end_of(_COMMENTS_ON_THE_LINE, text, after)
-    if last.comma is None:
-        return text[:after] + "," + text[after:place] + added + text[place:]
-    return text[:place] + added + "," + text[place:]
+    return text[:after] + "," + text[after:place] + added + text[place:]
 
 
 def remove(text: str, container: Node, item: Item) -> str:
@@ -81,9 +79,11 @@ def remove(text: str, container: Node, item: Item) -> str:
     return before + rest
 
 
-def _node(text: str, start: int, depth: int) -> Node:
+def _node(text: str, start: int, depth: int, trailing_commas: bool) -> Node:
     closing = _CLOSING.get(text[start : start + 1])
     if closing is None:
+        if text.startswith(("NaN", "Infinity", "-Infinity"), start):  # Only Python reads these.
+            raise json.JSONDecodeError("Expecting value", text, start)
         value, end = _DECODER.raw_decode(text, start)
         return Node(start, end, value)
     if depth > _DEEPEST:
@@ -94,11 +94,13 @@ def _node(text: str, start: int, depth: int) -> Node:
         if items and items[-1].comma is None:
             raise json.JSONDecodeError(f"Expecting ',' or '{closing}'", text, place)
         key, value_start = _key(text, place) if closing == "}" else (None, place)
-        node = _node(text, value_start, depth + 1)
+        node = _node(text, value_start, depth + 1, trailing_commas)
         after = _skip(text, node.end)
         comma = after if text.startswith(",", after) else None
         items.append(Item(place, key, node, comma))
         place = after if comma is None else _skip(text, after + 1)
+    if items and items[-1].comma is not None and not trailing_commas:
+        raise json.JSONDecodeError(f"Trailing comma before '{closing}'", text, items[-1].comma)
     whole = {i.key: i.node.value for i in items} if closing == "}" else [i.node.value for i in items]
     return Node(start, place + 1, whole, tuple(items))
 

@@ -84,6 +84,7 @@ class LastingHooks:
 
     def plan_install(self) -> Plan:
         before = _read(self.path)
+        _check_links(self.path)
         if self.agent == "opencode":
             if before is not None and _PLUGIN_MARK not in before:
                 raise BadInput(f"{self.path} is not turnd's plugin", "Rename that file, then try again.")
@@ -213,6 +214,17 @@ def _read(path: Path) -> bytes | None:
     if len(content) > _MOST_BYTES:
         raise BadInput(f"{path} is larger than 4 MB, the limit for an agent's settings", hint)
     return content
+
+
+def _check_links(path: Path) -> None:
+    """A link's folder may be a checkout or a disk that is yet to come, so it is not ours to make."""
+    for link in filter(Path.is_symlink, (path, *path.parents)):
+        target = link.resolve()
+        if not (folder := target.parent if link == path else target).is_dir():
+            raise BadInput(
+                f"{link} is a link to {target}, and there is no folder {folder}",
+                "Make that folder or correct the link, then try again.",
+            )
 
 
 def _decoded(content: bytes) -> tuple[str, str]:

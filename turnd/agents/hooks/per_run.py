@@ -74,7 +74,9 @@ def _opencode_content(
     from turnd.agents.hooks.opencode_config import plugin_could_stall
 
     try:
-        config = jsonc.parse(environment.get(_OPENCODE_VARIABLE, "").strip() or "{}").value
+        config = jsonc.parse(
+            environment.get(_OPENCODE_VARIABLE, "").strip() or "{}", trailing_commas=True
+        ).value
     except ValueError:
         return None
     if not (isinstance(config, dict) and isinstance(plugins := config.get("plugin", []), list)):
