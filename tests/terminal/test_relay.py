@@ -265,6 +265,45 @@ def test_killing_a_stopped_job_ends_it(project):
         until(lambda: not is_alive(command) and not is_alive(relay), "both to end")
 
 
+@pytest.mark.parametrize("redirection", ["", ">/dev/null"])
+@pytest.mark.parametrize(
+    ("stop", "then", "status"), [("STOP", "CONT", 7), ("TSTP", "CONT", 7), ("STOP", "KILL", 137)]
+)
+def test_we_follow_a_command_that_is_stopped_and_woken_by_its_pid(project, redirection, stop, then, status):
+    flag = project.home.folder / os.urandom(8).hex()
+    source = (
+        "import os, sys, time\nprint('pid', os.getpid(), file=sys.stderr)\n"
+        f"while not os.path.exists({str(flag)!r}): time.sleep(0.02)\n"
+        "sys.exit(7)"
+    )
+    # Like a shell, it gives the job a group of its own; unlike one, it never continues it.
+    parent = (
+        "import subprocess, sys\njob = subprocess.Popen(sys.argv[1:], process_group=0)\nsys.exit(job.wait())"
+    )
+    line = ("sh", "-c", f'"$@" {redirection}; exit $?', "sh", *RUN, *python(source))
+    with Terminal.in_project(project, *python(parent), *line) as terminal:
+        command = psutil.Process(int(terminal.expect(r"pid (\d+)\r")[1]))
+        wrapper = command.parent() if redirection else command.parent().parent()
+        command.send_signal(signal.Signals[f"SIG{stop}"])
+        until(lambda: wrapper.status() == psutil.STATUS_STOPPED, "the wrapper to stop")
+        flag.touch()
+        command.send_signal(signal.Signals[f"SIG{then}"])
+        assert terminal.wait() == status
+
+
+@pytest.mark.parametrize("on_terminal", [True, False])
+def test_stops_in_quick_succession_never_leave_us_stopped(project, on_terminal):
+    streams = {} if on_terminal else {"stdin": subprocess.DEVNULL}
+    with wrapped(project, "sh", "-c", "echo pid $$; exec sleep 100", **streams) as terminal:
+        command = psutil.Process(int(terminal.expect(r"pid (\d+)\r")[1]))
+        for _ in range(50):
+            command.suspend()
+            os.sched_yield()
+            command.resume()
+        command.terminate()
+        assert terminal.wait() == -signal.SIGTERM
+
+
 def test_ctrl_z_with_no_shell_to_return_to_is_ignored(project):
     with wrapped(project, "sh", "-c", "echo go; read a; exit $a") as terminal:
         terminal.expect("go")

@@ -9,7 +9,8 @@ import signal
 import sys
 from collections.abc import Callable
 
-from turnd.terminal.launch import Launch, stop_like
+from turnd.terminal.launch import Launch
+from turnd.terminal.stops import stop_like
 
 _FROM_KEYBOARD = {signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP}
 _FORWARDED = _FROM_KEYBOARD | {signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM}
@@ -42,9 +43,7 @@ def _wait_for(child: int, suspended: Callable[[bool], None]) -> int:
         if pid and not os.WIFSTOPPED(status):
             return os.waitstatus_to_exitcode(status)
         if pid and _foreground_group() is not None:
-            suspended(True)
-            stop_like(os.WSTOPSIG(status))
-            suspended(False)
+            stop_like(child, os.WSTOPSIG(status), suspended)
             os.kill(child, signal.SIGCONT)
 
 

@@ -107,16 +107,3 @@ def hold_standard_descriptors() -> None:
     while (fd := os.open(os.devnull, os.O_RDWR)) <= 2:
         pass
     os.close(fd)
-
-
-def stop_like(number: int) -> None:
-    """Stops as the command has, so that the shell takes the terminal back. Returns once continued."""
-    if number == signal.SIGSTOP:
-        os.kill(os.getpid(), number)
-        return
-    handler = signal.signal(number, signal.SIG_DFL)
-    os.killpg(0, number)  # A terminal stops the whole job, and a script that started us is part of it.
-    # Unblocked only now, so that one which was pending already does not stop us a second time.
-    mask = signal.pthread_sigmask(signal.SIG_UNBLOCK, {number})
-    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-    signal.signal(number, handler)

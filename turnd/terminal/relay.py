@@ -13,9 +13,10 @@ from contextlib import suppress
 from typing import Protocol
 
 from turnd.terminal.job import Job
-from turnd.terminal.launch import Launch, stop_like
+from turnd.terminal.launch import Launch
 from turnd.terminal.left_on import ModesLeftOn
 from turnd.terminal.outer import CC, OuterTerminal, size_of, window_of
+from turnd.terminal.stops import stop_like
 
 _BATCH = 1 << 16
 # A pty gives 4 KB at a time. Four of those cost far less together; with more, the terminal waits idle.
@@ -217,9 +218,7 @@ class Relay:
         self._drain()
         self._deliver()
         self._outer.give_back()
-        self._listener.suspended(True)
-        stop_like(number)
-        self._listener.suspended(False)
+        stop_like(self._job.pid, number, self._listener.suspended)
         # `kill %1` sends its signal and then SIGCONT, and the command must get them in that order.
         was_stopped = signal.SIGCONT in self._handle_signals(resume=False)
         if not was_stopped and number in _NEEDS_THE_TERMINAL:
