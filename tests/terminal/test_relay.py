@@ -51,8 +51,8 @@ def shell(project):
 
 
 def observer_of(terminal):
-    """The relay's child that has no terminal."""
-    (observer,) = [one for one in psutil.Process(terminal.process.pid).children() if not one.terminal()]
+    """The relay's child that has none of its own. psutil caches the list of ptys, so cannot tell by those."""
+    (observer,) = [one for one in psutil.Process(terminal.process.pid).children() if not one.children()]
     return observer
 
 
@@ -334,6 +334,22 @@ def test_the_command_is_hung_up_on_when_its_terminal_goes(project, ending):
         else:
             terminal.process.kill()
         until(lambda: not any(map(is_alive, started)), "everything to end")
+
+
+def test_with_no_pty_killing_us_kills_the_command_and_not_what_it_started(project):
+    line = "trap '' HUP TERM; sleep 100 & echo pids $$ $!; wait"
+    with wrapped(project, "sh", "-c", line, stdin=subprocess.DEVNULL) as terminal:
+        command, grandchild = map(psutil.Process, map(int, terminal.expect(r"pids (\d+) (\d+)\r").groups()))
+        try:
+            wrapper = command.parent()
+            # The command and the companion are in its session; the observer is not.
+            until(lambda: [os.getsid(one.pid) for one in wrapper.children()].count(wrapper.pid) == 2)
+            started = wrapper.children()
+            wrapper.kill()
+            until(lambda: not any(map(is_alive, started)), "the command and our own processes to end")
+            assert is_alive(grandchild)
+        finally:
+            grandchild.kill()
 
 
 @pytest.mark.parametrize("stream", ["stdout", "stderr"])

@@ -8,7 +8,9 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from functools import partial
 
+from turnd.terminal.companion import companion
 from turnd.terminal.launch import Launch
 from turnd.terminal.stops import stop_like
 
@@ -25,11 +27,18 @@ def run_directly(launch: Launch, suspended: Callable[[bool], None]) -> int:
         child = os.fork()
         if child == 0:
             launch.become()
-        return _wait_for(child, suspended)
+        with companion(partial(_kill_with_us, child)):
+            return _wait_for(child, suspended)
     finally:
         for number in _FORWARDED:
             signal.signal(number, signal.SIG_IGN)  # What is pending was meant for the command.
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _kill_with_us(child: int, lifeline: int) -> None:
+    """SIGKILL cannot be forwarded, and whoever sends it to us means the command."""
+    os.read(lifeline, 1)
+    os.kill(child, signal.SIGKILL)
 
 
 def _wait_for(child: int, suspended: Callable[[bool], None]) -> int:
