@@ -32,6 +32,8 @@ _MOST_HELD = 1 << 18
 _FLOOD_NAP_SECONDS = 0.03
 _FLOOD_OVER_SECONDS = 0.6
 _CHILDREN_POLL_SECONDS = 0.4
+# With no pty, `fg` wakes the command along with the wrapper, so it may write before the wrapper can tell.
+_HEAD_START_SECONDS = 0.025
 _INTERRUPTIONS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
@@ -190,7 +192,8 @@ class _Observer:
 
     def _report_suspension(self, frame: Frame) -> None:
         on = frame.numbers[0]
-        event = TerminalEvent(Happening.SUSPENDED if on else Happening.CONTINUED, frame.time, self._state)
+        moment = frame.time - (0 if on or self._subject.profile else _HEAD_START_SECONDS)
+        event = TerminalEvent(Happening.SUSPENDED if on else Happening.CONTINUED, moment, self._state)
         self._suspension = event if on else None
         if self._link:
             self._link.report(event)
