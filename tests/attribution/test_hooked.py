@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.support.agents import Hooked, Wrapper, owners, turns
-from tests.support.waiting import until
+from tests.support.waiting import later, until
 from turnd.attribution.timeline import Doing, Span, credit_at
 from turnd.detect.events import Happening
 from turnd.model import Outcome
@@ -21,13 +21,6 @@ def shop(home):
 def steps(project):
     with project.store() as store:
         return [(c.credit.author, store.ledger.content(c.after).decode()) for c in store.ledger.select()]
-
-
-def later():
-    """Returns once the file system's clock has moved on, so that the next write is plainly later."""
-    now = time.time()
-    until(lambda: time.time() > now + 0.02)
-    return time.time()
 
 
 def test_tools_are_the_agents_and_a_save_between_them_is_the_users(shop):

@@ -252,7 +252,7 @@ class Scribe:
 
     def _correctable(self, change_ids: Iterable[int]) -> list[Change]:
         changes = (self._store.ledger.get(change_id) for change_id in change_ids)
-        return [c for c in changes if c and c.credit.evidence in _WEAK and c.credit.note != _REFORMATTED]
+        return [change for change in changes if change and _rests_on_time_alone(change.credit)]
 
     def _recredit(self, change: Change, credit: Credit) -> list[Change]:
         self._store.ledger.recredit(change.halves, credit)
@@ -262,3 +262,9 @@ class Scribe:
         if not version.exists:
             return None
         return self._store.ledger.content(version) if content is None else content
+
+
+def _rests_on_time_alone(credit: Credit) -> bool:
+    """What followed an edit tool's write also has that tool's word, which the timeline knows nothing of."""
+    follows_a_tool = credit.evidence is Evidence.TIMING and (credit.tool or credit.note == _REFORMATTED)
+    return credit.evidence in _WEAK and not follows_a_tool
