@@ -254,3 +254,15 @@ def test_the_views_say_where_work_was_forgotten(project):
     assert "a:1: forgotten work (c2)" in project.turnctl("undo", "1", check=False).stderr
     found = project.turnctl("bisect", "--", "sh", "-c", "! grep -s bug a").stdout
     assert found.startswith("Work that was forgotten made the command fail")
+
+
+def test_a_draft_that_a_crash_left_goes_and_one_that_is_being_written_stays(project):
+    project.sync()
+    old, fresh = (project.store_folder / f".turnd-{name}" for name in ("old", "fresh"))
+    for draft in (old, fresh):
+        draft.touch()
+    os.utime(old, (0, 0))
+
+    project.turnctl("gc")
+
+    assert (old.exists(), fresh.exists()) == (False, True)

@@ -11,7 +11,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from turnd.config import MB, Retention
@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 
 _SLICE_SECONDS = 0.01
 _MOST_ROUNDS = 20
+_WRITING_SECONDS = 60  # A younger draft may be one that `turnctl` is about to put in place.
 _READER_MILLISECONDS = 20
 _SPARE_BYTES = 16 * MB
 
@@ -201,4 +202,6 @@ class Maintenance:
         for folder in (self.folder / DRAFT, *old):
             shutil.rmtree(folder, ignore_errors=True)
         for draft in self.folder.glob(".turnd-*"):
-            draft.unlink()
+            with suppress(FileNotFoundError):
+                if abs(time.time() - draft.stat().st_mtime) > _WRITING_SECONDS:
+                    draft.unlink()
