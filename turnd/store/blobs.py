@@ -2,7 +2,7 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import zstandard
 
@@ -14,6 +14,7 @@ MAX_DEPTH = 32
 _LEVEL = 1
 _DELTA_SIZES = range(1024, 16 << 20)
 _CACHE_BYTES = 4 << 20
+_ROWS_AT_ONCE = 500
 
 
 def digest_of(content: bytes) -> bytes:
@@ -21,7 +22,7 @@ def digest_of(content: bytes) -> bytes:
 
 
 def compress_all(contents: list[bytes]) -> list[bytes]:
-    """For `Blobs.add_compressed`. Other threads may run all the while."""
+    """For `Blobs.add_frames`. Other threads may run all the while."""
     compressor = zstandard.ZstdCompressor(level=_LEVEL)
     if not any(contents) or "multi_compress_to_buffer" not in zstandard.backend_features:
         return [compressor.compress(content) for content in contents]
@@ -52,13 +53,18 @@ class Blobs:
         self._db.execute("INSERT INTO blobs VALUES (?, ?, ?, ?, 0)", (digest, row, base, depth))
         self._remember(digest, content)
 
-    def add_compressed(self, digests: Sequence[bytes], frames: Sequence[bytes]) -> None:
-        """Stores many contents, none of which it holds yet."""
+    def add_frames(self, frames: Sequence[bytes]) -> range:
+        """Stores compressed contents, and returns their rows. `name_frames` must follow before the commit."""
         first = self._db.execute("SELECT coalesce(max(id), 0) + 1 FROM contents").fetchone()[0]
         insert_rows(self._db, "contents", list(enumerate(frames, first)))
-        insert_rows(
-            self._db, "blobs", [(digest, row, None, 0, 0) for row, digest in enumerate(digests, first)]
-        )
+        return range(first, first + len(frames))
+
+    def name_frames(self, rows: Mapping[bytes, int], references: Mapping[bytes, int]) -> None:
+        """Gives frames their digests, and their counts of references so far. In order, this is far faster."""
+        digests = sorted(rows)
+        for start in range(0, len(digests), _ROWS_AT_ONCE):
+            some = digests[start : start + _ROWS_AT_ONCE]
+            insert_rows(self._db, "blobs", [(one, rows[one], None, 0, references[one]) for one in some])
 
     def read(self, digest: bytes) -> bytes:
         """The exact content, checked against its digest."""

@@ -1,6 +1,6 @@
 """The first copy of a work tree, into an empty store."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -22,13 +22,15 @@ def copy_files(
 
     That thread needs the interpreter only a few times a batch. Sharing the reading between threads is slower.
     """
-    stored: set[bytes] = set()
+    rows: dict[bytes, int] = {}
+    references: Counter[bytes] = Counter()
 
     def keep(batch: list[tuple[str, Reading]]) -> int:
         contents = {r.version.digest: r.content or b"" for _, r in batch if r.version.digest}
-        digests = [digest for digest in contents if digest not in stored]
-        stored.update(digests)
-        store.blobs.add_compressed(digests, compress_all([contents[digest] for digest in digests]))
+        digests = [digest for digest in contents if digest not in rows]
+        frames = compress_all([contents[digest] for digest in digests])
+        rows.update(zip(digests, store.blobs.add_frames(frames), strict=True))
+        references.update(r.version.digest for _, r in batch if r.version.digest)
         store.files.add_many([(path, r.version, r.fingerprint) for path, r in batch if r.version.exists])
         return len(batch)
 
@@ -42,6 +44,7 @@ def copy_files(
                 progress(done, len(paths))
         for last in waiting:
             last.result()
+    store.blobs.name_frames(rows, references)
 
 
 def _batches(paths: Sequence[str], read: Callable[[str], Reading]) -> Iterator[list[tuple[str, Reading]]]:
