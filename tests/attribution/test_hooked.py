@@ -426,3 +426,17 @@ def test_prompts_can_be_left_out_of_the_store(home, shop):
 
     assert turns(shop) == [(None, "completed")]
     assert not any(b"secret plan" in path.read_bytes() for path in shop.store_folder.glob("history.db*"))
+
+
+def test_a_terminal_that_lags_a_whole_turn_behind_the_hooks_adds_no_turn(shop):
+    wrapper = Wrapper(shop, agent="claude")
+    claude, submits = Hooked(shop, wrapper), {}
+    for prompt in ("First", "Second"):
+        submits[prompt] = later()
+        claude.prompt(prompt)
+        claude.stop()
+    for prompt, submitted in submits.items():
+        wrapper.see(Happening.STARTED, at=submitted, text=prompt)
+        wrapper.end(at=submitted)
+
+    assert turns(shop) == [("First", "completed"), ("Second", "completed")]

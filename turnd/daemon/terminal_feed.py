@@ -9,7 +9,7 @@ import time
 
 from turnd.daemon.session import LiveSession, monotonic_of
 from turnd.detect.events import Happening, TerminalEvent
-from turnd.model import Outcome, TurnKind
+from turnd.model import Outcome, Turn, TurnKind
 
 _CLOCK_SLACK = 0.3
 # An end is decided within this time. One that is older was held up, as by a daemon that was down.
@@ -66,14 +66,21 @@ class TerminalFeed:
 
     def _started(self, event: TerminalEvent) -> None:
         session, latest = self._session, self._session.latest_turn
-        unclaimed = latest and latest.number != self._claimed and latest.kind is TurnKind.DETECTED
-        if session.row.hooked and latest and unclaimed and latest.started >= event.time - _CLOCK_SLACK:
-            self._claimed = latest.number
+        if session.row.hooked and (told := self._told_by_hooks(event)):
+            self._claimed = told.number
             return
         session.capturer.capture()
         # A prompt that was held back was submitted long before its turn could begin.
         started = max(event.time, latest.ended or 0) if latest else event.time
         self._claimed = session.begin(event.text, TurnKind.DETECTED, min(started, time.time()))
+
+    def _told_by_hooks(self, event: TerminalEvent) -> Turn | None:
+        """The turn that the event is about. The terminal may lag, so that need not be the latest."""
+        values = [self._session.row.number, TurnKind.DETECTED, event.time - _CLOCK_SLACK]
+        turns = self._session.store.turns.select("session = ? AND kind = ? AND started >= ?", values)
+        alike = [turn for turn in turns if event.text and turn.prompt == event.text]
+        unclaimed = [turn for turn in turns if turn.number > (self._claimed or 0)]
+        return min(alike or unclaimed, key=lambda turn: abs(turn.started - event.time), default=None)
 
     def _ended(self, event: TerminalEvent) -> None:
         session, turn = self._session, self._session.latest_turn
