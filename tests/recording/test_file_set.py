@@ -3,6 +3,8 @@
 import os
 import shutil
 
+import pytest
+
 from turnd.model import Skip
 from turnd.workspace.discover import Workspace, find_workspace
 
@@ -57,10 +59,17 @@ def test_a_file_that_was_unignored_while_no_daemon_ran_is_not_added(home):
     assert [c.before.reason for c in project.changes() if c.path == "data/rows"] == [Skip.IGNORED]
 
 
-def test_an_ignored_file_that_is_moved_in_was_made_by_no_turn(home):
-    project = home.project("shop", {".gitignore": ".env\n", ".env": "KEY=1\n"})
+@pytest.mark.parametrize(
+    ("files", "old", "new"),
+    [
+        ({".gitignore": ".env\n", ".env": "KEY=1\n"}, ".env", "env.txt"),
+        ({".gitignore": "data/\n", "data/deep/rows": "1\n"}, "data", "kept"),
+    ],
+)
+def test_an_ignored_file_or_folder_that_is_moved_in_was_made_by_no_turn(home, files, old, new):
+    project = home.project("shop", files)
     with project.open_turn() as turn:
-        os.rename(project.root / ".env", project.root / "env.txt")
+        os.rename(project.root / old, project.root / new)
 
     assert touched(project, turn) == []
 
@@ -165,14 +174,6 @@ def test_too_many_files_are_refused_naming_the_limit(home):
     assert (result.status, "more than 10 files, the limit `limits.files`" in result.stderr) == (1, True)
     home.configure("")
     assert touched(project, project.turn({"a": ""})) == ["a"]
-
-
-def test_an_ignored_folder_that_is_moved_in_was_made_by_no_turn(home):
-    project = home.project("shop", {".gitignore": "data/\n", "data/deep/rows": "1\n"})
-    with project.open_turn() as turn:
-        os.rename(project.root / "data", project.root / "kept")
-
-    assert touched(project, turn) == []
 
 
 def test_files_that_are_made_while_an_ignored_one_vanishes_are_in_their_turn(home):

@@ -14,7 +14,7 @@ from turnd.history.alignment import locate
 from turnd.history.lineage import text_lines
 from turnd.history.lines import is_text, split_lines
 from turnd.history.parts import FileState, state_at
-from turnd.history.revival import is_round_trip
+from turnd.history.revival import is_visit
 from turnd.history.strands import BASELINE
 from turnd.history.weave import Weave
 from turnd.model import ABSENT, Change, Kind, Version
@@ -208,7 +208,7 @@ def _versions(weave: Weave) -> list[Version]:
 def _only_visited(weave: Weave, version: Version) -> bool:
     """Whether the file had this content only between a change and its reversal, as during a stash."""
     arrivals = [
-        following and following.after == change.before and is_round_trip(change, following)
+        is_visit(change, following)
         for change, following in pairwise([*weave.changes.values(), None])
         if change and change.after.digest == version.digest
     ]

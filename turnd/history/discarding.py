@@ -95,7 +95,7 @@ def _with_own_mode(store: Store, path: str, version: Version, modes_count: bool)
 def _with_renames(store: Store, index: GitSide, writes: Sequence[Write]) -> list[Write]:
     """A file that was moved is moved back, not deleted and made again, so that it keeps its history."""
     by_path = {write.path: write for write in writes}
-    moved = {change.path for change in store.ledger.select("partner NOT NULL AND before_kind = 'absent'")}
+    moved = {change.path for change in store.ledger.arrivals()}
     for deletion in (write for write in writes if write.path in moved and not write.after.exists):
         with suppress(DamagedStore):
             creation = by_path.get(index.state(weave_of(store, deletion.path)).path)

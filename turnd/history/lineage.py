@@ -111,7 +111,7 @@ def onward(store: Store, change: Change, until: int = _END) -> list[Change]:
 
 def under_earlier_names(store: Store, paths: Sequence[str]) -> list[Change]:
     """The changes to the files that were moved to `paths`, from before they came there."""
-    arrivals = store.ledger.select("partner NOT NULL AND before_kind = 'absent'", (), paths) if paths else []
+    arrivals = store.ledger.arrivals(paths) if paths else []
     return [change for arrival in arrivals for change in _earlier(store, joined(store, arrival))]
 
 

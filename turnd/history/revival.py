@@ -25,16 +25,13 @@ def says_something(text: bytes) -> bool:
 def returns_whole(
     change: Change, coming: Sequence[Line], changes: Mapping[int, Change], following: Change | None
 ) -> bool:
-    """Whether a change to exactly an earlier version brings back `coming`, that version's missing lines.
-
-    A `following` change that reverses it shows it to be a visit, as a stash is.
-    """
+    """Whether a change to exactly an earlier version brings back `coming`, that version's missing lines."""
     removers = [changes[remover] for remover in {line.events[-1] for line in coming}]
     if any(_writes_again(change, remover) for remover in removers):
         return False
     return (
         change.credit.author in (GIT, TURNCTL)
-        or bool(following and following.after == change.before and is_round_trip(change, following))
+        or is_visit(change, following)
         or all(remover.credit.author == change.credit.author for remover in removers)
         or any(says_something(line.text) for line in coming)
     )
@@ -98,6 +95,11 @@ def is_round_trip(first: Change, second: Change) -> bool:
     """Whether `second`, where it reverses `first`, is no new work: an undo, or a switch back."""
     one, two = first.credit, second.credit
     return two.author == TURNCTL or (one.author, one.turn) == (two.author, two.turn)
+
+
+def is_visit(change: Change, following: Change | None) -> bool:
+    """Whether the file's next change takes this one straight back, as a pop does a stash."""
+    return following is not None and following.after == change.before and is_round_trip(change, following)
 
 
 def is_redo(first: Change, second: Change) -> bool:

@@ -67,6 +67,10 @@ class Ledger:
     def of_turn(self, number: int) -> list[Change]:
         return self.select("turn = ?", [number])
 
+    def arrivals(self, paths: Sequence[str] = ()) -> list[Change]:
+        """The second halves of the renames to `paths`."""
+        return self.select("partner NOT NULL AND before_kind = 'absent'", (), paths)
+
     def latest_of(self, path: str) -> Change | None:
         newest = "id = (SELECT max(id) FROM changes WHERE path = ?)"
         return next(iter(self.select(newest, [os.fsencode(path)])), None)
