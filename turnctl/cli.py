@@ -6,7 +6,7 @@ import click
 
 from turnctl.invocation import shared_options
 from turnd import __version__
-from turnd.commandline import LazyGroup, run_program
+from turnd.cli.program import LazyGroup, run_program
 
 COMMANDS = {
     "Read": {

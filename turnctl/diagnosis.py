@@ -17,22 +17,23 @@ from typing import NamedTuple
 
 from turnctl.invocation import Invocation
 from turnd import __version__
-from turnd.agents.hooks.lasting import HookState, hook_statuses
+from turnd.agents.hooks.install import HookState, hook_statuses
 from turnd.agents.profile import load_profile, profile_names
 from turnd.config import MB, Config, load_config
 from turnd.daemon.client import Message, connect_if_running
 from turnd.errors import BadInput, TurndError
+from turnd.locations import DATABASE
 from turnd.model import Skip
 from turnd.service.managers import service_status
 from turnd.store.check import fault_of
 from turnd.store.clock import DAY
-from turnd.store.facts import Fact
 from turnd.store.label import workspace_of
+from turnd.store.meta import MetaKey
 from turnd.store.operations import Operations
 from turnd.store.retention import history_bytes
 from turnd.store.salvage import kept_aside
 from turnd.store.space import folder_bytes, free_bytes
-from turnd.store.store import DATABASE, Store
+from turnd.store.store import Store
 from turnd.text import byte_size, counted, listed
 
 _PING_SECONDS = 5
@@ -178,13 +179,13 @@ class _Doctor:
     def watches(self) -> Findings:
         if self._store is None:
             return
-        if trouble := self._store.fact(Fact.WATCH_TROUBLE):
+        if trouble := self._store.meta(MetaKey.WATCH_TROUBLE):
             yield Finding(
                 Level.PROBLEM,
                 f"File events are missing ({trouble}), so turnd sweeps the tree: complete, but slower",
                 "Raise fs.inotify.max_user_watches and max_user_instances with sysctl, then `turnd stop`.",
             )
-        elif not self._store.fact(Fact.WATCHED):
+        elif not self._store.meta(MetaKey.WATCHED):
             yield Finding(Level.OK, "File events work; the workspace is recorded while an agent runs")
         elif self._ping:
             yield Finding(Level.OK, "File events work; the workspace is watched all the time")
@@ -199,7 +200,7 @@ class _Doctor:
         skipped: dict[Skip | None, list[str]] = defaultdict(list)
         for path, version in self._store.files.skipped().items():
             skipped[version.reason].append(path)
-        folders = json.loads(self._store.fact(Fact.UNREADABLE_FOLDERS, "[]"))
+        folders = json.loads(self._store.meta(MetaKey.UNREADABLE_FOLDERS, "[]"))
         for folder in folders:
             skipped[Skip.UNREADABLE].append(f"{folder}/")
         for reason, paths in skipped.items():
@@ -225,7 +226,7 @@ class _Doctor:
         limits = self._config.retention
         past = f"{byte_size(history_bytes(self._store))} of {byte_size(limits.size_mb * MB)}"
         yield Finding(Level.OK, f"{past} beyond the current files, kept for {limits.days:g} days")
-        if warning := self._store.fact(Fact.RETENTION_WARNING):
+        if warning := self._store.meta(MetaKey.RETENTION_WARNING):
             yield Finding(Level.NOTE, warning, "`turnctl gc --dry-run` shows what would go next.")
         (latest,) = self._store.db.execute("SELECT max(time) FROM changes").fetchone()
         if latest and latest > time.time() + DAY:
@@ -272,7 +273,7 @@ class _Doctor:
         """None also where it cannot be read, which `workspace` reports."""
         try:
             store = Store.open_for_reading(self._folder) if self._folder else None
-            return store if store and store.fact(Fact.ROOT) else None
+            return store if store and store.meta(MetaKey.ROOT) else None
         except (TurndError, sqlite3.DatabaseError, OSError):
             return None
 

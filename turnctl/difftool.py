@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from turnd.errors import BadUsage, TurndError
+from turnd.git.process import Git
 from turnd.history.diff import FileDiff
 from turnd.text import headline, printable
-from turnd.workspace.git import Git
 
 # These hand the files to a window and return at once, which would delete the copies under it.
 _NEED_WAIT = frozenset({"code", "code-insiders", "codium", "cursor", "windsurf", "zed"})

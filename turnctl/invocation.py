@@ -15,11 +15,11 @@ from turnd.errors import BadInput, BadUsage, NoHistory, TurndError
 from turnd.locations import Locations
 from turnd.store.operations import Operations
 from turnd.store.store import Store
-from turnd.workspace.discover import Workspace, find_workspace
+from turnd.workspace import Workspace, find_workspace
 
 if TYPE_CHECKING:
     from turnd.daemon.client import Message
-    from turnd.workspace.git import Git
+    from turnd.git.process import Git
 
 
 class Invocation:
@@ -68,7 +68,7 @@ class Invocation:
 
     @cached_property
     def git(self) -> "Git":
-        from turnd.workspace.git import Git
+        from turnd.git.process import Git
 
         return Git(self.workspace, self.environment)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 HOME_VARIABLE = "TURND_HOME"
 SESSION_VARIABLE = "TURND_SESSION"
+DATABASE, LABEL = "history.db", "label.json"  # In a store's folder.
 
 
 class Locations(NamedTuple):
@@ -58,6 +59,10 @@ class Locations(NamedTuple):
         """The folder that holds a workspace's history."""
         label = re.sub(r"[^A-Za-z0-9_-]+", "_", root.name)[:40]
         return self.stores / f"{label}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}"
+
+    def has_history(self, root: Path) -> bool:
+        """Also where the database has been lost: its label remains."""
+        return any((self.store(root) / name).exists() for name in (DATABASE, LABEL))
 
 
 def make_private_folder(folder: Path) -> None:

@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.agents import Hooked, Wrapper, owners, turns
 from tests.support.waiting import later, until
-from turnd.attribution.timeline import Doing, Span, credit_at
-from turnd.detect.events import Happening
 from turnd.model import Outcome
+from turnd.recording.timeline import Activity, Span, credit_at
+from turnd.turns.events import EventKind
 
 TEXT = "one\ntwo\nthree\nfour\nfive\n"
 
@@ -271,16 +271,16 @@ def test_a_background_command_puts_anothers_timing_in_doubt_until_it_ends(shop, 
 @pytest.mark.parametrize(
     ("command", "manual", "moment", "author"),
     [
-        (Doing.PERHAPS, False, 5, "outside"),
-        (Doing.LINGERING, False, 5, "outside"),
-        (Doing.LINGERING, False, 11, "s2"),
-        (Doing.LINGERING, True, 5, "s2"),
+        (Activity.POSSIBLE, False, 5, "outside"),
+        (Activity.LINGERING, False, 5, "outside"),
+        (Activity.LINGERING, False, 11, "s2"),
+        (Activity.LINGERING, True, 5, "s2"),
     ],
 )
 def test_a_background_command_is_a_rival_only_in_its_time_and_not_to_a_manual_turn(
     command, manual, moment, author
 ):
-    spans = [Span(command, "s1", 1, 0, 10), Span(Doing.WORKING, "s2", 2, 0, manual=manual)]
+    spans = [Span(command, "s1", 1, 0, 10), Span(Activity.WORKING, "s2", 2, 0, manual=manual)]
 
     assert credit_at(spans, moment, "a", ["a"]).author == author
 
@@ -347,7 +347,7 @@ def test_a_turn_that_both_the_terminal_and_hooks_tell_of_is_one_turn(shop, order
     for prompt in ("First", "Second"):
         submitted = time.time()
         actions = {
-            "start": lambda: wrapper.see(Happening.STARTED, at=submitted, text="as typed"),  # noqa: B023
+            "start": lambda: wrapper.see(EventKind.STARTED, at=submitted, text="as typed"),  # noqa: B023
             "prompt": lambda: claude.prompt(prompt),  # noqa: B023
             "stop": claude.stop,
             "end": wrapper.end,
@@ -436,7 +436,7 @@ def test_a_terminal_that_lags_a_whole_turn_behind_the_hooks_adds_no_turn(shop):
         claude.prompt(prompt)
         claude.stop()
     for prompt, submitted in submits.items():
-        wrapper.see(Happening.STARTED, at=submitted, text=prompt)
+        wrapper.see(EventKind.STARTED, at=submitted, text=prompt)
         wrapper.end(at=submitted)
 
     assert turns(shop) == [("First", "completed"), ("Second", "completed")]

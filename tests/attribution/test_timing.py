@@ -5,7 +5,7 @@ import time
 
 from tests.support.agents import Hooked, Wrapper, owners, turns
 from tests.support.waiting import later, until
-from turnd.detect.events import Happening
+from turnd.turns.events import EventKind
 
 
 def test_the_only_working_session_gets_the_credit_and_two_make_it_ambiguous(project):
@@ -31,12 +31,12 @@ def test_the_only_working_session_gets_the_credit_and_two_make_it_ambiguous(proj
 def test_a_turn_that_is_recognised_late_gets_what_changed_since_its_submit(project):
     wrapper = Wrapper(project)
     project.write("before", "")
-    wrapper.see(Happening.SUBMITTED)
+    wrapper.see(EventKind.SUBMITTED)
     submitted = time.time()
     later()
     project.write("since", "")
     project.sync()
-    wrapper.see(Happening.STARTED, at=submitted, text="Work")
+    wrapper.see(EventKind.STARTED, at=submitted, text="Work")
     wrapper.end()
 
     assert [entry[:2] for entry in owners(project)] == [("before", "outside"), ("since", "s1")]
@@ -69,8 +69,8 @@ def test_resumed_work_and_a_steering_prompt_join_the_turn_and_a_closed_terminal_
     wrapper = Wrapper(project)
     wrapper.start("Work")
     wrapper.end()
-    wrapper.see(Happening.RESUMED)
-    wrapper.see(Happening.STEERED, text="And more")
+    wrapper.see(EventKind.RESUMED)
+    wrapper.see(EventKind.STEERED, text="And more")
     project.write("a", "")
     wrapper.connection.close()
 
@@ -83,7 +83,7 @@ def test_a_suspended_agents_command_is_only_a_candidate_and_a_manual_turn_still_
     claude = Hooked(project, wrapper)
     claude.prompt("Work")
     with claude.shell():
-        wrapper.see(Happening.SUSPENDED, at=time.time() - 0.1)
+        wrapper.see(EventKind.SUSPENDED, at=time.time() - 0.1)
         project.write("whose", "")
     claude.stop()
     project.turn({"by hand": ""})

@@ -2,9 +2,9 @@ import pytest
 
 from tests.support.ledger import History
 from tests.support.waiting import until
+from turnd.git.process import Git
 from turnd.history.undone import destroyed_work, destruction
-from turnd.workspace.discover import Workspace
-from turnd.workspace.git import Git
+from turnd.workspace import Workspace
 
 COMMITTED = "first()\nsecond()\n"
 

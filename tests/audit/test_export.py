@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.home import read_tree
 from tests.support.ledger import History
+from turnd.bisect.export import export_tree
 from turnd.errors import DamagedStore
-from turnd.scratch.export import export_tree
 
 
 def test_the_tree_after_a_turn_is_written_exactly(home):

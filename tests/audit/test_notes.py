@@ -4,9 +4,9 @@ import json
 import pytest
 
 from tests.support.ledger import History
+from turnd.git.process import Git
 from turnd.history.authorship import authorship_of, find_commit
-from turnd.workspace.discover import Workspace
-from turnd.workspace.git import Git
+from turnd.workspace import Workspace
 
 
 def attested(project, history, name="HEAD"):

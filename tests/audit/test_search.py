@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.ledger import History
+from turnd.bisect.search import Result, Verdict, points_to_try, search
 from turnd.model import Credit, Evidence
-from turnd.scratch.search import Result, Verdict, points_to_try, search
 
 
 def bisect(history, skips=lambda tree: False, **limits):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from turnd.history.lines import diff_texts, split_lines
+from turnd.textdiff.lines import diff_texts, split_lines
 
 texts = st.lists(st.sampled_from([b"a\n", b"\n", b"}\n", b"  b\r\n", b"c", b"\r", b"\x0c"])).map(b"".join)
 

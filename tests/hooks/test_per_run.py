@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.hooks import listening
-from turnd.agents.hooks.lasting import LastingHooks
+from turnd.agents.hooks.install import LastingHooks
 from turnd.agents.hooks.per_run import add_hooks
 
 CONTENT = "OPENCODE_CONFIG_CONTENT"

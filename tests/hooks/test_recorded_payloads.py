@@ -35,7 +35,7 @@ def test_prompts_and_outcomes_are_the_true_ones(agent, scenario):
     events = only((PromptSubmitted, WorkStopped), replayed(agent, scenario))
     told = [event.text.strip() if isinstance(event, PromptSubmitted) else event.outcome for event in events]
     turns = recordings(agent)[scenario]["turns"]
-    assert told == [fact for turn in turns for fact in (turn["prompt"], turn["outcome"])]
+    assert told == [meta for turn in turns for meta in (turn["prompt"], turn["outcome"])]
 
 
 @every_agent

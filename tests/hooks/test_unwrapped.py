@@ -2,7 +2,7 @@
 
 import json
 
-from turnd.agents.hooks.lasting import LastingHooks
+from turnd.agents.hooks.install import LastingHooks
 
 
 def test_an_unwrapped_turn_is_recorded_apart_from_the_users_edit(home, project):

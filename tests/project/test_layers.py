@@ -8,9 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-ENTRY_POINTS = re.compile(
-    r"turnd/(commands/|cli\.py|commandline\.py|demo/|agents/hooks/client\.py|scratch/python_guard\.py)"
-)
+ENTRY_POINTS = re.compile(r"turnd/(cli/|demo/|agents/hooks/client\.py|bisect/python_guard\.py)")
 HEAVY = {"pydantic", "rich", "textual", "pygments", "watchdog", "pyte", "psutil"}
 
 
@@ -42,7 +40,7 @@ def test_only_entry_points_print_or_read_the_environment():
 
 
 def test_detection_and_the_weave_do_no_io():
-    pure = sources("turnd/detect/*.py") | sources("turnd/history/weave.py")
+    pure = sources("turnd/turns/*.py") | sources("turnd/history/weave.py")
     worldly = {"os", "time", "socket", "subprocess", "pathlib", "sqlite3"}
 
     assert [name for name, source in pure.items() if worldly & set(imports_of(source))] == []

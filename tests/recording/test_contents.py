@@ -11,8 +11,8 @@ import pytest
 from tests.support.recorder import capture, recorder_of
 from tests.support.waiting import until
 from turnd.model import Kind, Skip
-from turnd.store.facts import Fact
-from turnd.workspace import reading, tree
+from turnd.recording import reading, tree
+from turnd.store.meta import MetaKey
 
 
 def recorded_tree(project):
@@ -92,7 +92,7 @@ def test_an_unreadable_file_or_folder_is_never_taken_for_absent(project, monkeyp
             patch.setattr(tree.os, listing, refusing(getattr(os, listing), "/vault"))
         with recorder_of(project), project.store() as store:
             assert store.files.version("locked").reason is Skip.UNREADABLE
-            assert store.fact(Fact.UNREADABLE_FOLDERS) == '["vault"]'
+            assert store.meta(MetaKey.UNREADABLE_FOLDERS) == '["vault"]'
             assert store.files.version("README.md").kind is Kind.FILE
 
     with recorder_of(project):

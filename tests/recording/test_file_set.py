@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from turnd.model import Skip
-from turnd.workspace.discover import Workspace, find_workspace
+from turnd.workspace import Workspace, find_workspace
 
 
 def touched(project, turn):

@@ -16,7 +16,7 @@ from tests.support.waiting import until
 from turnd.daemon.capturer import LATE
 from turnd.daemon.pacing import QUIET, Unsettled
 from turnd.model import ABSENT, NOBODY, Change, Kind, Version
-from turnd.workspace import observer, watcher
+from turnd.recording import observer, watcher
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="inotify")
 

@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.reviewing import numbered, recording, review
 from turnctl.review.keys import ALL_KEYS, BY_PRESS
+from turnd.locations import DATABASE
 from turnd.model import Session, State
-from turnd.store.store import DATABASE
 
 
 @pytest.fixture

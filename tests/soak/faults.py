@@ -13,7 +13,7 @@ from tests.soak.user import User
 from tests.support.home import Home
 from tests.support.upkeep import MB, corrupt_in, disk_use, noise
 from tests.support.waiting import until
-from turnd.store.store import DATABASE
+from turnd.locations import DATABASE
 
 UNSHARE = ("unshare", "--user", "--map-root-user", "--mount")
 OUTER_NAMESPACE = "OUTER_USER_NAMESPACE"

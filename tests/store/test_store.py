@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from tests.support.ledger import History
 from turnd.errors import DamagedStore
-from turnd.history.lines import split_lines
 from turnd.store.blobs import MAX_DEPTH
+from turnd.textdiff.lines import split_lines
 
 TEXTS = st.lists(st.sampled_from([b"a\n", b"b\r\n", b"\n", b"\xff", b"long" * 400 + b"\n"]), max_size=12).map(
     b"".join

@@ -6,9 +6,9 @@ import time
 from contextlib import contextmanager
 
 from turnd.daemon import client
-from turnd.detect.events import Happening, TerminalEvent
 from turnd.model import Outcome, State
-from turnd.workspace.discover import Workspace
+from turnd.turns.events import EventKind, TerminalEvent
+from turnd.workspace import Workspace
 
 _ids = itertools.count()
 
@@ -44,17 +44,17 @@ class Wrapper:
         self.connection.request("terminal", sequence=next(self._sequence), event=event._asdict())
 
     def start(self, prompt):
-        self.see(Happening.SUBMITTED)
-        self.see(Happening.STARTED, text=prompt)
+        self.see(EventKind.SUBMITTED)
+        self.see(EventKind.STARTED, text=prompt)
 
     def end(self, outcome=Outcome.COMPLETED, at=None):
-        self.see(Happening.ENDED, State.IDLE, at, outcome=outcome)
+        self.see(EventKind.ENDED, State.IDLE, at, outcome=outcome)
 
     def ask(self, question="Run shell command?", about_change=True):
-        self.see(Happening.DIALOG_OPENED, State.APPROVAL, text=question, about_change=about_change)
+        self.see(EventKind.DIALOG_OPENED, State.APPROVAL, text=question, about_change=about_change)
 
     def answer(self, approved=True, at=None):
-        self.see(Happening.DIALOG_ANSWERED, at=at, approved=approved)
+        self.see(EventKind.DIALOG_ANSWERED, at=at, approved=approved)
 
     def close(self):
         self.connection.request("close_session")

@@ -8,11 +8,11 @@ from functools import cache
 from pathlib import Path
 
 from turnd.agents.profile import load_profile
-from turnd.detect.detector import Detector
-from turnd.detect.events import Happening
-from turnd.detect.replay import decisions, turns_of
 from turnd.locations import Locations
 from turnd.terminal.cast import read_cast
+from turnd.turns.detector import Detector
+from turnd.turns.events import EventKind
+from turnd.turns.replay import decisions, turns_of
 
 FOLDER = Path(__file__).parents[1] / "recordings"
 _SCORED = sorted(f"{path.parts[-3]}/{path.parts[-2]}" for path in FOLDER.glob("*/*/truth.json.xz"))
@@ -103,7 +103,7 @@ class Stage:
 
     @property
     def notices(self):
-        return [event.text for event in self.events(Happening.NOTICE)]
+        return [event.text for event in self.events(EventKind.NOTICE)]
 
 
 class Claude(Stage):

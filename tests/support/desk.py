@@ -6,6 +6,7 @@ from pathlib import Path
 from tests.support.home import read_tree
 from tests.support.ledger import History
 from turnctl.actions import reviewing, staging
+from turnd.git.process import Git
 from turnd.history.pending import pending_changes
 from turnd.history.plans import leave_out_unrecorded
 from turnd.history.restoring import plan_restore
@@ -13,10 +14,9 @@ from turnd.history.selection import resolve
 from turnd.history.undoing import OnConflict, plan_redo, plan_undo
 from turnd.history.work import Work
 from turnd.model import NOBODY
+from turnd.recording.reading import read_path
 from turnd.store.marks import Marks
-from turnd.workspace.discover import Workspace
-from turnd.workspace.git import Git
-from turnd.workspace.reading import read_path
+from turnd.workspace import Workspace
 from turnd.writing.operation import perform
 
 

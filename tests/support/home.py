@@ -16,7 +16,7 @@ from turnd.daemon import client
 from turnd.errors import DaemonUnavailable
 from turnd.locations import Locations
 from turnd.store.store import Store
-from turnd.workspace.discover import Workspace
+from turnd.workspace import Workspace
 
 BIN = Path(sys.executable).parent
 

@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 from turnd.daemon.recorder import Recorder
-from turnd.workspace.discover import Workspace
+from turnd.workspace import Workspace
 
 
 @contextmanager

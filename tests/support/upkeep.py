@@ -4,11 +4,11 @@ import os
 import sqlite3
 from contextlib import closing
 
+from turnd.locations import DATABASE
 from turnd.store import forgetting
 from turnd.store.blobs import digest_of
 from turnd.store.check import check
 from turnd.store.space import Space, folder_bytes
-from turnd.store.store import DATABASE
 
 MB = 1 << 20
 

@@ -4,9 +4,9 @@ from tests.support.ledger import History, version_of
 from turnd.history.alignment import locate
 from turnd.history.diff import SelectionDiff
 from turnd.history.lineage import weave_of
-from turnd.history.lines import split_lines
 from turnd.history.selection import resolve
 from turnd.model import NOBODY
+from turnd.textdiff.lines import split_lines
 
 
 def text(words):

@@ -14,9 +14,9 @@ from tests.support.home import read_tree
 from turnd.errors import BadUsage, Conflict, DamagedStore, TurndError
 from turnd.history.plans import Write
 from turnd.model import ABSENT
+from turnd.recording.reading import read_path
 from turnd.store.operations import Operations
 from turnd.store.store import Store
-from turnd.workspace.reading import read_path
 from turnd.writing.recovery import recover
 
 START = {

@@ -7,12 +7,13 @@ import pytest
 
 from tests.support.ledger import History, version_of
 from tests.support.upkeep import corrupt, noise
+from turnd.locations import DATABASE
 from turnd.model import NOBODY, Skip
 from turnd.store.check import check, check_folder
 from turnd.store.label import Label
 from turnd.store.repair import INCOMPLETE, after_salvage, repair
 from turnd.store.salvage import new_aside, replacement, salvage
-from turnd.store.store import DATABASE, Store
+from turnd.store.store import Store
 
 
 @pytest.fixture

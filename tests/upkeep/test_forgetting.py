@@ -14,8 +14,8 @@ from turnd.history.work import Work
 from turnd.model import NOBODY, TURNCTL, Credit, Evidence, Outcome, Turn, TurnKind
 from turnd.store import forgetting
 from turnd.store.check import check
-from turnd.store.facts import Fact
 from turnd.store.marks import Marks
+from turnd.store.meta import MetaKey
 from turnd.store.operations import Action, Operation, Operations
 from turnd.store.space import Space
 
@@ -176,7 +176,7 @@ def test_forgetting_may_stop_after_any_step_and_be_taken_up_again():
         steps = chain(forgetting.forget(space, [2, 3, 4, 7, 8]), forgetting.tidy(space))
         finished = len(list(islice(steps, stop))) < stop
         assert check(store).problems == []
-        assert bool(store.fact(Fact.TIDYING_OWED)) is not finished
+        assert bool(store.meta(MetaKey.TIDYING_OWED)) is not finished
         forget(store)
         assert count(store, "blobs WHERE refs = 0") == 0
     assert stop > 5

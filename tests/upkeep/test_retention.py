@@ -9,19 +9,19 @@ from tests.support.ledger import History
 from tests.support.upkeep import MB, disk_use, noise
 from tests.support.waiting import until
 from turnd.config import Retention
-from turnd.daemon.maintenance import maintaining
 from turnd.daemon.recorder import Recorder
 from turnd.daemon.registry import Registry
-from turnd.daemon.upkeep import collect_stores, collect_vanished
+from turnd.daemon.retention import maintaining
+from turnd.daemon.retention_schedule import collect_stores, collect_vanished
 from turnd.model import TURNCTL, Credit, Evidence, Outcome, Skip
 from turnd.store.check import check
 from turnd.store.clock import DAY, Clock
-from turnd.store.facts import Fact
 from turnd.store.marks import Marks
+from turnd.store.meta import MetaKey
 from turnd.store.operations import Action, Operation, Operations
 from turnd.store.retention import history_bytes
 from turnd.store.store import Store
-from turnd.workspace.discover import Workspace
+from turnd.workspace import Workspace
 
 
 class Shelf(History):
@@ -52,7 +52,7 @@ class Shelf(History):
 
     @property
     def warning(self):
-        return self.store.fact(Fact.RETENTION_WARNING, "")
+        return self.store.meta(MetaKey.RETENTION_WARNING, "")
 
 
 @pytest.fixture

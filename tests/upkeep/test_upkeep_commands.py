@@ -11,10 +11,10 @@ from tests.support.waiting import until
 from turnctl.review.comments import COMMENTS_FILE, Comments, Place
 from turnd.config import load_config
 from turnd.errors import BadInput, TurndError
-from turnd.store.facts import Fact
+from turnd.locations import DATABASE
+from turnd.store.meta import MetaKey
 from turnd.store.retention import history_bytes
 from turnd.store.salvage import DRAFT
-from turnd.store.store import DATABASE
 
 
 def numbers(project):
@@ -202,7 +202,7 @@ def test_a_watched_folder_is_taken_up_once_it_is_back_and_can_be_unwatched_while
     project.root.rename(away)
     assert home.run("turnctl", "watch", "--off", "-C", project.root).status == 0
     with project.store() as store:
-        assert not store.fact(Fact.WATCHED)
+        assert not store.meta(MetaKey.WATCHED)
     assert not troubled()
 
 

@@ -1,13 +1,13 @@
 """Owners and uncommitted work, with real git and the real daemon."""
 
 from tests.support.weaving import text
+from turnd.git.process import Git
 from turnd.history.blame import blame
 from turnd.history.diff import SelectionDiff
 from turnd.history.parts import without
 from turnd.history.selection import resolve
 from turnd.history.uncommitted import uncommitted_files
-from turnd.workspace.discover import Workspace
-from turnd.workspace.git import Git
+from turnd.workspace import Workspace
 
 
 def git_of(project):

@@ -186,7 +186,5 @@ def test_a_password_reaches_neither_the_cast_nor_the_history(project):
 
 def test_starting_an_agent_imports_nothing_heavy(project):
     heavy = "{'pydantic', 'pyte', 'psutil', 'rich', 'watchdog', 'zstandard'}"
-    source = (
-        f"import sys, turnd.cli, turnd.commands.run, turnd.terminal.relay; print({heavy} & set(sys.modules))"
-    )
+    source = f"import sys, turnd.cli, turnd.cli.run, turnd.terminal.relay; print({heavy} & set(sys.modules))"
     assert project.run(sys.executable, "-c", source, check=True).stdout == "set()\n"

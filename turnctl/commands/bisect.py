@@ -18,15 +18,15 @@ from turnctl.render.shapes import Shape, change_shape
 from turnctl.render.styles import Painter, Style
 from turnctl.render.turns import turn_heading, turn_line
 from turnctl.render.view import View
+from turnd.bisect.copy import ScratchCopy
+from turnd.bisect.extras import LARGEST_EXTRA
+from turnd.bisect.pythons import copied_installs
+from turnd.bisect.search import Conclusion, Point, Result, Verdict, points_to_try, search
 from turnd.errors import BadUsage, TurndError
 from turnd.history.diff import SelectionDiff
 from turnd.history.selection import Selection, Selector, resolve
 from turnd.model import Change
 from turnd.paths import folders_above, is_under
-from turnd.scratch.copy import ScratchCopy
-from turnd.scratch.extras import LARGEST_EXTRA
-from turnd.scratch.pythons import copied_installs
-from turnd.scratch.search import Conclusion, Point, Result, Verdict, points_to_try, search
 from turnd.store.store import Store
 from turnd.text import byte_size, counted, listed, printable
 

@@ -3,10 +3,10 @@
 import click
 
 from turnctl.invocation import Invocation, command, dry_run_option, refuse_empty
+from turnd.bisect.export import check_destination, export_tree
 from turnd.errors import TurndError
 from turnd.history.timeline import overlapping_turns
 from turnd.model import Skip
-from turnd.scratch.export import check_destination, export_tree
 from turnd.text import counted, printable
 
 

@@ -3,7 +3,7 @@
 import click
 
 from turnctl.invocation import Invocation, command, dry_run_option, json_option
-from turnd.agents.hooks.lasting import AGENTS, HookState, LastingHooks, hook_statuses
+from turnd.agents.hooks.install import AGENTS, HookState, LastingHooks, hook_statuses
 from turnd.text import printable
 
 _agent_argument = click.argument("agent", type=click.Choice(AGENTS))

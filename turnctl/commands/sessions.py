@@ -20,7 +20,7 @@ from turnd.history.dates import parse_range
 from turnd.history.report import Route, SessionSummary, summarise_sessions
 from turnd.store.store import Store
 from turnd.text import headline, printable
-from turnd.workspace.discover import find_workspace
+from turnd.workspace import find_workspace
 
 _Row = tuple[Path, SessionSummary]
 

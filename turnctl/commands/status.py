@@ -17,7 +17,7 @@ from turnd.history.live import live_sessions
 from turnd.history.selection import HOW_TO_BEGIN
 from turnd.locations import Locations
 from turnd.model import Session, Skip, State, Turn
-from turnd.store.facts import Fact
+from turnd.store.meta import MetaKey
 from turnd.store.store import Store
 from turnd.text import byte_size, counted, printable
 
@@ -93,7 +93,8 @@ def _short(store: Store, paint: Painter) -> list[str]:
 
 def _skipped(store: Store) -> dict[str, str]:
     skipped = {
-        f"{folder}/": str(Skip.UNREADABLE) for folder in json.loads(store.fact(Fact.UNREADABLE_FOLDERS, "[]"))
+        f"{folder}/": str(Skip.UNREADABLE)
+        for folder in json.loads(store.meta(MetaKey.UNREADABLE_FOLDERS, "[]"))
     }
     for path, version in store.files.skipped().items():
         skipped[path] = f"{version.reason}" + (f": {byte_size(version.size)}" if version.size else "")
@@ -101,12 +102,12 @@ def _skipped(store: Store) -> dict[str, str]:
 
 
 def _warnings(store: Store, daemon: _Daemon) -> list[str]:
-    warnings = [daemon.trouble, store.fact(Fact.RETENTION_WARNING)]
-    if trouble := store.fact(Fact.WATCH_TROUBLE):
+    warnings = [daemon.trouble, store.meta(MetaKey.RETENTION_WARNING)]
+    if trouble := store.meta(MetaKey.WATCH_TROUBLE):
         warnings.append(
             f"File events are missing ({trouble}), so turnd sweeps instead. See `turnctl doctor`."
         )
-    if daemon.pid is None and not daemon.trouble and store.fact(Fact.WATCHED):
+    if daemon.pid is None and not daemon.trouble and store.meta(MetaKey.WATCHED):
         warnings.append("This workspace is watched, but no daemon runs. Run `turnctl watch` to start one.")
     return [warning for warning in warnings if warning]
 
@@ -121,7 +122,7 @@ def _shape(root: Path | None, store: Store, daemon: _Daemon) -> dict[str, Any]:
         "daemon": {"pid": daemon.pid} if daemon.pid else None,
         "sessions": [_session_shape(store, session) for session in live_sessions(store)],
         "workspace": root and str(root),
-        "watched": bool(store.fact(Fact.WATCHED)),
+        "watched": bool(store.meta(MetaKey.WATCHED)),
         "latest_turn": latest and latest.number,
         "flagged_turns": [{"number": t.number, "warnings": t.warnings} for t in _flagged_turns(store)],
         "skipped": [{"path": path, "reason": reason} for path, reason in _skipped(store).items()],
@@ -152,7 +153,7 @@ def _long(
         return paint(f"{heading:<11}", Style.DIM) + text
 
     authors = Authors(store, paint)
-    files = counted(store.files.count(), "file") + (", watched" if store.fact(Fact.WATCHED) else "")
+    files = counted(store.files.count(), "file") + (", watched" if store.meta(MetaKey.WATCHED) else "")
     place = f"{printable(str(root))} ({files if store.folder else 'nothing recorded yet'})"
     yield row("Workspace", place if root else "none")
     yield row(

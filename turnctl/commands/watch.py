@@ -5,7 +5,7 @@ import click
 from turnctl.invocation import Invocation, command, dry_run_option
 from turnd.store.store import Store
 from turnd.text import counted, printable
-from turnd.workspace.discover import Workspace
+from turnd.workspace import Workspace
 
 
 @command()

@@ -52,7 +52,7 @@ def file_facts(file: FileDiff) -> list[str]:
 
 def file_summary(file: FileDiff, paint: Painter) -> str:
     counts = [line_counts(*file.counts, paint)] if file.counts else []
-    return "  ".join([*counts, *(paint(fact, Style.DIM) for fact in file_facts(file))])
+    return "  ".join([*counts, *(paint(meta, Style.DIM) for meta in file_facts(file))])
 
 
 def stat_lines(files: Sequence[FileDiff], paint: Painter) -> Iterator[str]:

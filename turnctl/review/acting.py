@@ -20,11 +20,11 @@ from turnctl.review.pages import painted_error
 from turnctl.review.reader import explained
 from turnctl.review.viewer import Refusal
 from turnd.errors import Conflict, TurndError
+from turnd.git.process import GitFailed
 from turnd.history.selection import Selection, resolve, with_both_halves
 from turnd.history.work import described
 from turnd.model import MANUAL_AGENT
 from turnd.text import counted, headline, listed, printable
-from turnd.workspace.git import GitFailed
 
 if TYPE_CHECKING:
     from turnctl.review.app import ReviewApp

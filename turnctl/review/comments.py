@@ -9,10 +9,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from turnd.atomic_write import write_whole
 from turnd.errors import TurndError
 from turnd.history.hunks import DiffLine
 from turnd.text import printable
-from turnd.whole_file import write_whole
 
 COMMENTS_FILE = "comments.json"
 

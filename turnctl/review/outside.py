@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from turnd.errors import BadInput
+from turnd.git.process import Git
 from turnd.text import headline
-from turnd.workspace.git import Git
 
 # How an editor is told the line. The rest take `+LINE FILE`, as vi does.
 _GO_TO = ("--goto", "{file}:{line}")

@@ -10,7 +10,7 @@ from turnctl.review.pages import Pages
 from turnd.errors import TurndError
 from turnd.history.diff import FileDiff
 from turnd.history.lineage import onward, text_lines
-from turnd.history.lines import matching_pairs
+from turnd.textdiff.lines import matching_pairs
 
 
 class Now(NamedTuple):

@@ -18,9 +18,10 @@ from turnctl.invocation import Invocation
 from turnctl.review.comments import COMMENTS_FILE
 from turnd.errors import TurndError
 from turnd.history.live import live_sessions
+from turnd.locations import DATABASE
 from turnd.store.faults import explain
-from turnd.store.store import DATABASE, Store
-from turnd.workspace.discover import git_dir_of
+from turnd.store.store import Store
+from turnd.workspace import git_dir_of
 
 _Result = TypeVar("_Result")
 _GIT_FILES = ("index", "HEAD", "logs/HEAD")

@@ -18,8 +18,8 @@ from turnctl.review.content import FileMarks, Mark, Marks, Node, Page, Section, 
 from turnctl.review.look import Look
 from turnctl.review.pane import Pane
 from turnd.history.hunks import Sign
-from turnd.history.lines import matching_pairs
 from turnd.text import printable
+from turnd.textdiff.lines import matching_pairs
 
 
 class Kind(Enum):

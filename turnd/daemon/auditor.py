@@ -9,8 +9,8 @@ from contextlib import closing
 
 from turnd.daemon.recorder import Recorder
 from turnd.errors import TurndError
+from turnd.git.process import Git
 from turnd.store.store import Store
-from turnd.workspace.git import Git
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from turnd.agents.events import FileEdit, ToolCall, ToolEnded, ToolKind
-from turnd.attribution.timeline import Doing, Span
-from turnd.attribution.tool_edits import EditCall
 from turnd.daemon.capturer import Capturer
 from turnd.model import Approval, Credit, Evidence
+from turnd.recording.timeline import Activity, Span
+from turnd.recording.tool_edits import EditCall
 
 # A tool's last hook comes this long after its work, at most: the agent has to start the hook client.
 _HOOK_LAG = 0.5
@@ -30,7 +30,7 @@ class _Call:
 class Calls:
     def __init__(self, capturer: Capturer, root: Path) -> None:
         self._capturer = capturer
-        self._scribe = capturer.scribe
+        self._change_writer = capturer.change_writer
         self._root = root
         self._running: dict[str, _Call] = {}
         self._background: dict[str, Span] = {}  # By the key of the call that started each.
@@ -55,7 +55,7 @@ class Calls:
             self._end(next(iter(self._running)))
         call = self._begin(tool, author, turn, Approval.AUTO, self._capturer.moment)
         if call.edit is None:
-            call.span = self._span(call, Doing.SHELL, call.started)
+            call.span = self._span(call, Activity.SHELL, call.started)
 
     def move_on(self, author: str) -> None:
         """`author` does something else, so its commands either run in parallel or were refused unheard.
@@ -63,7 +63,7 @@ class Calls:
         Until one reports back, it is only a candidate for what has changed in its time.
         """
         spans = [call.span for call in self._running.values() if call.span and call.credit.author == author]
-        self._reclassify(spans, Doing.PERHAPS)
+        self._reclassify(spans, Activity.POSSIBLE)
 
     def ask(self, key: str | None) -> None:
         """A dialog holds a call up: the one named, or else the newest."""
@@ -76,7 +76,7 @@ class Calls:
         if call.edit:
             call.edit.asked, call.edit.credit = True, call.credit
         elif call.span:  # It has not run yet, so what changed since its first hook is not its work.
-            self._scribe.timeline.close(call.span, call.started)
+            self._change_writer.timeline.close(call.span, call.started)
             self._capturer.reconsider(call.started)
             call.span = None
 
@@ -91,7 +91,7 @@ class Calls:
         if not approved:
             self._end(key)
         elif call.edit is None:
-            call.span = self._span(call, Doing.SHELL, when)
+            call.span = self._span(call, Activity.SHELL, when)
             self._capturer.reconsider(when)
 
     def finish(self, event: ToolEnded, author: str, turn: int | None) -> None:
@@ -104,11 +104,13 @@ class Calls:
         elif call.edit is None and call.asked_at is not None:
             # Nothing told when it was allowed. Unless its duration is known, it may have run all along.
             if event.seconds is None:
-                self._scribe.timeline.close(self._span(call, Doing.PERHAPS, call.asked_at), ran_from)
-            call.span = self._span(call, Doing.SHELL, max(ran_from, call.asked_at))
+                self._change_writer.timeline.close(
+                    self._span(call, Activity.POSSIBLE, call.asked_at), ran_from
+                )
+            call.span = self._span(call, Activity.SHELL, max(ran_from, call.asked_at))
             self._capturer.reconsider(call.asked_at)
         elif call.span:
-            self._reclassify([call.span], Doing.SHELL)
+            self._reclassify([call.span], Activity.SHELL)
         if call.edit:
             call.edit.edits |= self._edits(tool)
             call.edit.succeeded = not event.failed
@@ -116,11 +118,11 @@ class Calls:
         self._end(tool.key)
         if tool.background and not event.failed:
             self.end_background(tool.key)
-            self._background[tool.key] = self._span(call, Doing.PERHAPS, self._capturer.moment)
+            self._background[tool.key] = self._span(call, Activity.POSSIBLE, self._capturer.moment)
 
     def end_background(self, key: str) -> None:
         if span := self._background.pop(key, None):
-            self._scribe.timeline.close(span, min(span.end, self._capturer.moment))
+            self._change_writer.timeline.close(span, min(span.end, self._capturer.moment))
 
     def end_all(self, author: str | None = None) -> None:
         """Closes the calls that never reported back: one author's, or at the session's end everyone's."""
@@ -130,35 +132,37 @@ class Calls:
         for key, span in list(self._background.items()):
             if author is None or span.end < now:
                 self.end_background(key)
-            elif span.author == author and span.doing is Doing.PERHAPS:
+            elif span.author == author and span.activity is Activity.POSSIBLE:
                 self.end_background(key)
-                rest = replace(span, doing=Doing.LINGERING, start=now, end=now + _LINGER_SECONDS)
-                self._background[key] = self._scribe.timeline.open(rest)
+                rest = replace(span, activity=Activity.LINGERING, start=now, end=now + _LINGER_SECONDS)
+                self._background[key] = self._change_writer.timeline.open(rest)
 
     def _begin(self, tool: ToolCall, author: str, turn: int | None, approval: Approval, now: float) -> _Call:
         call = _Call(Credit(author, Evidence.TOOL, turn, approval=approval, tool=tool.name), now)
         if tool.kind is ToolKind.EDIT:
             call.edit = EditCall(call.credit, self._edits(tool), now)
-            self._scribe.edit_calls.append(call.edit)
+            self._change_writer.edit_calls.append(call.edit)
         self._running[tool.key] = call
         return call
 
     def _end(self, key: str) -> None:
         if call := self._running.pop(key, None):
-            self._scribe.timeline.close(call.span, self._capturer.moment)
+            self._change_writer.timeline.close(call.span, self._capturer.moment)
             if call.edit:
-                self._capturer.stretch_turns(self._scribe.finish(call.edit))
+                self._capturer.stretch_turns(self._change_writer.finish(call.edit))
 
-    def _reclassify(self, spans: list[Span], doing: Doing) -> None:
-        if altered := [span for span in spans if span.doing is not doing]:
+    def _reclassify(self, spans: list[Span], activity: Activity) -> None:
+        if altered := [span for span in spans if span.activity is not activity]:
             for span in altered:
-                span.doing = doing
+                span.activity = activity
             self._capturer.reconsider(min(span.start for span in altered))
 
-    def _span(self, call: _Call, doing: Doing, start: float) -> Span:
+    def _span(self, call: _Call, activity: Activity, start: float) -> Span:
         author, _, turn, _, approval, tool, *_ = call.credit
         assert author
-        return self._scribe.timeline.open(Span(doing, author, turn, start, approval=approval, tool=tool))
+        return self._change_writer.timeline.open(
+            Span(activity, author, turn, start, approval=approval, tool=tool)
+        )
 
     def _edits(self, tool: ToolCall) -> dict[str, list[FileEdit]]:
         """The tool's edits inside the workspace, by the path that a write through any symlink reaches."""

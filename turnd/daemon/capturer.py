@@ -4,13 +4,13 @@ import math
 import time
 from collections.abc import Callable, Iterable, Mapping
 
-from turnd.attribution.checkouts import Checkouts
-from turnd.attribution.scribe import Scribe
 from turnd.daemon.bursts import Bursts
 from turnd.daemon.pacing import Unsettled
 from turnd.model import Change, Credit
+from turnd.recording.change_writer import ChangeWriter
+from turnd.recording.checkouts import Checkouts
+from turnd.recording.observer import Observer
 from turnd.store.store import Store
-from turnd.workspace.observer import Observer
 
 WHILE_DOWN = "while turnd was not running"
 LATE = "noticed late"
@@ -22,7 +22,7 @@ class Capturer:
     def __init__(self, store: Store, observer: Observer) -> None:
         self._store = store
         self.observer = observer
-        self.scribe = Scribe(store)
+        self.change_writer = ChangeWriter(store)
         self.checkouts = Checkouts(store, at_baseline=observer.has_looked)
         self.bursts = Bursts(store)
         self.unsettled = Unsettled()
@@ -66,7 +66,7 @@ class Capturer:
             self.observer.watcher.hint(path)
 
     def reconsider(self, since: float) -> None:
-        self.stretch_turns(self.scribe.reconsider(since))
+        self.stretch_turns(self.change_writer.reconsider(since))
 
     def stretch_turns(self, changes: Iterable[Change]) -> None:
         """Makes each turn's positions span its changes, some of which may have come to it early or late."""
@@ -86,20 +86,20 @@ class Capturer:
     def _record(
         self, hints: Mapping[str, float], sweep: bool, afresh: bool, note: str | None
     ) -> list[Change]:
-        sightings, fingerprints = self.observer.look(hints, sweep, afresh)
+        observed_files, fingerprints = self.observer.look(hints, sweep, afresh)
         # File times are coarse, and the clock may jump. Only a late sweep reaches back past the last capture.
         earliest = -math.inf if note == LATE else math.nextafter(self.moment, math.inf)
         now = time.monotonic()
-        sightings = [seen._replace(when=min(max(seen.when, earliest), now)) for seen in sightings]
-        gathering = bool(sightings) and self.gathers_bursts()
+        observed_files = [seen._replace(when=min(max(seen.when, earliest), now)) for seen in observed_files]
+        gathering = bool(observed_files) and self.gathers_bursts()
 
         def amend(credit: Credit, when: float) -> Credit:
             if note and not credit.note and (note != LATE or when < self.moment):
                 credit = credit._replace(note=note)
             return self.bursts.gather(credit) if gathering else credit
 
-        changes = self.scribe.write(
-            sightings, self.checkouts.new_moves(self.observer.rules.repositories), amend
+        changes = self.change_writer.write(
+            observed_files, self.checkouts.new_moves(self.observer.rules.repositories), amend
         )
         self._store.files.set_fingerprints(fingerprints)
         self.stretch_turns(changes)

@@ -21,7 +21,7 @@ from turnd.daemon.registry import Registry
 from turnd.errors import BadUsage
 from turnd.locations import Locations
 from turnd.settings_file import first_problem
-from turnd.workspace.discover import Workspace, refuse_if_too_wide
+from turnd.workspace import Workspace, refuse_if_too_wide
 
 
 class Request(BaseModel):

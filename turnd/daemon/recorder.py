@@ -15,18 +15,18 @@ from typing import NamedTuple
 
 from turnd.config import MB, Config, load_config
 from turnd.daemon.capturer import WHILE_DOWN, Capturer
-from turnd.daemon.roster import Roster
+from turnd.daemon.sessions import LiveSessions
 from turnd.errors import BadInput, StoreFault, TurndError
 from turnd.locations import Locations
-from turnd.store.facts import Fact
+from turnd.recording.baseline import Progress
+from turnd.recording.observer import Observer
+from turnd.recording.reading import fingerprint_at
 from turnd.store.faults import explain
 from turnd.store.label import continue_numbers
+from turnd.store.meta import MetaKey
 from turnd.store.space import keep_reserve
 from turnd.store.store import Store
-from turnd.workspace.baseline import Progress
-from turnd.workspace.discover import Workspace
-from turnd.workspace.observer import Observer
-from turnd.workspace.reading import fingerprint_at
+from turnd.workspace import Workspace
 from turnd.writing.recovery import recover
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 class Recording(NamedTuple):
     store: Store
     capturer: Capturer
-    roster: Roster
+    sessions: LiveSessions
 
 
 class Recorder:
@@ -87,7 +87,7 @@ class Recorder:
             config = load_config(self.locations, self.workspace.root)
             old, self.config, self._config_stamp = self.config, config, stamp
             if self.recording:
-                self.recording.roster.configure(config)
+                self.recording.sessions.configure(config)
                 if (config.files, config.limits) != (old.files, old.limits):
                     self.close()
 
@@ -123,14 +123,14 @@ class Recorder:
                 raise
         store, observer = self._load(folder) if Store.exists(folder) else self._begin(folder, progress)
         try:
-            self.watched = bool(store.fact(Fact.WATCHED))
+            self.watched = bool(store.meta(MetaKey.WATCHED))
             capturer = Capturer(store, observer)
         except BaseException:
             observer.close()
             store.close()
             raise
-        self.recording = recording = Recording(store, capturer, Roster(store, capturer, self.config))
-        capturer.gathers_bursts = lambda: self.watched and not recording.roster
+        self.recording = recording = Recording(store, capturer, LiveSessions(store, capturer, self.config))
+        capturer.gathers_bursts = lambda: self.watched and not recording.sessions
         capturer.on_changes = self._tell_listeners
         with self._all_or_nothing(store):
             self._catch_up(recording)
@@ -164,19 +164,19 @@ class Recorder:
         return store, observer
 
     def _catch_up(self, recording: Recording) -> None:
-        store, capturer, roster = recording
-        store.set_fact(Fact.GIT_DIR, bytes(self.workspace.git_dir) if self.workspace.git_dir else None)
+        store, capturer, sessions = recording
+        store.set_meta(MetaKey.GIT_DIR, bytes(self.workspace.git_dir) if self.workspace.git_dir else None)
         store.ledger.line_limit = int(self.config.limits.lines_mb * MB)
-        store.set_fact(Fact.LINE_LIMIT, store.ledger.line_limit)
-        roster.restore()
-        departed = roster.departed(self.listeners.__contains__)
+        store.set_meta(MetaKey.LINE_LIMIT, store.ledger.line_limit)
+        sessions.restore()
+        departed = sessions.departed(self.listeners.__contains__)
         for member in departed:
-            member.session.doubt()
+            member.session.mark_uncertain()
         capturer.capture(note=None if capturer.observer.has_looked else WHILE_DOWN)
-        for member in roster:
+        for member in sessions:
             member.session.caught_up()
         for member in departed:
-            roster.dismiss(member)
+            sessions.dismiss(member)
 
     def _tell_listeners(self) -> None:
         for listener in list(self.listeners.values()):

@@ -9,14 +9,14 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from turnd.daemon.chores import Chores
 from turnd.daemon.recorder import Recorder
+from turnd.daemon.scheduler import Scheduler
 from turnd.errors import TurndError
 from turnd.locations import Locations
-from turnd.store.facts import Fact
 from turnd.store.label import workspace_in
+from turnd.store.meta import MetaKey
 from turnd.store.store import Store
-from turnd.workspace.discover import Workspace
+from turnd.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class _Entry:
     recorder: Recorder
-    chores: Chores
+    scheduler: Scheduler
     users: int = 0
 
 
@@ -49,9 +49,9 @@ class Registry:
             entry = self._entries.get(workspace.root)
             if entry is None:
                 recorder = Recorder(workspace, self._locations, self._environment)
-                entry = _Entry(recorder, Chores(recorder, lambda: self._release(workspace.root)))
+                entry = _Entry(recorder, Scheduler(recorder, lambda: self._release(workspace.root)))
                 self._entries[workspace.root] = entry
-                entry.chores.start()
+                entry.scheduler.start()
             entry.users += 1
         try:
             entry.recorder.last_request = time.monotonic()
@@ -66,7 +66,7 @@ class Registry:
         for folder in self._locations.stores.glob("*"):
             try:
                 with closing(Store.open_for_reading(folder)) as store:
-                    if store.fact(Fact.WATCHED):
+                    if store.meta(MetaKey.WATCHED):
                         with self.using(workspace_in(store)) as recorder:
                             recorder.watched = True
             except (TurndError, sqlite3.DatabaseError, OSError) as error:
@@ -76,7 +76,7 @@ class Registry:
         with self._lock:
             entries, self._entries = list(self._entries.values()), {}
         for entry in entries:
-            entry.chores.stop()
+            entry.scheduler.stop()
             entry.recorder.lock.acquire()  # For good: nothing may open it again while the process ends.
             entry.recorder.close()
 

@@ -7,11 +7,11 @@ import math
 import time
 from typing import Any
 
-from turnd.attribution.timeline import Doing, Span
 from turnd.config import Config
 from turnd.daemon.calls import Calls
 from turnd.daemon.capturer import Capturer
 from turnd.model import Approval, Dialog, NameSource, Outcome, Session, State, Turn, TurnKind
+from turnd.recording.timeline import Activity, Span
 from turnd.store.store import Store
 from turnd.text import headline
 
@@ -84,20 +84,20 @@ class LiveSession:
             state = State.WORKING if self.open_number else State.IDLE
         self.update(state=state)
 
-    def carry_on(self, turn: Turn) -> None:
+    def adopt_open_turn(self, turn: Turn) -> None:
         """Takes up a turn that was open when the last daemon ended."""
         self.open_number = turn.number
         blind = self.row.hooked and turn.kind is not TurnKind.MANUAL
-        self._span = self._new_span(Doing.PERHAPS if blind else Doing.WORKING, -math.inf)
+        self._span = self._new_span(Activity.POSSIBLE if blind else Activity.WORKING, -math.inf)
 
-    def doubt(self) -> None:
+    def mark_uncertain(self) -> None:
         """Its process has ended at a time that nobody saw."""
         if self._span:
-            self._span.doing = Doing.PERHAPS
+            self._span.activity = Activity.POSSIBLE
 
     def caught_up(self) -> None:
         """Hooks can be heard again."""
-        if self._span and self._span.doing is Doing.PERHAPS:
+        if self._span and self._span.activity is Activity.POSSIBLE:
             self.pause()
 
     def begin(self, prompt: str | None, kind: TurnKind, started: float | None = None) -> int:
@@ -123,7 +123,7 @@ class LiveSession:
         if turn is None or self._span or (self.row.hooked and turn.kind is not TurnKind.MANUAL):
             return
         start = self.capturer.moment if since is None else min(monotonic_of(since), self.capturer.moment)
-        self._span = self._new_span(Doing.WORKING, start)
+        self._span = self._new_span(Activity.WORKING, start)
         self._span.question = question
         # Only an agent with a profile would have been seen asking.
         if turn.kind is TurnKind.DETECTED and self.row.profiled and not self.row.notice:
@@ -133,7 +133,7 @@ class LiveSession:
 
     def pause(self, until: float = math.inf) -> None:
         """From now, or the monotonic time `until`, changes are not this session's for their time alone."""
-        self.capturer.scribe.timeline.close(self._span, min(until, self.capturer.moment))
+        self.capturer.change_writer.timeline.close(self._span, min(until, self.capturer.moment))
         if self._span and until < self.capturer.moment:
             self.capturer.reconsider(until)
         self._span = None
@@ -141,13 +141,13 @@ class LiveSession:
     def suspend(self, since: float) -> None:
         """The agent's process is stopped from the monotonic time `since`. Its turn stays open."""
         if self._suspension is None:
-            span = Span(Doing.SUSPENDED, self.row.author, None, since)
-            self._suspension = self.capturer.scribe.timeline.open(span)
+            span = Span(Activity.SUSPENDED, self.row.author, None, since)
+            self._suspension = self.capturer.change_writer.timeline.open(span)
             self.capturer.reconsider(since)
 
     def wake(self, since: float) -> None:
         if self._suspension:
-            self.capturer.scribe.timeline.close(self._suspension, since)
+            self.capturer.change_writer.timeline.close(self._suspension, since)
             self._suspension = None
             self.capturer.reconsider(since)
 
@@ -212,8 +212,8 @@ class LiveSession:
         self.wake(self.capturer.moment)
         self.update(ended=time.time(), state=State.IDLE)
 
-    def _new_span(self, doing: Doing, start: float) -> Span:
+    def _new_span(self, activity: Activity, start: float) -> Span:
         turn = self.turn
         manual = turn is not None and turn.kind is TurnKind.MANUAL
-        span = Span(doing, self.row.author, self.open_number, start, manual=manual)
-        return self.capturer.scribe.timeline.open(span)
+        span = Span(activity, self.row.author, self.open_number, start, manual=manual)
+        return self.capturer.change_writer.timeline.open(span)

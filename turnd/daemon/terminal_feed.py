@@ -8,8 +8,8 @@ import math
 import time
 
 from turnd.daemon.session import LiveSession, monotonic_of
-from turnd.detect.events import Happening, TerminalEvent
 from turnd.model import Outcome, Turn, TurnKind
+from turnd.turns.events import EventKind, TerminalEvent
 
 _CLOCK_SLACK = 0.3
 # An end is decided within this time. One that is older was held up, as by a daemon that was down.
@@ -26,17 +26,17 @@ class TerminalFeed:
 
     def apply(self, event: TerminalEvent) -> None:
         session = self._session
-        if event.kind in (Happening.SUSPENDED, Happening.CONTINUED):
+        if event.kind in (EventKind.SUSPENDED, EventKind.CONTINUED):
             self._job_control(event)
             return
-        if event.kind is Happening.NOTICE:
+        if event.kind is EventKind.NOTICE:
             session.update(notice=event.text)
-        elif event.kind is Happening.SUBMITTED:
+        elif event.kind is EventKind.SUBMITTED:
             self.submitted = time.monotonic()
             session.capturer.capture_boundary()
-        elif event.kind is Happening.DIALOG_OPENED:
+        elif event.kind is EventKind.DIALOG_OPENED:
             self._dialog_opened(event)
-        elif event.kind is Happening.DIALOG_ANSWERED:
+        elif event.kind is EventKind.DIALOG_ANSWERED:
             self._dialog_answered(event)
         elif session.detecting:
             self._boundary(event)
@@ -45,7 +45,7 @@ class TerminalFeed:
     def _job_control(self, event: TerminalEvent) -> None:
         session, moment = self._session, monotonic_of(event.time)
         # The timeline goes first: the capture may find writes from either side of the moment.
-        if event.kind is Happening.SUSPENDED:
+        if event.kind is EventKind.SUSPENDED:
             session.suspend(moment + _WRITE_SLACK)
         else:
             session.wake(moment)
@@ -54,14 +54,14 @@ class TerminalFeed:
     def _boundary(self, event: TerminalEvent) -> None:
         session = self._session
         match event.kind:
-            case Happening.STARTED:
+            case EventKind.STARTED:
                 self._started(event)
-            case Happening.ENDED:
+            case EventKind.ENDED:
                 self._ended(event)
-            case Happening.RESUMED if not session.awaits_subagents:
+            case EventKind.RESUMED if not session.awaits_subagents:
                 session.capturer.capture()
                 session.resume(event.time)
-            case Happening.STEERED if not session.row.hooked:
+            case EventKind.STEERED if not session.row.hooked:
                 session.set_prompt(event.text, joins=True)
 
     def _started(self, event: TerminalEvent) -> None:

@@ -6,11 +6,11 @@ of whole edits, which settles which of several equal lines it holds.
 
 from collections.abc import Iterator, Sequence
 
-from turnd.history.lines import matching_pairs, unique_anchors
 from turnd.history.parts import FileState, state_at
 from turnd.history.strands import BASELINE, Line
 from turnd.history.weave import Weave
 from turnd.model import Version
+from turnd.textdiff.lines import matching_pairs, unique_anchors
 
 _MAX_CELLS = 40_000  # For one stretch without a unique line; a longer one is matched by text alone.
 _STRANGER, _MISSING, _BROKEN_EDIT = 8, 3, 2  # What each costs an explanation.

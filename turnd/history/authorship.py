@@ -13,14 +13,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from turnd.errors import TurndError
+from turnd.git.process import Git
 from turnd.history.alignment import locate
 from turnd.history.lineage import weave_of
-from turnd.history.lines import diff_lines, is_text, split_lines
 from turnd.history.weave import Weave
 from turnd.model import OUTSIDE, Change, Kind, Session, Version, session_of
 from turnd.store.blobs import digest_of
 from turnd.store.store import Store
-from turnd.workspace.git import Git
+from turnd.textdiff.lines import diff_lines, is_text, split_lines
 
 NOTES_REF = "refs/notes/ai"
 _SCHEMA = "authorship/3.0.0"

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from turnd.errors import TurndError
 from turnd.history.lineage import weave_of
-from turnd.history.lines import matching_pairs
 from turnd.history.strands import Line
 from turnd.history.weave import Weave
 from turnd.model import Change, Skip
 from turnd.store.store import Store
+from turnd.textdiff.lines import matching_pairs
 
 # What formatters add, drop and exchange, besides white space.
 _LAYOUT = b" \t\r\n\f\v"

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
+from turnd.git.process import Git
 from turnd.history.alignment import locate
 from turnd.history.lineage import text_lines
-from turnd.history.lines import is_text, split_lines
 from turnd.history.parts import FileState, state_at
 from turnd.history.revival import is_visit
 from turnd.history.strands import BASELINE
@@ -20,8 +20,8 @@ from turnd.history.weave import Weave
 from turnd.model import ABSENT, Change, Kind, Version
 from turnd.store.blobs import digest_of
 from turnd.store.store import Store
-from turnd.workspace.discover import Workspace, has_repository
-from turnd.workspace.git import Git
+from turnd.textdiff.lines import is_text, split_lines
+from turnd.workspace import Workspace, has_repository
 
 _MAX_PATHSPECS = 200  # With more, listing everything is quicker.
 _VERSIONS_TO_CLEAN = 12  # Each costs a run of the user's filter.

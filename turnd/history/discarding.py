@@ -9,17 +9,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from turnd.errors import DamagedStore, TurndError
+from turnd.git.process import Git
 from turnd.history.committed import GitSide, Repositories
 from turnd.history.lineage import weave_of
 from turnd.history.plans import CROSSED, LeftOut, Plan, Write
 from turnd.history.uncommitted import uncommitted_part
 from turnd.model import ABSENT, Kind, Skip, Version
 from turnd.paths import folders_above_any, is_under
+from turnd.recording.reading import Reading, read_path
 from turnd.store.operations import Action
 from turnd.store.store import Store
 from turnd.text import headline
-from turnd.workspace.git import Git
-from turnd.workspace.reading import Reading, read_path
 
 
 def plan_discard(store: Store, git: Git, paths: Sequence[str], size_limit: int) -> Plan:

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from turnd.history.lines import matching_pairs
 from turnd.history.parts import FileState
 from turnd.history.strands import Line
 from turnd.model import Change
+from turnd.textdiff.lines import matching_pairs
 
 CONTEXT = 3
 

@@ -5,11 +5,11 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 
-from turnd.history.lines import is_text, split_lines
 from turnd.history.weave import Step, Weave
 from turnd.model import GIT, Change, Kind, LineEdit, Version
 from turnd.store.operations import Operations
 from turnd.store.store import Store
+from turnd.textdiff.lines import is_text, split_lines
 
 _END = 1 << 62
 

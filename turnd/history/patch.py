@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from turnd.history.diff import FileDiff
 from turnd.history.hunks import DiffLine, Hunk, Sign, cut_hunks
-from turnd.history.lines import split_lines
 from turnd.model import ABSENT, Kind, Version
+from turnd.textdiff.lines import split_lines
 
 _ESCAPES = {ord('"'): b'\\"', ord("\\"): b"\\\\", ord("\n"): b"\\n", ord("\t"): b"\\t"}
 _NO_NEWLINE = b"\n\\ No newline at end of file\n"

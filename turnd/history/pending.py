@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from turnd.git.process import Git
 from turnd.history.committed import GitSide
 from turnd.history.diff import FileDiff
 from turnd.history.lineage import weave_of, weave_through
@@ -21,7 +22,6 @@ from turnd.history.weave import Weave
 from turnd.model import ERASED, Change, session_of
 from turnd.store.marks import NOT_WHOLLY_KEPT, Lines, Marks
 from turnd.store.store import Store
-from turnd.workspace.git import Git
 
 _UNREVIEWED = f"author >= 's' AND author < 't' AND {NOT_WHOLLY_KEPT}"
 

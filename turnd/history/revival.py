@@ -8,16 +8,16 @@ was removed with it, or when turnd or the one who removed it puts it back.
 import string
 from collections.abc import Collection, Mapping, Sequence
 
-from turnd.history.lines import matching_pairs
 from turnd.history.strands import Line
 from turnd.model import GIT, TURNCTL, Change, session_of
 from turnd.store.operations import Action
+from turnd.textdiff.lines import matching_pairs
 
 _FILLER = (string.punctuation + string.whitespace).encode()
 _STOCK_WORDS = frozenset(b"break continue do done else end esac fi finally pass return then try".split())
 
 
-def says_something(text: bytes) -> bool:
+def is_distinctive(text: bytes) -> bool:
     core = text.strip(_FILLER)
     return bool(core) and core not in _STOCK_WORDS
 
@@ -33,7 +33,7 @@ def returns_whole(
         change.credit.author in (GIT, TURNCTL)
         or is_visit(change, following)
         or all(remover.credit.author == change.credit.author for remover in removers)
-        or any(says_something(line.text) for line in coming)
+        or any(is_distinctive(line.text) for line in coming)
     )
 
 
@@ -59,7 +59,7 @@ def returning_lines(
 
     def may_return(line: Line) -> bool:
         remover, text = line.events[-1], line.latest_text
-        distinctive = copies.get(text, 0) < 2 and says_something(text)
+        distinctive = copies.get(text, 0) < 2 and is_distinctive(text)
         return remover in undone or (distinctive and not _writes_again(change, changes[remover]))
 
     if removers is not None and changes.keys() >= set(removers):
@@ -84,7 +84,7 @@ def _removals(dead: Sequence[Line], added: Sequence[bytes]) -> dict[int, list[by
 
 
 def _is_put_back(removed: Sequence[bytes], added: Sequence[bytes], copies: Mapping[bytes, int]) -> bool:
-    old, new = ({text for text in side if says_something(text)} for side in (removed, added))
+    old, new = ({text for text in side if is_distinctive(text)} for side in (removed, added))
     if old and old == new:
         return True
     old, new = ({text for text in side if copies.get(text, 0) < 2} for side in (old, new))

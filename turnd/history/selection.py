@@ -13,8 +13,8 @@ from turnd.store.store import Store
 from turnd.text import headline
 
 if TYPE_CHECKING:
+    from turnd.git.process import Git
     from turnd.history.committed import GitSide
-    from turnd.workspace.git import Git
 
 LATEST, PENDING = "@", "pending"
 HOW_TO_BEGIN = "Start an agent with `turnd run -- claude`, or a turn of your own with `turnctl start`."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
+from turnd.git.process import Git
 from turnd.history.committed import GitSide
 from turnd.history.diff import Status, status_of
 from turnd.history.lineage import by_file, weave_of, weave_through
@@ -17,7 +18,6 @@ from turnd.history.weave import Weave
 from turnd.model import Change, Skip
 from turnd.paths import is_under
 from turnd.store.store import Store
-from turnd.workspace.git import Git
 
 
 @dataclass

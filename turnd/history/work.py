@@ -12,8 +12,8 @@ from turnd.history.weave import Weave
 from turnd.store.store import Store
 
 if TYPE_CHECKING:
+    from turnd.git.process import Git
     from turnd.history.committed import GitSide
-    from turnd.workspace.git import Git
 
 
 class Piece(NamedTuple):

@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from turnd.atomic_write import write_whole
 from turnd.errors import TurndError
 from turnd.locations import Locations
 from turnd.service.environment import location_variables
-from turnd.whole_file import write_whole
 
 ON_DEMAND = "turnd works without it: any command that needs the daemon starts it."
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from turnd.errors import DamagedStore, StoreFault
-from turnd.history.lines import split_lines
 from turnd.model import Change, LineEdit, Version
 from turnd.store.faults import explain
 from turnd.store.store import Store
 from turnd.text import counted
+from turnd.textdiff.lines import split_lines
 
 Progress = Callable[[int, int], None]
 

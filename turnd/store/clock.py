@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from turnd.whole_file import write_whole
+from turnd.atomic_write import write_whole
 
 DAY = 86_400
 CLOCK = "clock.json"

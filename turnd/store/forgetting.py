@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from turnd.model import Change, Credit, Evidence, NameSource, Skip, Turn, Version, not_captured
-from turnd.store.facts import Fact
 from turnd.store.marks import Marks
+from turnd.store.meta import MetaKey
 from turnd.store.space import Space, Steps
 from turnd.store.store import Store
 
@@ -49,7 +49,7 @@ def drop_versions(
         )
         if (before, after) != (change.before, change.after):
             rewrite(store, change._replace(before=before, after=after))
-            store.set_fact(Fact.TIDYING_OWED, True)
+            store.set_meta(MetaKey.TIDYING_OWED, True)
 
 
 def drop_before(store: Store, change_id: int, reason: Skip) -> None:
@@ -60,7 +60,7 @@ def drop_before(store: Store, change_id: int, reason: Skip) -> None:
         for earlier in store.ledger.select(previous, [os.fsencode(later.path), later.id]):
             rewrite(store, earlier._replace(after=dropped))
         rewrite(store, later._replace(before=dropped))
-        store.set_fact(Fact.TIDYING_OWED, True)
+        store.set_meta(MetaKey.TIDYING_OWED, True)
 
 
 def rewrite(store: Store, change: Change) -> None:
@@ -93,7 +93,7 @@ def tidy(space: Space) -> Steps:
     yield from space.shrink()
     if not space.blocked:
         with store.transaction():
-            store.set_fact(Fact.TIDYING_OWED, None)
+            store.set_meta(MetaKey.TIDYING_OWED, None)
 
 
 def warn_turns(store: Store, turns: Iterable[Turn], warning: str) -> None:
@@ -136,7 +136,7 @@ def _disown(store: Store, changes: Sequence[Change]) -> None:
             store.db.execute("DELETE FROM operations WHERE id = ?", (number,))
     store.ledger.recredit(ids, FORGOTTEN)
     Marks(store).set(dict.fromkeys(ids, ()))
-    store.set_fact(Fact.TIDYING_OWED, True)
+    store.set_meta(MetaKey.TIDYING_OWED, True)
 
 
 def _boundaries(store: Store) -> list[int]:

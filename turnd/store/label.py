@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from turnd.errors import DamagedStore
-from turnd.store.facts import Fact
+from turnd.locations import LABEL
+from turnd.store.meta import MetaKey
 from turnd.store.store import Store
-from turnd.workspace.discover import Workspace
-
-LABEL = "label.json"
+from turnd.workspace import Workspace
 
 
 class Label(NamedTuple):
@@ -24,7 +23,7 @@ class Label(NamedTuple):
     @classmethod
     def of(cls, store: Store) -> Self:
         numbers = dict(store.db.execute("SELECT name, seq FROM sqlite_sequence WHERE name != 'changes'"))
-        return cls(str(store.root), bool(store.fact(Fact.WATCHED)), numbers)
+        return cls(str(store.root), bool(store.meta(MetaKey.WATCHED)), numbers)
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:
@@ -58,7 +57,7 @@ def continue_numbers(store: Store) -> None:
 
 
 def workspace_in(store: Store) -> Workspace:
-    git_dir = store.fact(Fact.GIT_DIR)
+    git_dir = store.meta(MetaKey.GIT_DIR)
     return Workspace(store.root, Path(os.fsdecode(git_dir)) if git_dir else None)
 
 

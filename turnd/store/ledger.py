@@ -8,11 +8,10 @@ from functools import cached_property
 from typing import Any
 
 from turnd.errors import DamagedStore
-from turnd.history.lines import diff_texts, is_text, split_lines
 from turnd.model import Change, Credit, Kind, LineEdit, Version
 from turnd.store.blobs import Blobs
-from turnd.store.facts import Fact
 from turnd.store.files import Files
+from turnd.store.meta import MetaKey
 from turnd.store.rows import (
     CREDIT_COLUMNS,
     credit_values,
@@ -21,6 +20,7 @@ from turnd.store.rows import (
     under_paths,
     version_columns,
 )
+from turnd.textdiff.lines import diff_texts, is_text, split_lines
 
 _DEFAULT_LINE_LIMIT = 8 << 20
 # More added text than this is read from the version's blob instead of being stored twice.
@@ -43,7 +43,7 @@ class Ledger:
     @cached_property
     def line_limit(self) -> int:
         """The size above which a file has no lines. It is stored, so that readers need no settings."""
-        row = self._db.execute("SELECT value FROM meta WHERE key = ?", (Fact.LINE_LIMIT,)).fetchone()
+        row = self._db.execute("SELECT value FROM meta WHERE key = ?", (MetaKey.LINE_LIMIT,)).fetchone()
         return int(row[0]) if row else _DEFAULT_LINE_LIMIT
 
     def position(self) -> int:

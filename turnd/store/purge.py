@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from turnd.history.lineage import lineage
 from turnd.model import Change, Skip, not_captured
-from turnd.store.facts import Fact
 from turnd.store.forgetting import FORGOTTEN, drop_versions
+from turnd.store.meta import MetaKey
 from turnd.store.store import Store
 
 
@@ -60,7 +60,7 @@ def purge(store: Store, plan: Purge) -> None:
         version = store.files.version(name)
         store.files.put(name, not_captured(Skip.PURGED, version.size))
         store.ledger.append(name, version, None, FORGOTTEN, time.time())
-    store.set_fact(Fact.TIDYING_OWED, True)
+    store.set_meta(MetaKey.TIDYING_OWED, True)
 
 
 def _halves(step: Change) -> tuple[int, ...]:

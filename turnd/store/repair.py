@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from turnd.errors import DamagedStore
 from turnd.model import Change, Outcome, Session, Skip, Turn, TurnKind, not_captured, session_of
+from turnd.recording.reading import read_path
 from turnd.store import check
 from turnd.store.blobs import digest_of
 from turnd.store.check import Damage, Problem
-from turnd.store.facts import Fact
 from turnd.store.forgetting import FORGOTTEN, drop_versions, rewrite, warn_turns
+from turnd.store.meta import MetaKey
 from turnd.store.space import replace_content
 from turnd.store.store import Store
 from turnd.text import counted
-from turnd.workspace.reading import read_path
 
 INCOMPLETE = "Some of its history may have been lost to damage in the store"
 
@@ -38,7 +38,7 @@ def repair(store: Store) -> Repair:
     for path in check.recorded_paths(store):
         _mend_chain(store, path, done)
     recount(store)
-    store.set_fact(Fact.TIDYING_OWED, True)
+    store.set_meta(MetaKey.TIDYING_OWED, True)
     return done
 
 

@@ -13,16 +13,17 @@ from typing import Any
 
 import zstandard
 
+from turnd.locations import DATABASE
 from turnd.model import NameSource, Outcome
 from turnd.store.blobs import digest_of
 from turnd.store.check import GARBLED
 from turnd.store.clock import CLOCK
-from turnd.store.facts import Fact
+from turnd.store.damaged_db import DamagedDatabase, Row
 from turnd.store.label import Label, keep_numbers
+from turnd.store.meta import MetaKey
 from turnd.store.repair import recount
 from turnd.store.space import RESERVE, folder_bytes, free_bytes
-from turnd.store.store import DATABASE, Store
-from turnd.store.wreck import Row, Wreck
+from turnd.store.store import Store
 
 ASIDE = "damaged-"
 DRAFT = "replacement"
@@ -74,7 +75,7 @@ def salvage(folder: Path, new: Store) -> list[str]:
         "SELECT name, sql FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
     )
     (offset,) = new.db.execute("SELECT ifnull(max(id), 0) FROM contents").fetchone()
-    with closing(Wreck(folder)) as old:
+    with closing(DamagedDatabase(folder)) as old:
         for table, sql in tables.fetchall():
             columns = [row[1] for row in new.db.execute(f"PRAGMA table_info({table})")]
             old.whole = True
@@ -100,9 +101,9 @@ def salvage(folder: Path, new: Store) -> list[str]:
 def afresh(folder: Path, root: Path) -> Iterator[Store]:
     """A `replacement` with only the old numbering, the watch, and the live sessions with their open turns."""
     label = Label.load(folder)
-    with closing(Wreck(folder)) as old:
+    with closing(DamagedDatabase(folder)) as old:
         numbers = old.numbers()
-        stored = old.rows("SELECT value FROM meta WHERE key = ?", Fact.WATCHED)
+        stored = old.rows("SELECT value FROM meta WHERE key = ?", MetaKey.WATCHED)
         watched = bool(stored[0][0] if stored else label and label.watched)
         live = "SELECT number FROM sessions WHERE ended IS NULL"
         kept = {
@@ -127,7 +128,7 @@ def afresh(folder: Path, root: Path) -> Iterator[Store]:
                 _put(new, table, row)
         _drop_garbled(new)
         keep_numbers(new, numbers)
-        new.set_fact(Fact.WATCHED, watched)
+        new.set_meta(MetaKey.WATCHED, watched)
         new.db.execute("UPDATE sessions SET name = NULL WHERE name_source = ?", (NameSource.PROMPT,))
         new.db.execute(
             "UPDATE subagents SET turn = NULL, task = NULL WHERE turn NOT IN (SELECT number FROM turns)"

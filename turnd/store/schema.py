@@ -28,6 +28,9 @@ CREATE TABLE new_folders (path BLOB NOT NULL, position INTEGER NOT NULL, PRIMARY
 -- A folder made just before a turn has the same position as one made in it.
 CREATE TABLE folder_times (path BLOB PRIMARY KEY, time REAL NOT NULL) WITHOUT ROWID;
 
+-- The permission bits that each folder had when it was last seen. A row outlives its folder.
+CREATE TABLE folder_modes (path BLOB PRIMARY KEY, mode INTEGER NOT NULL) WITHOUT ROWID;
+
 CREATE TABLE changes (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     path BLOB NOT NULL,

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from turnd.config import MB
 from turnd.errors import DamagedStore
-from turnd.store.store import DATABASE, Store
+from turnd.locations import DATABASE
+from turnd.store.store import Store
 
 # Work that pauses, outside any transaction, wherever another writer may have a turn.
 Steps = Iterator[None]

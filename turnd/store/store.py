@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from turnd.errors import DamagedStore, StoreFault
-from turnd.locations import make_private_folder
+from turnd.locations import DATABASE, make_private_folder
 from turnd.store.blobs import Blobs
-from turnd.store.facts import Fact
 from turnd.store.files import Files
 from turnd.store.ledger import Ledger
+from turnd.store.meta import MetaKey
 from turnd.store.schema import FORMAT_VERSION, SCHEMA
 from turnd.store.sessions import Sessions
 from turnd.store.turns import Turns
 
-DATABASE = "history.db"
 _DRAFT = "draft.db"
 
 
@@ -72,7 +71,7 @@ class Store:
                 "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;"
                 f"PRAGMA cache_size = -16384; BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
             )
-            store.set_fact(Fact.ROOT, os.fsencode(root))
+            store.set_meta(MetaKey.ROOT, os.fsencode(root))
         except BaseException:
             store.discard_draft()
             raise
@@ -125,18 +124,18 @@ class Store:
             self.blobs.drop_cache()
             raise
 
-    def fact(self, key: Fact, default: Any = None) -> Any:
+    def meta(self, key: MetaKey, default: Any = None) -> Any:
         """A value from the `meta` table."""
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
         return default if row is None or row[0] is None else row[0]
 
-    def set_fact(self, key: Fact, value: str | bytes | float | None) -> None:
-        if self.fact(key) != value:
+    def set_meta(self, key: MetaKey, value: str | bytes | float | None) -> None:
+        if self.meta(key) != value:
             self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))
 
     @property
     def root(self) -> Path:
-        return Path(os.fsdecode(self.fact(Fact.ROOT)))
+        return Path(os.fsdecode(self.meta(MetaKey.ROOT)))
 
 
 def _connect(address: str) -> sqlite3.Connection:

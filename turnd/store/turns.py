@@ -7,7 +7,7 @@ from typing import Any
 
 from turnd.errors import TurndError
 from turnd.model import Dialog, Outcome, Turn, TurnKind
-from turnd.store.facts import Fact
+from turnd.store.meta import MetaKey
 from turnd.text import storable
 
 
@@ -65,7 +65,7 @@ class Turns:
 
     def unaudited(self) -> list[int]:
         """The ended turns that may have destroyed someone's work, and have yet to be checked."""
-        row = self._db.execute("SELECT value FROM meta WHERE key = ?", (Fact.UNAUDITED_TURNS,)).fetchone()
+        row = self._db.execute("SELECT value FROM meta WHERE key = ?", (MetaKey.UNAUDITED_TURNS,)).fetchone()
         return json.loads(row[0]) if row else []
 
     def ask_for_audit(self, number: int) -> None:
@@ -79,7 +79,7 @@ class Turns:
 
     def _set_unaudited(self, numbers: set[int]) -> None:
         self._db.execute(
-            "REPLACE INTO meta VALUES (?, ?)", (Fact.UNAUDITED_TURNS, json.dumps(sorted(numbers)))
+            "REPLACE INTO meta VALUES (?, ?)", (MetaKey.UNAUDITED_TURNS, json.dumps(sorted(numbers)))
         )
 
     def delete(self, number: int) -> None:

@@ -14,7 +14,7 @@ from typing import Protocol
 
 from turnd.terminal.job import Job
 from turnd.terminal.launch import Launch
-from turnd.terminal.left_on import ModesLeftOn
+from turnd.terminal.mode_tracker import ModesLeftOn
 from turnd.terminal.outer import CC, OuterTerminal, size_of, window_of
 from turnd.terminal.stops import stop_like
 

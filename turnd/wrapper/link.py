@@ -12,11 +12,11 @@ from contextlib import suppress
 
 from turnd.daemon import client
 from turnd.daemon.client import Connection, Message, OnProgress
-from turnd.detect.events import TerminalEvent
 from turnd.errors import DamagedStore, StoreFault, TurndError
 from turnd.locations import Locations
 from turnd.text import storable
-from turnd.workspace.discover import Workspace
+from turnd.turns.events import TerminalEvent
+from turnd.workspace import Workspace
 
 _FIRST_PAUSE_SECONDS = 0.2
 _LONGEST_PAUSE_SECONDS = 10.0

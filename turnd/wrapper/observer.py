@@ -14,16 +14,16 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from turnd.agents.profile_files import GENERIC
-from turnd.detect.events import Happening, TerminalEvent
 from turnd.locations import Locations
 from turnd.model import Outcome, State
 from turnd.terminal.launch import open_descriptors
+from turnd.turns.events import EventKind, TerminalEvent
 from turnd.wrapper.children import has_children_since
 from turnd.wrapper.feed import Feed, FeedReader, Frame, Kind
 from turnd.wrapper.link import Link
 
 if TYPE_CHECKING:
-    from turnd.detect.detector import Detector
+    from turnd.turns.detector import Detector
     from turnd.wrapper.cast_file import CastFile
 
 # An unknown command that ends this soon, with no key pressed, is one turn whatever it printed.
@@ -46,7 +46,7 @@ class Subject(NamedTuple):
     size: tuple[int, int] = (80, 24)
 
     def start_of_only_turn(self, moment: float) -> TerminalEvent:
-        return TerminalEvent(Happening.STARTED, moment, State.WORKING, self.first_prompt or self.command_line)
+        return TerminalEvent(EventKind.STARTED, moment, State.WORKING, self.first_prompt or self.command_line)
 
 
 def start_observer(
@@ -56,7 +56,7 @@ def start_observer(
     started = time.monotonic()
     if link:
         # What the agent writes while the observer is still loading belongs after this baseline.
-        link.report(TerminalEvent(Happening.SUBMITTED, started, State.IDLE))
+        link.report(TerminalEvent(EventKind.SUBMITTED, started, State.IDLE))
         if subject.profile is None:
             link.report(subject.start_of_only_turn(started))
         link.wait_until_applied()
@@ -193,7 +193,7 @@ class _Observer:
     def _report_suspension(self, frame: Frame) -> None:
         on = frame.numbers[0]
         moment = frame.time - (0 if on or self._subject.profile else _HEAD_START_SECONDS)
-        event = TerminalEvent(Happening.SUSPENDED if on else Happening.CONTINUED, moment, self._state)
+        event = TerminalEvent(EventKind.SUSPENDED if on else EventKind.CONTINUED, moment, self._state)
         self._suspension = event if on else None
         if self._link:
             self._link.report(event)
@@ -222,7 +222,7 @@ class _Observer:
         elif self._link:
             if self._detects:
                 self._link.report(self._subject.start_of_only_turn(self._started))
-            self._link.report(TerminalEvent(Happening.ENDED, exit.time, State.IDLE, outcome=_outcome(status)))
+            self._link.report(TerminalEvent(EventKind.ENDED, exit.time, State.IDLE, outcome=_outcome(status)))
 
     def _load(self) -> None:
         self._now = self._started
@@ -234,7 +234,7 @@ class _Observer:
 
     def _new_detector(self, command_line: str, first_prompt: str | None) -> "Detector":
         from turnd.agents.profile import load_profile
-        from turnd.detect.detector import Detector
+        from turnd.turns.detector import Detector
 
         assert self._subject.profile
         profile = load_profile(self._subject.profile, self._locations)
@@ -265,13 +265,13 @@ class _Observer:
             # One screen that defeats the detector must not cost the rest of the session.
             self._detector = self._new_detector("", None)
             text = f"Turn detection failed and began again ({type(error).__name__}); a turn may be missing"
-            events = [TerminalEvent(Happening.NOTICE, self._now, self._state, text)]
+            events = [TerminalEvent(EventKind.NOTICE, self._now, self._state, text)]
         for event in events:
             self._state = event.state
-            if event.kind is Happening.STARTED:
+            if event.kind is EventKind.STARTED:
                 self._turn_began = event.time
             # By now the agent may have acted on a submit from before the load. The first baseline stands.
-            if event.kind is not Happening.SUBMITTED or event.time > self._loaded:
+            if event.kind is not EventKind.SUBMITTED or event.time > self._loaded:
                 self._link.report(event)
 
     def _show_life(self, _done: int, _total: int) -> None:

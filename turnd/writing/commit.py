@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from turnd.errors import Conflict, TurndError
+from turnd.git.process import Git, GitFailed
 from turnd.history.staging import Entry
 from turnd.store.store import Store
-from turnd.workspace.git import Git, GitFailed
 from turnd.writing.index import Blob, Index, Listing
 
 _UNDER_WAY = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}

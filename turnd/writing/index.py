@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from turnd.errors import Conflict
+from turnd.git.process import Git
 from turnd.history.staging import Entry
 from turnd.model import Kind
 from turnd.paths import folders_above, folders_above_any
 from turnd.store.store import Store
-from turnd.workspace.git import Git
 from turnd.writing.journal import stored_content
 
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from turnd.errors import Conflict
 from turnd.model import ABSENT, Kind, Version
+from turnd.recording.reading import fingerprint_of
 from turnd.store.blobs import digest_of
-from turnd.workspace.reading import fingerprint_of
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _NO_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)

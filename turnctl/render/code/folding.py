@@ -9,7 +9,7 @@ from turnd.history.diff import FileDiff
 from turnd.model import Kind
 
 if TYPE_CHECKING:
-    from turnd.workspace.git import Git
+    from turnd.git.process import Git
 
 _ATTRIBUTE = "linguist-generated"
 _LOCK_FILE = re.compile(

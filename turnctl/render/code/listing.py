@@ -9,8 +9,8 @@ from turnctl.render.code.palette import Palette
 from turnctl.render.code.sheet import Sheet
 from turnd.history.diff import FileDiff
 from turnd.history.hunks import DiffLine, Sign, cut_hunks
-from turnd.history.lines import diff_lines, split_lines
 from turnd.model import Kind
+from turnd.textdiff.lines import diff_lines, split_lines
 
 
 class Listing(NamedTuple):

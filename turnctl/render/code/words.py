@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
-from turnd.history.lines import matching_pairs
+from turnd.textdiff.lines import matching_pairs
 
 _ALIKE = 0.55  # Of their characters. Below this, marking the differences would mark nearly everything.
 _LOOKAHEAD_LINES = 24

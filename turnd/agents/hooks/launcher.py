@@ -11,9 +11,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+from turnd.atomic_write import write_whole
 from turnd.locations import Locations, make_private_folder
 from turnd.service.environment import location_variables, own_python
-from turnd.whole_file import write_whole
 
 Scope = Literal["per-run", "lasting"]
 

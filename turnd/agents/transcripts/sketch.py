@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from turnd.agents.events import Replacement
 from turnd.agents.transcripts.steps import Edited, PatchHunk
-from turnd.history.lines import matching_pairs, split_lines
-from turnd.history.revival import says_something
+from turnd.history.revival import is_distinctive
+from turnd.textdiff.lines import matching_pairs, split_lines
 
 UNSEEN = "⋯ (not in the transcript)\n".encode()
 _UNSEEN_KEY = UNSEEN.removesuffix(b"\n")
@@ -165,7 +165,7 @@ def _locate(
     pairs = [
         (low + index, offset)
         for index, offset in matching_pairs(keys[low : start + len(old) + _SLACK], wanted)
-        if says_something(wanted[offset])
+        if is_distinctive(wanted[offset])
     ]
     spanned = set(keys[pairs[0][0] : pairs[-1][0]] if pairs else ()).difference(wanted)
     if len(pairs) < 2 or (_UNSEEN_KEY in spanned and len(spanned) > 1):
@@ -187,7 +187,7 @@ def _locate(
 
 def _likeliest_start(keys: list[bytes], floor: int, expected: int, wanted: list[bytes]) -> int:
     """Where the transcript says, unless known lines show that others have shifted it."""
-    offsets = {key: offset for offset, key in enumerate(wanted) if says_something(key)}
+    offsets = {key: offset for offset, key in enumerate(wanted) if is_distinctive(key)}
     votes = Counter(index - offsets[key] for index, key in enumerate(keys) if key in offsets)
     shifts = [
         (count, -abs(start - expected), start)

@@ -9,7 +9,7 @@ from turnd.daemon.bursts import Bursts
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
 from turnd.daemon.recorder import Recorder
-from turnd.store.facts import Fact
+from turnd.store.meta import MetaKey
 from turnd.store.store import Store
 
 
@@ -64,7 +64,7 @@ def watch(context: Context, request: Watch) -> Message:
     with context.holding(request) as (recorder, (store, capturer, _)), recorder.writing():
         capturer.capture()
         capturer.bursts.close()
-        store.set_fact(Fact.WATCHED, request.on)
+        store.set_meta(MetaKey.WATCHED, request.on)
         recorder.watched = request.on
         return {"files": capturer.observer.tree.count}
 
@@ -77,5 +77,5 @@ def _unwatch_missing(recorder: Recorder) -> None:
         if Store.exists(folder := recorder.locations.store(root)):
             with closing(Store.open_for_writing(folder, root)) as store, store.transaction():
                 Bursts(store).close()
-                store.set_fact(Fact.WATCHED, False)
+                store.set_meta(MetaKey.WATCHED, False)
         recorder.watched, recorder.trouble = False, None

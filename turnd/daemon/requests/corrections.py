@@ -20,7 +20,7 @@ class MergeTurns(WorkspaceRequest):
 
 @route
 def merge_turns(context: Context, request: MergeTurns) -> Message:
-    with context.holding(request) as (recorder, (store, _, roster)):
+    with context.holding(request) as (recorder, (store, _, sessions)):
         first, *rest = turns = _neighbours(store, request)
         if not request.dry_run:
             with recorder.writing():
@@ -30,7 +30,7 @@ def merge_turns(context: Context, request: MergeTurns) -> Message:
                         "UPDATE changes SET turn = ? WHERE turn = ?", (first.number, turn.number)
                     )
                     store.turns.delete(turn.number)
-                    roster.move_turn(turn.number, first.number)
+                    sessions.move_turn(turn.number, first.number)
         return {"turns": [turn.number for turn in turns]}
 
 

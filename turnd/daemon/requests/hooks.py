@@ -11,11 +11,11 @@ from turnd.agents.hooks.adapters import ADAPTERS
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Request, route
 from turnd.daemon.recorder import Recorder
-from turnd.daemon.roster import Caller, Roster
+from turnd.daemon.sessions import Caller, LiveSessions
 from turnd.errors import BadInput
 from turnd.store.store import Store
 from turnd.text import storable
-from turnd.workspace.discover import Workspace, find_workspace
+from turnd.workspace import Workspace, find_workspace
 
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", "fish", "env"})
 _TERMINAL_LAG = 0.4
@@ -49,22 +49,22 @@ def hook(context: Context, request: Hook) -> Message:
             adapter().takes_note(request.payload),
         )
         _let_terminal_catch_up(recorder, caller)
-        with recorder.writing() as (_, capturer, roster):
-            member, feed = roster.hear(caller)
+        with recorder.writing() as (_, capturer, sessions):
+            member, feed = sessions.hear(caller)
             reply = feed.apply(request.payload)
             if feed.ended and not member.row.wrapped:
                 capturer.capture_boundary()
-                roster.dismiss(member)
+                sessions.dismiss(member)
             return reply
 
 
-def _roster(recorder: Recorder) -> Roster | tuple[()]:
+def _sessions(recorder: Recorder) -> LiveSessions | tuple[()]:
     recording = recorder.recording
-    return recording.roster if recording else ()
+    return recording.sessions if recording else ()
 
 
 def _knows(recorder: Recorder, key: str) -> bool:
-    return any(member.row.agent_key == key for member in _roster(recorder))
+    return any(member.row.agent_key == key for member in _sessions(recorder))
 
 
 def _workspace(context: Context, key: str, cwd: str, token: str | None) -> Workspace | None:
@@ -95,11 +95,11 @@ def _let_terminal_catch_up(recorder: Recorder, caller: Caller) -> None:
     deadline = time.monotonic() + _TERMINAL_LAG
     while time.monotonic() < deadline:
         with recorder.lock:
-            roster = _roster(recorder)
+            sessions = _sessions(recorder)
             unbound = any(
-                m.row.wrapped and m.row.agent == caller.agent and not m.row.agent_key for m in roster
+                m.row.wrapped and m.row.agent == caller.agent and not m.row.agent_key for m in sessions
             )
-            member = roster.of_hook(caller) if roster and unbound else None
+            member = sessions.of_hook(caller) if sessions and unbound else None
             if not unbound or (member and (member.row.wrapped or not caller.prompting)):
                 return
         time.sleep(0.02)

@@ -3,7 +3,7 @@
 from turnd.daemon.capturer import Capturer
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, WorkspaceRequest, route
-from turnd.daemon.roster import Member, Roster
+from turnd.daemon.sessions import LiveSessions, Member
 from turnd.errors import BadUsage, TurndError
 from turnd.model import (
     MANUAL_AGENT,
@@ -21,20 +21,20 @@ class AboutSession(WorkspaceRequest):
     dry_run: bool = False
 
 
-def _named(roster: Roster, name: str) -> Member | None:
+def _named(sessions: LiveSessions, name: str) -> Member | None:
     """None stands for the manual session, which exists only while it has a turn open."""
     if name == MANUAL_AGENT:
-        return roster.find(lambda row: row.agent == MANUAL_AGENT)
-    found = [member for member in roster if name in (member.row.author, member.row.name)]
+        return sessions.find(lambda row: row.agent == MANUAL_AGENT)
+    found = [member for member in sessions if name in (member.row.author, member.row.name)]
     if len(found) != 1:
         problem = "Several live sessions are" if found else "No live session is"
         raise TurndError(f"{problem} called {name}", "See their numbers with `turnctl status`.")
     return found[0]
 
 
-def _choose(roster: Roster, request: AboutSession, candidates: list[Member]) -> Member | None:
+def _choose(sessions: LiveSessions, request: AboutSession, candidates: list[Member]) -> Member | None:
     if request.session:
-        return _named(roster, request.session)
+        return _named(sessions, request.session)
     if inside := next((member for member in candidates if member.row.key == request.token), None):
         return inside
     if len(candidates) > 1:
@@ -43,10 +43,10 @@ def _choose(roster: Roster, request: AboutSession, candidates: list[Member]) -> 
     return next(iter(candidates), None)
 
 
-def _with_open_turn(roster: Roster, request: AboutSession) -> tuple[Member, Turn]:
-    working = [member for member in roster if member.session.open_number]
+def _with_open_turn(sessions: LiveSessions, request: AboutSession) -> tuple[Member, Turn]:
+    working = [member for member in sessions if member.session.open_number]
     manual = [m for m in working if (turn := m.session.turn) and turn.kind is TurnKind.MANUAL]
-    member = _choose(roster, request, manual or working)
+    member = _choose(sessions, request, manual or working)
     if member is None or (turn := member.session.turn) is None:
         raise TurndError("No turn is open", "Start one with `turnctl start`.")
     return member, turn
@@ -58,16 +58,16 @@ class StartTurn(AboutSession):
 
 @route
 def start_turn(context: Context, request: StartTurn) -> Message:
-    with context.holding(request) as (recorder, (_, capturer, roster)):
-        manual = _named(roster, MANUAL_AGENT)
-        member = _choose(roster, request, [m for m in roster if m.row.wrapped]) or manual
+    with context.holding(request) as (recorder, (_, capturer, sessions)):
+        manual = _named(sessions, MANUAL_AGENT)
+        member = _choose(sessions, request, [m for m in sessions if m.row.wrapped]) or manual
         if member and (turn := member.session.turn) and turn.kind is TurnKind.MANUAL:
             raise TurndError(f"Turn {turn.number} is still open", "Run `turnctl end`, or `turnctl cancel`.")
         if request.dry_run:
             return {"turn": None, "session": member and member.row.author}
         with recorder.writing():
             capturer.capture_boundary()
-            session = (member or roster.manual()).session
+            session = (member or sessions.manual()).session
             number = session.begin(request.prompt, TurnKind.MANUAL)
             session.show_state()
             return {"turn": number, "session": session.row.author}
@@ -75,11 +75,11 @@ def start_turn(context: Context, request: StartTurn) -> Message:
 
 @route
 def end_turn(context: Context, request: AboutSession) -> Message:
-    with context.holding(request) as (recorder, (store, capturer, roster)):
-        member, turn = _with_open_turn(roster, request)
+    with context.holding(request) as (recorder, (store, capturer, sessions)):
+        member, turn = _with_open_turn(sessions, request)
         if not request.dry_run:
             with recorder.writing():
-                _close(capturer, roster, member)
+                _close(capturer, sessions, member)
         query = (
             "SELECT count(DISTINCT path) FROM changes WHERE turn = ? AND (partner IS NULL OR after_kind != ?)"
         )
@@ -88,26 +88,26 @@ def end_turn(context: Context, request: AboutSession) -> Message:
 
 @route
 def cancel_turn(context: Context, request: AboutSession) -> Message:
-    with context.holding(request) as (recorder, (store, capturer, roster)):
-        member, turn = _with_open_turn(roster, request)
+    with context.holding(request) as (recorder, (store, capturer, sessions)):
+        member, turn = _with_open_turn(sessions, request)
         if not request.dry_run:
             with recorder.writing():
-                _close(capturer, roster, member)
+                _close(capturer, sessions, member)
                 for change in store.ledger.of_turn(turn.number):
                     # What only the turn's being open spoke for is nobody's again.
                     timed = change.credit.evidence is Evidence.TIMING
                     store.ledger.recredit([change.id], NOBODY if timed else change.credit._replace(turn=None))
                 store.turns.delete(turn.number)
-                roster.move_turn(turn.number, None)
+                sessions.move_turn(turn.number, None)
         return {"turn": turn.number}
 
 
-def _close(capturer: Capturer, roster: Roster, member: Member) -> None:
+def _close(capturer: Capturer, sessions: LiveSessions, member: Member) -> None:
     capturer.capture_boundary()
     member.session.finish(Outcome.COMPLETED)
     member.session.show_state()
     if member.row.agent == MANUAL_AGENT:
-        roster.dismiss(member)
+        sessions.dismiss(member)
 
 
 class SetMode(AboutSession):
@@ -116,13 +116,13 @@ class SetMode(AboutSession):
 
 @route
 def set_mode(context: Context, request: SetMode) -> Message:
-    with context.holding(request) as (recorder, (_, capturer, roster)):
-        member = _choose(roster, request, [m for m in roster if m.row.agent != MANUAL_AGENT])
+    with context.holding(request) as (recorder, (_, capturer, sessions)):
+        member = _choose(sessions, request, [m for m in sessions if m.row.agent != MANUAL_AGENT])
         if member is None:
             raise TurndError("No agent is running here", "Start one with `turnd run -- COMMAND`.")
         if not request.dry_run:
             with recorder.writing():
                 if request.manual and member.session.detecting and member.session.open_number:
-                    _close(capturer, roster, member)
+                    _close(capturer, sessions, member)
                 member.session.update(manual=request.manual)
         return {"session": member.row.author}

@@ -10,11 +10,11 @@ from turnd.agents.profile_files import GENERIC
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
 from turnd.daemon.recorder import Recorder, Recording
-from turnd.daemon.roster import Member
-from turnd.detect.events import TerminalEvent
+from turnd.daemon.sessions import Member
 from turnd.errors import BadUsage
 from turnd.model import NameSource
 from turnd.text import counted
+from turnd.turns.events import TerminalEvent
 
 _NOTICE_EVERY = 0.2
 
@@ -41,7 +41,7 @@ class _Binding:
 
     def member(self, recording: Recording) -> Member:
         request = self._request
-        member = recording.roster.admit(request.key, request.agent, wrapped=True, pid=request.pid)
+        member = recording.sessions.admit(request.key, request.agent, wrapped=True, pid=request.pid)
         member.session.update(profiled=self._profiled)
         return member
 
@@ -57,10 +57,10 @@ class _Binding:
                 return  # Closed already, or taken over by a newer connection.
             del recorder.listeners[key]
             with recorder.writing() as recording:
-                if member := recording.roster.find(lambda row: row.key == key):
+                if member := recording.sessions.find(lambda row: row.key == key):
                     if member.session.open_number or member.session.calls.is_running():
                         recording.capturer.capture_boundary()
-                    recording.roster.dismiss(member)
+                    recording.sessions.dismiss(member)
 
 
 def _binding(context: Context) -> _Binding:

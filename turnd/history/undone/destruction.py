@@ -10,9 +10,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from turnd.git.process import Git
 from turnd.history.committed import Repositories
 from turnd.history.lineage import by_file, path_before
-from turnd.history.lines import split_lines
 from turnd.history.strands import Line
 from turnd.history.undone.moves import Moves, Weaves
 from turnd.history.weave import Weave
@@ -20,7 +20,7 @@ from turnd.model import ERASED, GIT, OUTSIDE, TURNCTL, Change, Turn, session_of
 from turnd.store.blobs import digest_of
 from turnd.store.store import Store
 from turnd.text import counted, headline
-from turnd.workspace.git import Git
+from turnd.textdiff.lines import split_lines
 
 _MOST_FILES = 200
 _MOST_BYTES = 16 << 20

@@ -12,12 +12,12 @@ from itertools import accumulate, islice
 from typing import NamedTuple
 
 from turnd.history.lineage import joined, weave_through
-from turnd.history.revival import says_something
+from turnd.history.revival import is_distinctive
 from turnd.history.strands import Edit, Line
-from turnd.history.undone.layout import differ_in_layout_only
 from turnd.history.weave import Weave
 from turnd.model import Change
 from turnd.store.store import Store
+from turnd.textdiff.layout import differ_in_layout_only
 
 _CANDIDATES = 8  # Of the equal lines that a turn wrote, how many are weighed for each removed one.
 _SAVES_AROUND = 10  # Outside a turn: how far apart in the ledger a cut and its paste may be.
@@ -75,7 +75,7 @@ class Moves:
         for edit in edits:
             _match(weave, edit, nearby, heirs, taken)
         for edit in edits:
-            if any(line not in heirs and says_something(line.text) for line in edit.removed):
+            if any(line not in heirs and is_distinctive(line.text) for line in edit.removed):
                 _match(weave, edit, self._written_with(remover), heirs, taken)
             _carry_filler(edit, heirs)
         return heirs
@@ -132,7 +132,7 @@ def _laid_out_anew(weave: Weave, edit: Edit) -> dict[Line, Placed]:
 def _match(
     weave: Weave, edit: Edit, written: dict[bytes, deque[Placed]], heirs: dict[Line, Placed], taken: set[Line]
 ) -> None:
-    wanted = [line for line in edit.removed if line not in heirs and says_something(line.text)]
+    wanted = [line for line in edit.removed if line not in heirs and is_distinctive(line.text)]
     offers = {line: written.get(line.text.strip(), deque()) for line in wanted}
     shared = Counter(
         block for line in wanted for block in {id(p.edit) for p in islice(offers[line], _CANDIDATES)}

@@ -1,1 +1,0 @@
-"""Who made each change, and how that is known."""

@@ -1,0 +1,1 @@
+"""Comparing texts: line edits, and differences of layout alone."""

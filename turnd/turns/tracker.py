@@ -1,0 +1,419 @@
+"""Weighs the evidence and the user's keys, and gives the state machine its cues.
+
+No turn ends during a dialog, and none stays open for ever: a reading of "working" on a terminal that has
+long been silent is given up, and where nothing says what the agent is doing, a quiet window ends its turn.
+"""
+
+from typing import Any
+
+from turnd.agents.profile import Profile
+from turnd.model import Outcome, State
+from turnd.terminal.escapes import Status, Title
+from turnd.terminal.keys import Key
+from turnd.turns.activity import FLICKER_SECONDS, HUSH_SECONDS
+from turnd.turns.backlog import Backlog, Fate
+from turnd.turns.clock import NEVER, Clock
+from turnd.turns.dialogs import OpenDialog, question_in
+from turnd.turns.events import EventKind, TerminalEvent
+from turnd.turns.evidence import Evidence
+from turnd.turns.machine import STATES, Cue, Phase, advance
+from turnd.turns.pending_prompts import BRIEF_SECONDS, PATIENCE_SECONDS, verdict
+from turnd.turns.prompts import Kind, Submission
+from turnd.turns.signals import Source
+from turnd.turns.turn import Turn, outcome_of_command
+from turnd.turns.view import View
+
+_DRAWING_SECONDS = 1.0  # How far the screen may lag behind a signal or a key.
+_PASTE_SECONDS = 0.005  # Between the keys of a paste that the terminal does not bracket.
+_MISMATCH_SECONDS = 10.0  # Of work that the profile does not see, before the user is told.
+_HELD_OPEN_SECONDS = 60.0  # Of silence, while a child runs or a line program's prompt has not come back.
+
+
+class TurnTracker:
+    def __init__(self, profile: Profile, clock: Clock, evidence: Evidence) -> None:
+        self.events: list[TerminalEvent] = []
+        self._profile = profile
+        self._clock = clock
+        self._evidence = evidence
+        self._composer = evidence.composer
+        self._activity = evidence.activity
+        self._backlog = Backlog(profile.queue)
+        self._phase = Phase.WAITING
+        self._offer = Submission(NEVER, Kind.COMMAND)
+        self._turn = Turn(NEVER)  # The open turn, or else the last.
+        self._ended: float | None = None  # When the last turn was closed, if work could still resume it.
+        self._rested = NEVER  # The same, even if it could not.
+        self._command: Submission | None = None  # The command line, for as long as it has taken no prompt.
+        self._title_rested = False
+        self._notices: set[str] = set()
+
+    @property
+    def wants_children(self) -> bool:
+        return self._in_turn and self._evidence.source in (None, Source.MODE)
+
+    @property
+    def _in_turn(self) -> bool:
+        return self._phase not in (Phase.WAITING, Phase.OFFERED)
+
+    # What the terminal brings.
+
+    def launch(self, command_line: str, first_prompt: str | None) -> None:
+        launch = Submission(self._clock.now, Kind.ARGUMENT, first_prompt or command_line, shown=True)
+        if first_prompt:
+            self._make_offer(launch, "command line")
+        elif command_line and not self._evidence.has_profile:
+            self._command = launch
+            self._make_offer(launch, "command line")
+            self._cue(Cue.WITHDRAW, "only its exit can show that it takes no prompts")
+
+    def hear(self, signal: Title | Status) -> None:
+        if isinstance(signal, Status):
+            self._evidence.own.status = signal.state
+        else:
+            self._evidence.hear_title(signal.text)
+            # Between a turn and a queued one, the title may be all that rests, and only for an instant.
+            spins, working = self._evidence.title_spins, self._phase is Phase.WORKING
+            if spins and working and self._title_rested and self._backlog:
+                self._hand_over("title: idle for an instant")
+            self._title_rested = working and not spins and self._evidence.state is State.WORKING
+        self.consider()
+
+    def see(self, drawn: float, view: View) -> None:
+        self._evidence.see(drawn, view, idle=self._phase is Phase.WAITING)
+        self._backlog.see(drawn, view, covered=self._phase is Phase.ASKING or self._composer.box is None)
+        if self._phase is Phase.OFFERED:
+            self._offer.look_for(view)
+        self.consider()
+
+    def press(self, key: Key) -> None:
+        # An idle agent redraws when it gains or loses the focus, as it does for a key.
+        if key.name != "report" or self._phase is Phase.WAITING:
+            self._activity.key(self._clock.now)
+        if key.name in ("report", "pointer"):
+            return
+        self._evidence.has_keys = True
+        if key.name == "ctrl+z":
+            self._evidence.suspended = self._clock.now
+        if self._evidence.state is State.APPROVAL and not self._is_dismissed():
+            self._answer(key)
+        else:
+            self._compose(key)
+        self.consider()
+
+    def exit(self, status: int) -> None:
+        rule = f"exit status {status}"
+        if self._command:
+            self._phase, self._offer = Phase.OFFERED, self._command
+            self._start("the command took no prompt")
+            self._cue(Cue.FINISH, rule, outcome=outcome_of_command(status))
+        elif self._phase is Phase.SETTLING:
+            self._finish(self._evidence.since, rule)
+        elif self._phase is Phase.QUIET and not self._composer.is_away:
+            self._finish(self._evidence.last_sign(self._turn), rule)
+        elif self._in_turn:
+            self._close_dialog(None, rule)
+            self._cue(Cue.FINISH, rule, outcome=Outcome.EXITED)
+
+    # Keys.
+
+    def _is_dismissed(self) -> bool:
+        """Whether the dialog in view has been answered, and is only waiting to be erased."""
+        return (
+            self._in_turn and self._phase is not Phase.ASKING and self._turn.answered >= self._evidence.since
+        )
+
+    def _answer(self, key: Key) -> None:
+        if self._evidence.source is Source.CURSOR:
+            # A line program's question reads whatever was typed ahead.
+            self._composer.clear()
+            self._backlog.clear()
+        if not self._in_turn:
+            return
+        dialog = self._turn.dialog if self._phase is Phase.ASKING else self._open_dialog()
+        if dialog and (answer := dialog.press(key, self._evidence.view)):
+            self._activity.submit()
+            self._close_dialog(answer.approved, f"key: {key.name}")
+
+    def _compose(self, key: Key) -> None:
+        settings, queue = self._profile.input, self._profile.queue
+        queues = key.name in queue.keys and self._phase is Phase.WORKING and self._composer.has_plain_text
+        if key.name in settings.submit_keys or queues:
+            if not self._composer.continues() and (submission := self._composer.submit(self._clock.now)):
+                self._submit(submission, queues or queue.submit == "queues")
+            return
+        if self._in_turn and key.name in settings.interrupt_keys:
+            self._turn.interrupts.append(self._clock.now)
+        if key.name == "text" and self._clock.now - self._offer.time < _PASTE_SECONDS:
+            self._offer.runs_on = True
+        if key.name in queue.edit_keys and not self._composer.draft.text:
+            self._backlog.clear()
+        self._composer.press(key)
+
+    def _submit(self, submission: Submission, queues: bool) -> None:
+        is_prompt = submission.kind in (Kind.PROMPT, Kind.DOUBTFUL)
+        if submission.kind is Kind.COMMAND and not submission.typed:
+            # An empty line is nothing, unless the agent takes it as a yes to a prompt that it suggests.
+            if self._phase is Phase.WAITING and self._evidence.has_profile:
+                self._make_offer(submission, "key: submit")
+            return
+        if self._phase is Phase.OFFERED and self._offer.kind is Kind.ARGUMENT and not submission.text:
+            return  # A choice in a start-up dialog.
+        if self._phase is Phase.OFFERED and self._offer.runs_on:
+            submission = self._offer.joined(submission)
+        elif self._phase is Phase.OFFERED and self._was_taken(submission):
+            self._start("another prompt followed")
+        elif self._in_turn and (stopped := self._handed_back(is_prompt)) is not None:
+            self._finish(stopped, "a new submit")
+        if not self._in_turn:
+            self._activity.submit()
+            self._make_offer(submission, "key: submit")
+        elif is_prompt and queues:
+            self._cue(Cue.QUEUE, "submit while working", text=submission.text)
+            self._backlog.add(submission)
+        elif submission.kind is Kind.PROMPT and submission.text:
+            self._cue(Cue.STEER, "submit while working", text=submission.text)
+
+    def _was_taken(self, later: Submission) -> bool:
+        """Whether the offer was a prompt that the agent is still slow to show work on."""
+        offer = self._offer
+        if offer.kind is not Kind.PROMPT or later.kind is not Kind.PROMPT or not offer.text:
+            return False
+        reacted = self._activity.changed > offer.time and not offer.is_start_of(later.typed or "")
+        return reacted and later.time - offer.time < PATIENCE_SECONDS
+
+    def _handed_back(self, is_prompt: bool) -> float | None:
+        """When the work stopped, if the agent is free for what the user has just submitted."""
+        if self._phase is Phase.SETTLING:
+            stopped = self._evidence.idle_since
+            streams = stopped > self._evidence.since and self._clock.now - stopped < FLICKER_SECONDS
+            return None if streams else stopped
+        if self._evidence.own.only_in_background and is_prompt:
+            return self._clock.now
+        last = self._evidence.last_sign(self._turn)
+        # The user takes a while to type, and in that while a working agent would have shown something.
+        paused = self._clock.now - last > FLICKER_SECONDS or self._composer.is_back
+        still = paused and not self._activity.is_animating(self._clock.now)
+        free = self._evidence.reading is None and still and not self._composer.is_away
+        return last if free or self._phase is Phase.QUIET else None
+
+    def _unseen_submission(self) -> Submission | None:
+        """A prompt that was sent by a key that the profile does not know, or with no keys to be seen."""
+        draft, working = self._composer.draft, self._evidence.state is State.WORKING
+        if self._command or (self._evidence.has_keys and (not working or (draft.sure and not draft.text))):
+            return None
+        return self._composer.vanished(self._clock.now - _DRAWING_SECONDS)
+
+    # The evidence.
+
+    def consider(self) -> None:
+        """Gives the cues that the evidence calls for, and sets the alarm for those that it soon may."""
+        for _ in Phase:
+            self._clock.alarm, before = None, self._phase
+            self._evidence.read(self._turn if self._in_turn else None)
+            self._activity.children_busy &= self.wants_children
+            if self._in_turn:
+                self._during_turn()
+            elif gone := self._unseen_submission():
+                self._make_offer(gone, "the input box was emptied")
+                continue
+            elif self._phase is Phase.WAITING:
+                self._while_waiting()
+            elif decided := verdict(self._offer, self._evidence, self._profile.dialog, self._clock):
+                self._settle_offer(*decided)
+            if self._phase is before:
+                break
+
+    def _while_waiting(self) -> None:
+        evidence, ended = self._evidence, self._ended
+        if evidence.state is State.WORKING and self._backlog:
+            self._make_offer(self._backlog.take(self._clock.now), "the queued prompt was taken up")
+        elif evidence.state is State.WORKING:
+            # A mode also changes for an editor, for a suspension and at the exit.
+            if evidence.source is not Source.MODE and self._clock.passed(evidence.since, FLICKER_SECONDS):
+                self._work_unasked()
+        elif ended is None:
+            self._look_for_unseen_turn()
+        elif (
+            not self._turn.confirmed
+            and evidence.source is not Source.STATUS
+            and self._activity.surged > ended
+        ):
+            self._work_unasked()
+        elif self._backlog and self._clock.passed(ended, _DRAWING_SECONDS):
+            self._backlog.clear()
+
+    def _look_for_unseen_turn(self) -> None:
+        """With no keys and no prompt in view, only output and changing files together show a turn."""
+        evidence, activity = self._evidence, self._activity
+        unwatched = evidence.unguided and not (evidence.has_keys or self._command)
+        if unwatched and activity.stirred != NEVER and activity.edits_and_writes(self._rested):
+            began = max(self._rested, min(activity.stirred, activity.files - FLICKER_SECONDS))
+            self._make_offer(Submission(began, Kind.DOUBTFUL), "output, and files changed")
+            self._start("output, and files changed")
+
+    def _work_unasked(self) -> None:
+        evidence = self._evidence
+        # With no keys and no input box to watch, new work is more often a new prompt than not.
+        unwatched = evidence.reading and not evidence.has_keys and not self._composer.box_seen
+        if unwatched and not self._command:
+            self._make_offer(Submission(evidence.since, Kind.DOUBTFUL), evidence.rule)
+        elif self._ended is not None:
+            self._turn = Turn(self._clock.now, confirmed=self._turn.confirmed)
+            self._cue(Cue.WORK, evidence.rule)
+        elif not self._command:
+            self._make_offer(Submission(self._clock.now, Kind.COMMAND), evidence.rule)
+
+    def _during_turn(self) -> None:
+        turn, evidence = self._turn, self._evidence
+        self._give_up_stuck_readings()
+        if evidence.state is State.APPROVAL:
+            self._while_asking()
+            return
+        self._close_dialog(turn.dialog.implied if turn.dialog else None, "the dialog closed")
+        if not turn.confirmed and evidence.has_profile and self._clock.passed(turn.began, _MISMATCH_SECONDS):
+            self._note_mismatch()
+        if evidence.state is State.WORKING:
+            self._while_working()
+        elif evidence.state is State.IDLE:
+            self._cue(Cue.REST, evidence.rule)
+            if self._clock.passed(evidence.idle_since, self._profile.timing.settle):
+                self._finish(evidence.idle_since, evidence.rule)
+        elif not evidence.has_keys and (gone := self._unseen_submission()):
+            self._submit(gone, queues=False)
+        else:
+            self._while_unsure()
+
+    def _give_up_stuck_readings(self) -> None:
+        evidence, dialog = self._evidence, self._turn.dialog
+        while evidence.is_stuck(self._turn):
+            rule = evidence.rule
+            if evidence.distrust(self._turn):
+                self._notify(f'says "working" ({rule}) although the terminal has long been silent')
+        # What is typed at a real dialog does not go into the input box.
+        typed_past = dialog and dialog.was_typed_into(self._composer.box) and self._phase is Phase.ASKING
+        if (
+            typed_past
+            and evidence.state is State.APPROVAL
+            and evidence.source in (Source.TITLE, Source.SCREEN)
+        ):
+            rule, self._composer.draft.sure = evidence.rule, False
+            if evidence.distrust(self._turn):
+                self._notify(f"sees a dialog ({rule}) where there is none")
+
+    def _while_working(self) -> None:
+        rested = self._phase is Phase.SETTLING
+        self._cue(Cue.WORK, self._evidence.rule)
+        fate = self._backlog.fate(self._clock)
+        if fate is Fate.NEXT_TURN or (rested and self._backlog and not self._backlog.is_listed):
+            self._hand_over("the queued prompt was taken up")
+        elif fate is Fate.JOINED:
+            self._cue(Cue.STEER, "the queued prompt joined the turn", text=self._backlog.take(NEVER).text)
+
+    def _while_asking(self) -> None:
+        self._title_rested = False
+        if self._phase is Phase.ASKING:
+            return
+        turn, evidence = self._turn, self._evidence
+        if self._is_dismissed():
+            question = question_in(self._profile.dialog, evidence.view)
+            is_another = question and turn.dialog and turn.dialog.question not in (None, question)
+            # A dialog that outlasts the agent's reaction to the key is open still, or is a new one.
+            output, passed = self._activity.output, self._clock.passed
+            outlasted = output > turn.answered and passed(output, _DRAWING_SECONDS)
+            due = is_another or outlasted or passed(turn.answered, PATIENCE_SECONDS)
+        else:
+            drawn = evidence.shows_dialog(Source.SCREEN, Source.CURSOR)
+            # An answer that is streaming may look like anyone's dialog for a moment.
+            drawn = drawn and (
+                evidence.has_profile or self._clock.passed(self._activity.changed, FLICKER_SECONDS)
+            )
+            due = drawn or self._clock.passed(evidence.since, _DRAWING_SECONDS)
+        if due:
+            self._open_dialog()
+
+    def _while_unsure(self) -> None:
+        last, clock, quiet = self._evidence.last_sign(self._turn), self._clock, self._profile.timing.quiet
+        if not clock.passed(last, min(HUSH_SECONDS, quiet)):
+            self._cue(Cue.WORK, "output")
+            return
+        self._cue(Cue.WENT_QUIET, "no output")
+        child_works = self._activity.children_busy and not self._composer.is_back
+        window = max(quiet, _HELD_OPEN_SECONDS) if child_works or self._composer.is_away else quiet
+        if clock.passed(last, window):
+            if self._turn.confirmed and self._evidence.has_profile:
+                self._notify("did not see the agent hand the prompt back")
+            self._finish(last, f"quiet for {window:g} s")
+
+    # Cues.
+
+    def _cue(self, cue: Cue, rule: str, time: float | None = None, **details: Any) -> None:
+        self._phase, happening = advance(self._phase, cue)
+        if happening:
+            time = self._clock.now if time is None else time
+            self.events.append(TerminalEvent(happening, time, STATES[self._phase], rule=rule, **details))
+
+    def _make_offer(self, submission: Submission, rule: str) -> None:
+        self._offer = submission
+        if submission is not self._command:
+            self._command = None
+        if submission.typed and not self._turn.confirmed:
+            self._ended = None  # The output that follows answers this, not the last prompt.
+        self._cue(Cue.SUBMIT, rule, submission.time)
+
+    def _settle_offer(self, cue: Cue, rule: str) -> None:
+        if cue is Cue.WITHDRAW:
+            self._cue(cue, rule)
+        else:
+            self._start(rule)
+        if cue is Cue.FINISH:
+            self._finish(self._activity.changed, rule)
+
+    def _start(self, rule: str) -> None:
+        self._turn, self._title_rested = Turn(self._offer.time), False
+        self._cue(Cue.WORK, rule, self._offer.time, text=self._offer.text)
+
+    def _finish(self, stopped: float, rule: str) -> None:
+        turn, stopped = self._turn, max(stopped, self._turn.began)
+        if not turn.confirmed and self._evidence.has_profile and stopped > turn.began + BRIEF_SECONDS:
+            self._note_mismatch()
+        outcome, why = turn.outcome(
+            self._profile, stopped, self._evidence.own.status, self._composer.above_box
+        )
+        # Where no submit can be seen, what follows a line that looks like a prompt is a new turn.
+        evidence, composer = self._evidence, self._composer
+        blind = evidence.unguided and not (evidence.has_keys or composer.box_seen)
+        self._rested = self._clock.now
+        self._ended = None if blind and composer.rests_on_a_line else self._rested
+        self._activity.rest()
+        self._cue(Cue.FINISH, f"{rule}; {why}" if why else rule, stopped, outcome=outcome)
+
+    def _hand_over(self, rule: str) -> None:
+        self._finish(self._clock.now, rule)
+        self._make_offer(self._backlog.take(self._clock.now), rule)
+
+    def _open_dialog(self) -> OpenDialog:
+        typed_answer = self._evidence.shows_dialog(Source.CURSOR)
+        self._turn.dialog = dialog = OpenDialog(self._profile.dialog, self._evidence.view, typed_answer)
+        self._cue(Cue.ASK, self._evidence.rule, text=dialog.question, about_change=dialog.about_change)
+        return dialog
+
+    def _close_dialog(self, approved: bool | None, rule: str) -> None:
+        turn, dialog = self._turn, self._turn.dialog
+        if self._phase is Phase.ASKING and dialog:
+            turn.answered, turn.approved = self._clock.now, approved
+            self._cue(
+                Cue.ANSWER, rule, text=dialog.question, about_change=dialog.about_change, approved=approved
+            )
+
+    def _note_mismatch(self) -> None:
+        self._evidence.mismatched = True
+        self._notify("did not see the agent work on a prompt")
+
+    def _notify(self, trouble: str) -> None:
+        text = (
+            f"The {self._profile.name} profile {trouble}, so turnd fell back on its generic rules."
+            " An update may have changed the agent's screen."
+        )
+        if text not in self._notices:
+            self._notices.add(text)
+            self.events.append(TerminalEvent(EventKind.NOTICE, self._clock.now, STATES[self._phase], text))
