@@ -46,7 +46,7 @@ class Retention(_Table):
     size_mb: Amount = 2048
 
 
-class Recording(_Table):
+class RecordingSettings(_Table):
     prompts: bool = True
     tell_agent_of_undo: bool = True
     burst_quiet_seconds: Amount = 5
@@ -60,7 +60,7 @@ class Config(_Table):
     files: Files = Files()
     limits: Limits = Limits()
     retention: Retention = Retention()
-    recording: Recording = Recording()
+    recording: RecordingSettings = RecordingSettings()
     daemon: Daemon = Daemon()
 
 

@@ -7,7 +7,7 @@ import pytest
 from tests.support.agents import Hooked, Wrapper, owners, turns
 from tests.support.waiting import later, until
 from turnd.model import Outcome
-from turnd.recording.timeline import Activity, Span, credit_at
+from turnd.recording.timeline import Activity, ActivitySpan, credit_at
 from turnd.turns.events import EventKind
 
 TEXT = "one\ntwo\nthree\nfour\nfive\n"
@@ -280,7 +280,7 @@ def test_a_background_command_puts_anothers_timing_in_doubt_until_it_ends(shop, 
 def test_a_background_command_is_a_rival_only_in_its_time_and_not_to_a_manual_turn(
     command, manual, moment, author
 ):
-    spans = [Span(command, "s1", 1, 0, 10), Span(Activity.WORKING, "s2", 2, 0, manual=manual)]
+    spans = [ActivitySpan(command, "s1", 1, 0, 10), ActivitySpan(Activity.WORKING, "s2", 2, 0, manual=manual)]
 
     assert credit_at(spans, moment, "a", ["a"]).author == author
 

@@ -27,7 +27,6 @@ SETTINGS = [
     b'{\n  "hooks": {}\n}\n',
     b'{\n  "hooks": {\n    "Stop": [ ],\n    "Other": []\n  }\n}\n',
     b'{\n  "hooks": {\n    "Stop": [\n      %s // mine\n    ]\n  },\n  "z": null\n}\n' % MINE.encode(),
-    '{\r\n  "a": "é"\r\n}'.encode("utf-16"),
 ]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.casts import Claude, Stage
-from turnd.terminal.keys import MAX_PASTE_CHARACTERS, Key, KeyReader
+from turnd.terminal.keys import MAX_PASTE_CHARACTERS, KeyPress, KeyReader
 from turnd.turns.events import EventKind
 
 UP, LEFT, HOME, DELETE = "\x1b[A", "\x1b[D", "\x1b[H", "\x1b[3~"
@@ -39,7 +39,7 @@ def test_every_encoding_of_a_key_has_one_name(sent, name):
     for step in (1, 99):
         reader, data = KeyReader(), sent.encode()
         keys = [key for at in range(0, len(data), step) for key in reader.feed(data[at : at + step])]
-        assert [*keys, *reader.flush()] == [Key(name)]
+        assert [*keys, *reader.flush()] == [KeyPress(name)]
 
 
 def test_a_huge_paste_is_cut_short_and_keys_go_on():

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from tests.support.casts import Stage
-from turnd.terminal.escapes import MAX_STRING_CHARACTERS, Mode, Status, Title
+from turnd.terminal.escapes import MAX_STRING_CHARACTERS, Mode, StatusReport, Title
 from turnd.terminal.screen import MAX_SIDE, Screen
 from turnd.turns.events import EventKind
 
@@ -51,7 +51,12 @@ def test_signals_come_in_order(step):
         "\x1b]0;✳ one\a\x1b]22;x\a\x1b]7501;?\x1b\\\x1b]7501;state=blocked:id=startup\x1b\\"
         "\x1b[?2004;25h\x1b]7501;state=working:app=codex\x1b\\"
     )
-    assert drawn(text, step=step)[1] == [Title("✳ one"), Mode(2004, True), Mode(25, True), Status("working")]
+    assert drawn(text, step=step)[1] == [
+        Title("✳ one"),
+        Mode(2004, True),
+        Mode(25, True),
+        StatusReport("working"),
+    ]
 
 
 @pytest.mark.parametrize("step", [None, 999])

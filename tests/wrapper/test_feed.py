@@ -4,7 +4,7 @@ import tracemalloc
 
 import pytest
 
-from turnd.wrapper.feed import Feed, FeedReader, Kind
+from turnd.wrapper.feed import Feed, FeedReader, FrameKind
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def finish_and_read(feed, reader):
     finisher = threading.Thread(target=feed.finish, args=(3, 60))
     finisher.start()
     frames = []
-    while not frames or frames[-1].kind is not Kind.EXIT:
+    while not frames or frames[-1].kind is not FrameKind.EXIT:
         frames += reader.read()
     reader.channel.close()
     finisher.join()
@@ -39,8 +39,13 @@ def test_a_burst_arrives_whole_and_in_order(ends):
 
     frames = finish_and_read(feed, reader)
 
-    assert [frame.kind for frame in frames] == [Kind.RESIZE, *[Kind.OUTPUT] * 200, Kind.INPUT, Kind.EXIT]
-    assert joined(frames, Kind.OUTPUT) == b"".join(b"%4000d" % number for number in range(200))
+    assert [frame.kind for frame in frames] == [
+        FrameKind.RESIZE,
+        *[FrameKind.OUTPUT] * 200,
+        FrameKind.INPUT,
+        FrameKind.EXIT,
+    ]
+    assert joined(frames, FrameKind.OUTPUT) == b"".join(b"%4000d" % number for number in range(200))
     assert (frames[0].numbers, frames[-1].numbers[0]) == ((100, 30), 3)
 
 
@@ -58,9 +63,9 @@ def test_a_flood_loses_its_middle_but_no_input_and_takes_little_memory(ends):
     frames = finish_and_read(feed, reader)
 
     assert peak < 3 << 20
-    assert joined(frames, Kind.INPUT) == b"".join(b"%d," % number for number in range(0, 2000, 20))
-    assert joined(frames, Kind.OUTPUT).endswith(b"%30000d" % 1999)
-    assert Kind.GAP in [frame.kind for frame in frames]
+    assert joined(frames, FrameKind.INPUT) == b"".join(b"%d," % number for number in range(0, 2000, 20))
+    assert joined(frames, FrameKind.OUTPUT).endswith(b"%30000d" % 1999)
+    assert FrameKind.GAP in [frame.kind for frame in frames]
     assert [frame.time for frame in frames] == sorted(frame.time for frame in frames)
 
 

@@ -25,11 +25,11 @@ Pattern = Annotated[re.Pattern[str], BeforeValidator(_compiled)]
 Seconds = Annotated[float, Field(gt=0, le=86400)]
 
 
-class _Table(BaseModel):
+class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class CommandLine(_Table):
+class CommandLine(_Section):
     """Read by turnd.agents.recognise, and only checked here."""
 
     programs: list[str] = []
@@ -42,7 +42,7 @@ class CommandLine(_Table):
     list_options: list[str] = []
 
 
-class Rule(_Table):
+class Rule(_Section):
     name: str
     state: Literal["working", "approval", "idle"]
     title: Pattern | None = None
@@ -59,7 +59,7 @@ class Rule(_Table):
         return self
 
 
-class Input(_Table):
+class InputSettings(_Section):
     box: Pattern
     box_in: Literal["screen", "cursor"]
     margin: Pattern
@@ -82,7 +82,7 @@ class Input(_Table):
         return self
 
 
-class Queue(_Table):
+class QueueSettings(_Section):
     submit: Literal["steers", "queues"]
     keys: list[str]
     edit_keys: list[str]
@@ -91,32 +91,32 @@ class Queue(_Table):
     together: bool
 
 
-class Dialog(_Table):
+class DialogSettings(_Section):
     question: Pattern
     about_change: Pattern
     offer: Pattern
     buttons: Pattern
 
 
-class Outcomes(_Table):
+class Outcomes(_Section):
     message: Pattern
     interrupted: Pattern
     error: Pattern
 
 
-class Timing(_Table):
+class Timing(_Section):
     settle: Seconds
     quiet: Seconds
     stale: Seconds
 
 
-class Profile(_Table):
+class Profile(_Section):
     name: str
     command: CommandLine = CommandLine()
     rules: list[Rule] = []
-    input: Input
-    queue: Queue
-    dialog: Dialog
+    input: InputSettings
+    queue: QueueSettings
+    dialog: DialogSettings
     outcomes: Outcomes
     timing: Timing
 

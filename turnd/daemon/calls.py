@@ -8,7 +8,7 @@ from pathlib import Path
 from turnd.agents.events import FileEdit, ToolCall, ToolEnded, ToolKind
 from turnd.daemon.capturer import Capturer
 from turnd.model import Approval, Credit, Evidence
-from turnd.recording.timeline import Activity, Span
+from turnd.recording.timeline import Activity, ActivitySpan
 from turnd.recording.tool_edits import EditCall
 
 # A tool's last hook comes this long after its work, at most: the agent has to start the hook client.
@@ -23,7 +23,7 @@ class _Call:
     credit: Credit
     started: float
     edit: EditCall | None = None
-    span: Span | None = None
+    span: ActivitySpan | None = None
     asked_at: float | None = None  # While its dialog is not known to be answered.
 
 
@@ -33,7 +33,7 @@ class Calls:
         self._change_writer = capturer.change_writer
         self._root = root
         self._running: dict[str, _Call] = {}
-        self._background: dict[str, Span] = {}  # By the key of the call that started each.
+        self._background: dict[str, ActivitySpan] = {}  # By the key of the call that started each.
 
     @property
     def in_dialog(self) -> bool:
@@ -151,17 +151,17 @@ class Calls:
             if call.edit:
                 self._capturer.stretch_turns(self._change_writer.finish(call.edit))
 
-    def _reclassify(self, spans: list[Span], activity: Activity) -> None:
+    def _reclassify(self, spans: list[ActivitySpan], activity: Activity) -> None:
         if altered := [span for span in spans if span.activity is not activity]:
             for span in altered:
                 span.activity = activity
             self._capturer.reconsider(min(span.start for span in altered))
 
-    def _span(self, call: _Call, activity: Activity, start: float) -> Span:
+    def _span(self, call: _Call, activity: Activity, start: float) -> ActivitySpan:
         author, _, turn, _, approval, tool, *_ = call.credit
         assert author
         return self._change_writer.timeline.open(
-            Span(activity, author, turn, start, approval=approval, tool=tool)
+            ActivitySpan(activity, author, turn, start, approval=approval, tool=tool)
         )
 
     def _edits(self, tool: ToolCall) -> dict[str, list[FileEdit]]:

@@ -11,7 +11,7 @@ from turnd.config import Config
 from turnd.daemon.calls import Calls
 from turnd.daemon.capturer import Capturer
 from turnd.model import Approval, Dialog, NameSource, Outcome, Session, State, Turn, TurnKind
-from turnd.recording.timeline import Activity, Span
+from turnd.recording.timeline import Activity, ActivitySpan
 from turnd.store.store import Store
 from turnd.text import headline
 
@@ -38,8 +38,8 @@ class LiveSession:
         self.calls = Calls(capturer, store.root)
         self.working_subagents: set[str] = set()
         self.open_number: int | None = None
-        self._span: Span | None = None
-        self._suspension: Span | None = None
+        self._span: ActivitySpan | None = None
+        self._suspension: ActivitySpan | None = None
         self._stopped: Outcome | None = None  # How the agent ended a turn that its subagents keep open.
         self._terminal_state = row.state
 
@@ -141,7 +141,7 @@ class LiveSession:
     def suspend(self, since: float) -> None:
         """The agent's process is stopped from the monotonic time `since`. Its turn stays open."""
         if self._suspension is None:
-            span = Span(Activity.SUSPENDED, self.row.author, None, since)
+            span = ActivitySpan(Activity.SUSPENDED, self.row.author, None, since)
             self._suspension = self.capturer.change_writer.timeline.open(span)
             self.capturer.reconsider(since)
 
@@ -212,8 +212,8 @@ class LiveSession:
         self.wake(self.capturer.moment)
         self.update(ended=time.time(), state=State.IDLE)
 
-    def _new_span(self, activity: Activity, start: float) -> Span:
+    def _new_span(self, activity: Activity, start: float) -> ActivitySpan:
         turn = self.turn
         manual = turn is not None and turn.kind is TurnKind.MANUAL
-        span = Span(activity, self.row.author, self.open_number, start, manual=manual)
+        span = ActivitySpan(activity, self.row.author, self.open_number, start, manual=manual)
         return self.capturer.change_writer.timeline.open(span)

@@ -27,7 +27,7 @@ _AFTER_TURN_SECONDS = 1  # For a formatter that the turn's end sets off. The use
 _REFORMATTED = "reformatted"
 
 
-class _Entry(NamedTuple):
+class _PendingChange(NamedTuple):
     path: str
     version: Version
     content: bytes | None
@@ -49,7 +49,7 @@ class ChangeWriter:
         moves: Mapping[str, list[FileMove]],
         amend: Callable[[Credit, float], Credit],
     ) -> list[Change]:
-        """Appends the sightings. `amend` has the last word on each credit."""
+        """Appends the observed files. `amend` has the last word on each credit."""
         self._credit_earlier_moves(moves)
         if not observed_files:
             return []
@@ -59,7 +59,7 @@ class ChangeWriter:
         for observed in observed_files:
             before = self._prepare_chain(observed)
             if Skip.IGNORED in (before.reason, observed.version.reason):
-                entries.append([_Entry(*observed[:3], NOBODY, observed.when)])
+                entries.append([_PendingChange(*observed[:3], NOBODY, observed.when)])
                 continue
             by_time = credit_at(spans, observed.when, observed.path, batch)
             steps = self._steps(observed, before, moves.get(observed.path, []), by_time)
@@ -131,10 +131,10 @@ class ChangeWriter:
 
     def _steps(
         self, seen: ObservedFile, before: Version, moves: list[FileMove], by_time: Credit
-    ) -> list[_Entry]:
+    ) -> list[_PendingChange]:
         path = seen.path
         calls = [call for call in self.edit_calls if path in call.edits]
-        whole = _Entry(path, seen.version, seen.content, by_time, seen.when)
+        whole = _PendingChange(path, seen.version, seen.content, by_time, seen.when)
         if not (moves or calls or path in self._just_edited):
             return [whole]
         try:
@@ -153,7 +153,7 @@ class ChangeWriter:
                 version = (
                     ABSENT if content is None else like._replace(digest=digest_of(content), size=len(content))
                 )
-                entries.append(_Entry(path, version, content, credit or by_time, seen.when))
+                entries.append(_PendingChange(path, version, content, credit or by_time, seen.when))
             old = content
         if entries and entries[-1].version == seen.version:
             return entries
@@ -181,7 +181,7 @@ class ChangeWriter:
         turn = self._store.turns.find(credit.turn) if credit.turn else None
         return turn is None or turn.ended is None or time.time() - turn.ended < _AFTER_TURN_SECONDS
 
-    def _append(self, chains: list[list[_Entry]]) -> list[Change]:
+    def _append(self, chains: list[list[_PendingChange]]) -> list[Change]:
         ledger, now = self._store.ledger, time.time()
         renames = self._renames([chain[0] for chain in chains if len(chain) == 1])
         sources = set(renames.values())
@@ -216,17 +216,17 @@ class ChangeWriter:
                 for half in filter(None, map(ledger.get, move.halves)):
                     ledger.rewrite(half._replace(partner=None))
 
-    def _renames(self, entries: list[_Entry]) -> dict[str, str]:
+    def _renames(self, entries: list[_PendingChange]) -> dict[str, str]:
         if all(entry.version.exists for entry in entries):
             return {}
         before = {entry.path: self._store.files.version(entry.path) for entry in entries}
-        by_credit: dict[Credit, dict[str, _Entry]] = defaultdict(dict)
+        by_credit: dict[Credit, dict[str, _PendingChange]] = defaultdict(dict)
         for entry in entries:
             by_credit[entry.credit][entry.path] = entry
         renames: dict[str, str] = {}
         for group in by_credit.values():
 
-            def content_of(path: str, group: dict[str, _Entry] = group) -> bytes | None:
+            def content_of(path: str, group: dict[str, _PendingChange] = group) -> bytes | None:
                 _, version, content, *_ = group[path]
                 try:
                     return self._content(version if version.exists else before[path], content)

@@ -23,7 +23,7 @@ _COMMANDS = (Activity.SHELL, Activity.POSSIBLE, Activity.LINGERING)
 
 
 @dataclass(eq=False)
-class Span:
+class ActivitySpan:
     """From just after `start` up to and including `end`."""
 
     activity: Activity
@@ -49,14 +49,14 @@ class Span:
 
 class Timeline:
     def __init__(self) -> None:
-        self._open: list[Span] = []
-        self._closed: deque[Span] = deque(maxlen=_REMEMBERED)
+        self._open: list[ActivitySpan] = []
+        self._closed: deque[ActivitySpan] = deque(maxlen=_REMEMBERED)
 
-    def open(self, span: Span) -> Span:
+    def open(self, span: ActivitySpan) -> ActivitySpan:
         self._open.append(span)
         return span
 
-    def close(self, span: Span | None, end: float) -> None:
+    def close(self, span: ActivitySpan | None, end: float) -> None:
         if span in self._open:
             assert span
             span.end = end
@@ -74,11 +74,11 @@ class Timeline:
                 maxlen=_REMEMBERED,
             )
 
-    def since(self, moment: float) -> list[Span]:
+    def since(self, moment: float) -> list[ActivitySpan]:
         return [span for span in (*self._closed, *self._open) if span.end >= moment]
 
 
-def credit_at(spans: Sequence[Span], moment: float, path: str, batch: Sequence[str]) -> Credit:
+def credit_at(spans: Sequence[ActivitySpan], moment: float, path: str, batch: Sequence[str]) -> Credit:
     """Whose a change to `path` is, by its time alone. `batch` has the paths that changed with it."""
     covering = [span for span in spans if span.start < moment <= span.end]
     suspended = {session_of(span.author) for span in covering if span.activity is Activity.SUSPENDED}

@@ -16,7 +16,7 @@ MAX_STRING_CHARACTERS = 4096  # Of a title or another control string. The rest i
 _MAX_NUMBER = 9999
 
 
-class Command(NamedTuple):
+class DrawCommand(NamedTuple):
     """A call to a method of the screen."""
 
     method: str
@@ -27,7 +27,7 @@ class Title(NamedTuple):
     text: str
 
 
-class Status(NamedTuple):
+class StatusReport(NamedTuple):
     """What the program says of itself by OSC 7501: idle, working, blocked, done, error or clear."""
 
     state: str
@@ -40,7 +40,7 @@ class Mode(NamedTuple):
     on: bool
 
 
-Token = str | Command | Title | Status | Mode
+Token = str | DrawCommand | Title | StatusReport | Mode
 
 # Not `(?:…)*+`: before Python 3.11.5, a possessive group keeps what its last, failed round consumed.
 _TOKEN = re.compile(
@@ -92,9 +92,9 @@ class Filter:
 def _read_short(sequence: str) -> tuple[Token, ...]:
     if len(sequence) <= 2:
         method = _CONTROLS.get(sequence) or _ESCAPES.get(sequence[1:])
-        return (Command(method),) if method else ()
+        return (DrawCommand(method),) if method else ()
     if sequence in ("\x1b(0", "\x1b(B"):
-        return (Command("shift_out" if sequence[2] == "0" else "shift_in"),)
+        return (DrawCommand("shift_out" if sequence[2] == "0" else "shift_in"),)
     if not (match := _CSI.fullmatch(sequence)):
         return ()
     private, parameters, final = match.groups()
@@ -103,7 +103,7 @@ def _read_short(sequence: str) -> tuple[Token, ...]:
         return tuple(Mode(number, final == "h") for number in numbers)
     if final not in _FINALS or (private and final not in "JK"):
         return ()
-    return (Command(_FINALS[final], numbers[: _ARGUMENTS.get(final, 1)]),)
+    return (DrawCommand(_FINALS[final], numbers[: _ARGUMENTS.get(final, 1)]),)
 
 
 def _read_string(sequence: str) -> Iterator[Token]:
@@ -114,4 +114,4 @@ def _read_string(sequence: str) -> Iterator[Token]:
         fields = dict(field.partition("=")[::2] for field in body.split(":"))
         # A report with an id is about a part of the program, such as a subagent.
         if "state" in fields and "id" not in fields:
-            yield Status(fields["state"])
+            yield StatusReport(fields["state"])

@@ -14,7 +14,7 @@ _MAX_SEQUENCE_CHARACTERS = 4096
 _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 
 
-class Key(NamedTuple):
+class KeyPress(NamedTuple):
     """`name` is a key's, or "text", "paste", "click", "pointer", "report" or "unknown"."""
 
     name: str
@@ -51,13 +51,13 @@ class KeyReader:
         """Whether the last bytes are a key, such as Esc, unless more follow at once."""
         return self._paste is None and 0 < len(self._unfinished) <= 2
 
-    def flush(self) -> Iterator[Key]:
+    def flush(self) -> Iterator[KeyPress]:
         """Nothing more has followed."""
         if self.undecided:
             rest, self._unfinished = self._unfinished[1:], ""
-            yield Key(f"alt+{rest}" if rest else "escape")
+            yield KeyPress(f"alt+{rest}" if rest else "escape")
 
-    def feed(self, data: bytes) -> Iterator[Key]:
+    def feed(self, data: bytes) -> Iterator[KeyPress]:
         text, self._unfinished = self._unfinished + self._decoder.decode(data), ""
         at = 0
         while at < len(text):
@@ -69,7 +69,7 @@ class KeyReader:
                     self._unfinished = text[stop:]
                     return
                 pasted, self._paste, at = self._paste, None, end + len(_PASTE_END)
-                yield Key("paste", re.sub(r"\r\n?", "\n", pasted))
+                yield KeyPress("paste", re.sub(r"\r\n?", "\n", pasted))
             elif match := _TOKEN.match(text, at):
                 at = match.end()
                 if match[0] == _PASTE_START:
@@ -82,68 +82,68 @@ class KeyReader:
                     yield _key(str(match.lastgroup), match[str(match.lastgroup)])
 
 
-def _key(kind: str, text: str) -> Key:
+def _key(kind: str, text: str) -> KeyPress:
     match kind:
         case "text":
-            return Key("text", text)
+            return KeyPress("text", text)
         case "control":
-            return Key(_control(text))
+            return KeyPress(_control(text))
         case "alt":
-            return Key("alt+" + (text if text.isprintable() else _control(text)))
+            return KeyPress("alt+" + (text if text.isprintable() else _control(text)))
         case "ss3":
-            return Key(_LETTERS.get(text, "unknown"))
+            return KeyPress(_LETTERS.get(text, "unknown"))
         case "csi":
             return _csi(text[:-1], text[-1])
-    return _mouse(ord(text[3]) - 32) if text.startswith("\x1b[M") else Key("report")
+    return _mouse(ord(text[3]) - 32) if text.startswith("\x1b[M") else KeyPress("report")
 
 
 def _control(character: str) -> str:
     return _CODES.get(ord(character)) or "ctrl+" + chr(ord(character) + 64).lower()
 
 
-def _mouse(button: int) -> Key:
+def _mouse(button: int) -> KeyPress:
     """A press may move the cursor or paste. Motion and the wheel do neither."""
-    return Key("pointer" if button & 96 else "click")
+    return KeyPress("pointer" if button & 96 else "click")
 
 
-def _csi(parameters: str, final: str) -> Key:
+def _csi(parameters: str, final: str) -> KeyPress:
     if final in "Mm" and (mouse := re.fullmatch(r"<(\d+);\d+;\d+", parameters)):
-        return _mouse(int(mouse[1])) if final == "M" else Key("pointer")
+        return _mouse(int(mouse[1])) if final == "M" else KeyPress("pointer")
     if final not in "ABCDFHPQSZu~" or not re.fullmatch(r"[0-9;:]*", parameters):
-        return Key("report")
+        return KeyPress("report")
     fields = [[int(part or 0) for part in field.split(":")] for field in f"{parameters};;".split(";")]
     codes, (modifiers, event, *_), typed = fields[0], [*fields[1], 0], fields[2]
     modifiers = max(modifiers - 1, 0)
     if event == _RELEASE or codes[0] in _LOCKS_AND_MODIFIERS:
-        return Key("report")
+        return KeyPress("report")
     if final == "u":
         return _character(codes, modifiers, typed)
     if final == "~" and codes[0] == 27:
         return _character(typed * 2, modifiers, [])
     if final == "Z":
-        return Key("shift+tab")
+        return KeyPress("shift+tab")
     name = _TILDES.get(codes[0]) if final == "~" else _LETTERS.get(final)
-    return Key(_prefix(modifiers) + name if name else "unknown")
+    return KeyPress(_prefix(modifiers) + name if name else "unknown")
 
 
-def _character(codes: list[int], modifiers: int, typed: list[int]) -> Key:
+def _character(codes: list[int], modifiers: int, typed: list[int]) -> KeyPress:
     """`codes` are the key's own, and perhaps its shifted and base ones; `typed` is its text."""
     if codes[0] in _CODES:
-        return Key(_prefix(modifiers) + _CODES[codes[0]])
+        return KeyPress(_prefix(modifiers) + _CODES[codes[0]])
     # In another alphabet, a shortcut goes by the key's place in the base layout.
     code = codes[2] if len(codes) > 2 and modifiers & (_ALT | _CTRL) else codes[0]
     character = _KEYPAD.get(code) or _printable(code)
     if not character:
-        return Key("unknown")
+        return KeyPress("unknown")
     if modifiers & (_ALT | _CTRL | _SUPER):
-        return Key(_prefix(modifiers) + character.lower())
+        return KeyPress(_prefix(modifiers) + character.lower())
     if any(typed):
-        return Key("text", "".join(map(_printable, typed)))
+        return KeyPress("text", "".join(map(_printable, typed)))
     if modifiers & _SHIFT and len(codes) > 1 and codes[1]:
-        return Key("text", _printable(codes[1]))
+        return KeyPress("text", _printable(codes[1]))
     if modifiers & _SHIFT and not character.isalpha() and character != " ":
-        return Key("unknown")  # What shift makes of this key depends on the layout.
-    return Key("text", character.upper() if modifiers & (_SHIFT | _CAPS_LOCK) else character)
+        return KeyPress("unknown")  # What shift makes of this key depends on the layout.
+    return KeyPress("text", character.upper() if modifiers & (_SHIFT | _CAPS_LOCK) else character)
 
 
 def _printable(code: int) -> str:

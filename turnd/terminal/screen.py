@@ -14,7 +14,7 @@ import pyte
 from pyte import charsets, modes
 from wcwidth import wcwidth
 
-from turnd.terminal.escapes import Command, Filter, Mode, Status, Title
+from turnd.terminal.escapes import DrawCommand, Filter, Mode, StatusReport, Title
 
 MAX_SIDE = 1000  # Columns or rows. A larger window is read as if it had this size.
 _SCROLLBACK_ROWS = 200  # Enough to refill a window that grows.
@@ -50,12 +50,12 @@ class Screen(pyte.Screen):
         self.scrolled = 0  # How many times the main screen has.
         super().__init__(_side(columns, 80), _side(rows, 24))
 
-    def feed(self, data: bytes) -> Iterator[Title | Status | Mode]:
+    def feed(self, data: bytes) -> Iterator[Title | StatusReport | Mode]:
         """Draws `data`, stopping at each signal in it."""
         for token in self._filter.feed(data):
             if isinstance(token, str):
                 self.draw(token)
-            elif isinstance(token, Command):
+            elif isinstance(token, DrawCommand):
                 getattr(self, token.method)(*token.arguments)
             else:
                 if isinstance(token, Mode):

@@ -8,10 +8,10 @@ from collections import Counter, deque
 from operator import ne
 
 from turnd.turns.clock import NEVER
-from turnd.turns.view import View, without_numbers
+from turnd.turns.view import ScreenView, without_numbers
 
 FLICKER_SECONDS = 0.3  # What lasts less is no work: titles spin once at start-up.
-HUSH_SECONDS = 1.2  # Agents that animate their work do so at least once a second.
+QUIET_SECONDS = 1.2  # Agents that animate their work do so at least once a second.
 
 _ECHO_SECONDS = 0.3
 _REDRAW_SECONDS = 1.0
@@ -21,7 +21,7 @@ _SHIFTED_ROWS = 4  # More than an interface has timers.
 _STEADY_CHANGES, _STEADY_SECONDS = 4, 3.5
 
 
-class Activity:
+class ActivityMonitor:
     def __init__(self) -> None:
         self.output = NEVER  # When any bytes last came.
         self.changed = NEVER  # When the screen last showed anything new,
@@ -32,7 +32,7 @@ class Activity:
         self.children_busy = False
         self._child_ended = NEVER
         self._user_until = self._redrawn_until = NEVER
-        self._view = View()
+        self._view = ScreenView()
         self._animated: set[str] = set()
         self._moved = NEVER
         self._changes: deque[float] = deque(maxlen=_STEADY_CHANGES)
@@ -45,7 +45,7 @@ class Activity:
 
     def edits_and_writes(self, since: float) -> bool:
         """Whether files have changed since then, at about the time of more output than a passing notice."""
-        return min(self.files, self.surged) >= since and abs(self.files - self.surged) < HUSH_SECONDS
+        return min(self.files, self.surged) >= since and abs(self.files - self.surged) < QUIET_SECONDS
 
     def key(self, t: float) -> None:
         self._user_until = max(self._user_until, t + _ECHO_SECONDS)
@@ -70,11 +70,11 @@ class Activity:
 
     def is_animating(self, t: float) -> bool:
         """Whether a row that has just changed in place, such as a spinner's, is still there."""
-        return t - self._moved < HUSH_SECONDS and not self._animated.isdisjoint(
+        return t - self._moved < QUIET_SECONDS and not self._animated.isdisjoint(
             map(_letters, _rows(self._view))
         )
 
-    def see(self, t: float, view: View, above_box: str, idle: bool) -> None:
+    def see(self, t: float, view: ScreenView, above_box: str, idle: bool) -> None:
         """`above_box` is the part of the screen that the user's keys are known not to write in."""
         before, self._view = self._view, view
         if view == before or t <= self._redrawn_until:
@@ -83,7 +83,7 @@ class Activity:
         fresh = [row for row in _rows(view) - old if row in old or row not in before.screen]
         if t <= self._user_until:
             # While the user types, only what was under way already can be told from the echo.
-            if idle or t - self.changed > HUSH_SECONDS:
+            if idle or t - self.changed > QUIET_SECONDS:
                 return
             fresh = [row for row in fresh if _letters(row) in self._animated or row in above_box]
             if not fresh:
@@ -94,7 +94,7 @@ class Activity:
         scrolled = view.scrolled != before.scrolled
         if not fresh and (idle or not scrolled):
             return
-        if before.screen and (t - self.changed > HUSH_SECONDS or self.stirred == NEVER):
+        if before.screen and (t - self.changed > QUIET_SECONDS or self.stirred == NEVER):
             self.stirred = t
         self.changed = t
         self._changes.append(t)
@@ -119,7 +119,7 @@ class Activity:
             self._seen_idle.extend(new)
 
 
-def _rows(view: View) -> Counter[str]:
+def _rows(view: ScreenView) -> Counter[str]:
     return Counter(filter(None, (row.strip(_BLANKS) for row in view.screen.split("\n"))))
 
 

@@ -3,7 +3,7 @@
 NEVER = float("-inf")
 
 
-class Clock:
+class DetectorClock:
     def __init__(self, now: float) -> None:
         self.now = now
         self.alarm: float | None = None  # When the first answer of `passed` will turn from no to yes.

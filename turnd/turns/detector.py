@@ -7,13 +7,13 @@ after it changes, and never inside a synchronised frame, so how a stream is spli
 
 from turnd.agents.profile import Profile
 from turnd.terminal.escapes import Mode
-from turnd.terminal.keys import Key, KeyReader
+from turnd.terminal.keys import KeyPress, KeyReader
 from turnd.terminal.screen import Screen
-from turnd.turns.clock import Clock
+from turnd.turns.clock import DetectorClock
 from turnd.turns.events import TerminalEvent
-from turnd.turns.evidence import Evidence
+from turnd.turns.evidence import TerminalEvidence
 from turnd.turns.tracker import TurnTracker
-from turnd.turns.view import View
+from turnd.turns.view import ScreenView
 
 _LOOK_SECONDS = 0.05
 _FRAME_SECONDS = 0.5  # A frame that is not finished by then never will be.
@@ -35,10 +35,10 @@ class Detector:
     ) -> None:
         self._screen = Screen(columns, rows)
         self._keys = KeyReader()
-        self._clock = Clock(started)
-        self._evidence = Evidence(profile, self._clock, self._screen.private_modes)
-        self._judge = TurnTracker(profile, self._clock, self._evidence)
-        self._judge.launch(command_line, first_prompt)
+        self._clock = DetectorClock(started)
+        self._evidence = TerminalEvidence(profile, self._clock, self._screen.private_modes)
+        self._tracker = TurnTracker(profile, self._clock, self._evidence)
+        self._tracker.launch(command_line, first_prompt)
         self._drawn: float | None = None  # When the first output came that has not been looked at.
         self._look_due: float | None = None
         self._flush_due: float | None = None
@@ -49,13 +49,13 @@ class Detector:
         """When `tick` is next due."""
         if self._exited:
             return None
-        first = self._clock.now if self._judge.events else None
+        first = self._clock.now if self._tracker.events else None
         times = (first, self._look_due, self._flush_due, self._clock.alarm)
         return min((t for t in times if t is not None), default=None)
 
     @property
     def wants_children(self) -> bool:
-        return self._judge.wants_children
+        return self._tracker.wants_children
 
     def output(self, t: float, data: bytes) -> list[TerminalEvent]:
         self._advance(t)
@@ -65,7 +65,7 @@ class Detector:
         self._plan_look(_LOOK_SECONDS)
         for signal in self._screen.feed(data):
             if not isinstance(signal, Mode):
-                self._judge.hear(signal)
+                self._tracker.hear(signal)
             elif signal.number in self._evidence.modes_of_note or self._ends_late_frame(signal):
                 self._look()
                 self._plan_look(_LOOK_SECONDS)
@@ -92,14 +92,14 @@ class Detector:
     def files_changed(self, t: float) -> list[TerminalEvent]:
         self._advance(t)
         self._evidence.activity.files = self._clock.now
-        self._judge.consider()
+        self._tracker.consider()
         return self._events()
 
     def children(self, t: float, busy: bool) -> list[TerminalEvent]:
         """`busy`: the agent has child processes that began in this turn."""
         self._advance(t)
         self._evidence.activity.children(self._clock.now, busy)
-        self._judge.consider()
+        self._tracker.consider()
         return self._events()
 
     def password_mode(self, t: float, on: bool) -> list[TerminalEvent]:
@@ -114,14 +114,14 @@ class Detector:
         self._screen.skip()
         self._screen.private_modes.pop(_SYNCHRONISED_OUTPUT, None)
         self._evidence.activity.output = self._evidence.activity.changed = self._clock.now
-        self._judge.consider()
+        self._tracker.consider()
         return self._events()
 
     def exit(self, t: float, status: int) -> list[TerminalEvent]:
         self._advance(t)
         if not self._exited:
             self._look()
-            self._judge.exit(status)
+            self._tracker.exit(status)
         events = self._events()
         self._exited = True
         return events
@@ -134,7 +134,7 @@ class Detector:
             if self._flush_due == min(due):
                 self._flush()
             elif self._look_due != min(due):
-                self._judge.consider()
+                self._tracker.consider()
             elif self._in_frame() and self._drawn is not None and clock.now < self._drawn + _FRAME_SECONDS:
                 self._look_due = self._drawn + _FRAME_SECONDS
             else:
@@ -160,13 +160,13 @@ class Detector:
     def _look(self) -> None:
         drawn, self._drawn, self._look_due = self._drawn, None, None
         if drawn is not None:
-            self._judge.see(drawn, View.of(self._screen))
+            self._tracker.see(drawn, ScreenView.of(self._screen))
 
-    def _press(self, key: Key) -> None:
+    def _press(self, key: KeyPress) -> None:
         if key.name not in ("report", "pointer") and not self._in_frame():
             self._look()
-        self._judge.press(key)
+        self._tracker.press(key)
 
     def _events(self) -> list[TerminalEvent]:
-        events, self._judge.events = self._judge.events, []
+        events, self._tracker.events = self._tracker.events, []
         return [] if self._exited else events

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from turnd.agents.profile import Dialog
-from turnd.terminal.keys import Key
-from turnd.turns.view import View, last_match, squashed
+from turnd.agents.profile import DialogSettings
+from turnd.terminal.keys import KeyPress
+from turnd.turns.view import ScreenView, last_match, squashed
 
 _OPTION = re.compile(r"^[│┃ ]*(?P<mark>[❯›>●▶▸→◉])? *(?P<number>\d)[.)] +(?P<text>.*)", re.MULTILINE)
 _YES = re.compile(r"(?i)(?:y|a|yes|all|always|allow|approve|accept|confirm|continue|proceed)\b")
@@ -20,7 +20,7 @@ class Answer(NamedTuple):
     approved: bool | None
 
 
-def question_in(settings: Dialog, view: View) -> str | None:
+def question_in(settings: DialogSettings, view: ScreenView) -> str | None:
     for text in (view.cursor.rpartition("\n")[2], view.screen):
         if match := last_match(settings.question, text):
             parts = [part for part in match.groups() if part] or [match[0]]
@@ -29,7 +29,7 @@ def question_in(settings: Dialog, view: View) -> str | None:
 
 
 class OpenDialog:
-    def __init__(self, settings: Dialog, view: View, typed_answer: bool) -> None:
+    def __init__(self, settings: DialogSettings, view: ScreenView, typed_answer: bool) -> None:
         self.question = question_in(settings, view)
         self.about_change = bool(settings.about_change.search(self.question or ""))
         self.is_offer = bool(settings.offer.search(self.question or ""))
@@ -48,7 +48,7 @@ class OpenDialog:
     def was_typed_into(self, box: str | None) -> bool:
         return len(self._typed.strip()) > 3 and squashed(box or "").startswith(squashed(self._typed))
 
-    def press(self, key: Key, view: View) -> Answer | None:
+    def press(self, key: KeyPress, view: ScreenView) -> Answer | None:
         """The answer, if this key gives one."""
         if key.name == "ctrl+c" or (key.name == "escape" and not self._typed_answer):
             return Answer(False)
@@ -60,7 +60,7 @@ class OpenDialog:
             return Answer(_meaning(labels[self._steps % len(labels)])) if key.name == "enter" else None
         return self._choose(key, view)
 
-    def _type(self, key: Key, view: View) -> Answer | None:
+    def _type(self, key: KeyPress, view: ScreenView) -> Answer | None:
         if key.name in ("enter", "ctrl+j"):
             default = last_match(_DEFAULT, view.cursor.rpartition("\n")[2])
             return Answer(_meaning(self._typed or (default[default.lastindex or 0] if default else "")))
@@ -68,7 +68,7 @@ class OpenDialog:
         self._typed = (kept + key.text)[:_MAX_TYPED]
         return None
 
-    def _choose(self, key: Key, view: View) -> Answer | None:
+    def _choose(self, key: KeyPress, view: ScreenView) -> Answer | None:
         options = _options(view)
         selected = _selected(options)
         if selected != _selected(_options(self._view)):
@@ -89,7 +89,7 @@ class OpenDialog:
         return None
 
 
-def _options(view: View) -> list[re.Match[str]]:
+def _options(view: ScreenView) -> list[re.Match[str]]:
     """The last numbered list on the screen."""
     found = list(_OPTION.finditer(view.screen))
     first = max((at for at, option in enumerate(found) if option["number"] == "1"), default=0)

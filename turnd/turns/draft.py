@@ -5,7 +5,7 @@ After any other key (history, completion, a click) the agent may hold other text
 
 import re
 
-from turnd.terminal.keys import MAX_PASTE_CHARACTERS, Key
+from turnd.terminal.keys import MAX_PASTE_CHARACTERS, KeyPress
 
 _MAX_PASTES = 100
 # What a key passes over, as a pattern for the text ahead of it in its direction.
@@ -33,7 +33,7 @@ class Draft:
         self.pastes: list[str] = []
         self._at = 0
 
-    def press(self, key: Key) -> None:
+    def press(self, key: KeyPress) -> None:
         if key.name in ("text", "paste"):
             self.insert(key.text)
             if (

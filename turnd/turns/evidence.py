@@ -9,28 +9,28 @@ from collections.abc import Mapping
 from turnd.agents.profile import Profile, generic_profile
 from turnd.agents.profile_files import GENERIC
 from turnd.model import State
-from turnd.turns.activity import Activity
-from turnd.turns.clock import NEVER, Clock
+from turnd.turns.activity import ActivityMonitor
+from turnd.turns.clock import NEVER, DetectorClock
 from turnd.turns.prompts import Composer
-from turnd.turns.signals import Reading, Signals, Source
-from turnd.turns.turn import Turn
-from turnd.turns.view import View
+from turnd.turns.signals import Signals, Source, StateReading
+from turnd.turns.turn import TrackedTurn
+from turnd.turns.view import ScreenView
 
 _SILENT_WORK_SECONDS = 600.0  # The longest silence that a terminal mode or OSC 7501 can vouch for.
 _SUSPENDING_SECONDS = 1.0
 
 
-class Evidence:
-    def __init__(self, profile: Profile, clock: Clock, modes: Mapping[int, bool]) -> None:
+class TerminalEvidence:
+    def __init__(self, profile: Profile, clock: DetectorClock, modes: Mapping[int, bool]) -> None:
         own = [] if profile.name == GENERIC else profile.rules
         shapes = profile.rules if profile.name == GENERIC else generic_profile().rules
         self.has_profile = bool(own)
         self.modes_of_note = {rule.mode_on or rule.mode_off for rule in (*own, *shapes)}
         self.own = Signals(own, modes)
-        self.activity = Activity()
+        self.activity = ActivityMonitor()
         self.composer = Composer(profile.input)
-        self.view = View()
-        self.reading: Reading | None = None
+        self.view = ScreenView()
+        self.reading: StateReading | None = None
         self.since = clock.now  # When the reading last changed its state.
         self.has_keys = False  # An attached pane has none.
         self.mismatched = False  # The profile missed a turn, and has not seen the agent work since.
@@ -70,14 +70,14 @@ class Evidence:
         readings = (*self.own.readings(), *self._shapes.readings())
         return any(r.state is State.APPROVAL and r.source in sources for r in readings)
 
-    def last_sign(self, turn: Turn) -> float:
+    def last_sign(self, turn: TrackedTurn) -> float:
         """When anything last showed the agent to be at work."""
         return max(self.activity.latest, self._worked, turn.began, turn.answered)
 
     def hear_title(self, title: str) -> None:
         self.own.title = self._shapes.title = title
 
-    def see(self, drawn: float, view: View, idle: bool) -> None:
+    def see(self, drawn: float, view: ScreenView, idle: bool) -> None:
         box, self.view = self.composer.box, view
         self.own.see(view)
         self._shapes.see(view)
@@ -87,7 +87,7 @@ class Evidence:
             self.activity.key(drawn)  # An echo, however late a busy machine draws it.
         self.activity.see(drawn, view, "" if self.composer.box is None else self.composer.above_box, idle)
 
-    def read(self, turn: Turn | None) -> None:
+    def read(self, turn: TrackedTurn | None) -> None:
         """Brings `reading` up to date. `turn` is the open one."""
         own, shapes = next(iter(self.own.readings()), None), next(iter(self._shapes.readings()), None)
         reading = own or shapes
@@ -103,12 +103,12 @@ class Evidence:
                 self._worked = self._clock.now
         self.reading = reading
 
-    def _doubts_idle(self, turn: Turn, own: Reading, shapes: Reading | None) -> bool:
+    def _doubts_idle(self, turn: TrackedTurn, own: StateReading, shapes: StateReading | None) -> bool:
         # A title may be the same in a dialog, and the profile may not know this dialog.
         hides_dialog = own.source is not Source.STATUS and self.composer.box is None
         return not turn.confirmed or bool(hides_dialog and shapes and shapes.state is State.APPROVAL)
 
-    def is_stuck(self, turn: Turn) -> bool:
+    def is_stuck(self, turn: TrackedTurn) -> bool:
         """Whether the reading is "working" on a terminal that has been silent for too long."""
         if self.state is not State.WORKING or self.activity.children_busy:
             return False
@@ -118,7 +118,7 @@ class Evidence:
         limit = max(self._stale, _SILENT_WORK_SECONDS) if patient or suspended else self._stale
         return self._clock.passed(max(self.activity.output, turn.began, turn.answered), limit)
 
-    def distrust(self, turn: Turn) -> bool:
+    def distrust(self, turn: TrackedTurn) -> bool:
         """Gives up the present reading, and says whether it was the profile's own."""
         reading, self.reading = self.reading, None
         own = reading in self.own.readings()

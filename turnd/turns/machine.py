@@ -12,7 +12,7 @@ from turnd.turns.events import EventKind
 
 class Phase(Enum):
     WAITING = auto()
-    OFFERED = auto()  # Something was submitted, and no work on it has been seen.
+    PENDING = auto()  # Something was submitted, and no work on it has been seen.
     WORKING = auto()
     ASKING = auto()
     SETTLING = auto()  # The agent looks idle, as it also does just before a dialog is drawn.
@@ -34,7 +34,7 @@ class Cue(Enum):
 
 STATES = {
     Phase.WAITING: State.IDLE,
-    Phase.OFFERED: State.IDLE,
+    Phase.PENDING: State.IDLE,
     Phase.WORKING: State.WORKING,
     Phase.ASKING: State.APPROVAL,
     Phase.SETTLING: State.WORKING,
@@ -43,11 +43,11 @@ STATES = {
 
 # There is no row for finishing while ASKING: a turn never ends during a dialog.
 _TABLE: dict[tuple[Phase, Cue], tuple[Phase, EventKind | None]] = {
-    (Phase.WAITING, Cue.SUBMIT): (Phase.OFFERED, EventKind.SUBMITTED),
+    (Phase.WAITING, Cue.SUBMIT): (Phase.PENDING, EventKind.SUBMITTED),
     (Phase.WAITING, Cue.WORK): (Phase.WORKING, EventKind.RESUMED),
-    (Phase.OFFERED, Cue.SUBMIT): (Phase.OFFERED, EventKind.SUBMITTED),
-    (Phase.OFFERED, Cue.WITHDRAW): (Phase.WAITING, None),
-    (Phase.OFFERED, Cue.WORK): (Phase.WORKING, EventKind.STARTED),
+    (Phase.PENDING, Cue.SUBMIT): (Phase.PENDING, EventKind.SUBMITTED),
+    (Phase.PENDING, Cue.WITHDRAW): (Phase.WAITING, None),
+    (Phase.PENDING, Cue.WORK): (Phase.WORKING, EventKind.STARTED),
     (Phase.WORKING, Cue.STEER): (Phase.WORKING, EventKind.STEERED),
     (Phase.WORKING, Cue.QUEUE): (Phase.WORKING, EventKind.QUEUED),
     (Phase.WORKING, Cue.ASK): (Phase.ASKING, EventKind.DIALOG_OPENED),

@@ -10,16 +10,16 @@ from collections import deque
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from turnd.agents.profile import Input
-from turnd.terminal.keys import Key
+from turnd.agents.profile import InputSettings
+from turnd.terminal.keys import KeyPress
 from turnd.turns.clock import NEVER
 from turnd.turns.draft import Draft
-from turnd.turns.view import View, last_match, squashed, without_numbers
+from turnd.turns.view import ScreenView, last_match, squashed, without_numbers
 
 _HISTORY = 50
 
 
-class Kind(Enum):
+class PromptKind(Enum):
     PROMPT = auto()
     ARGUMENT = auto()  # Given on the command line.
     DOUBTFUL = auto()  # Perhaps a prompt, perhaps a choice in a menu.
@@ -28,9 +28,9 @@ class Kind(Enum):
 
 
 @dataclass
-class Submission:
+class PendingPrompt:
     time: float
-    kind: Kind
+    kind: PromptKind
     typed: str | None = None
     shown: bool = False  # The agent has shown the text, so it is no secret.
     runs_on: bool = False  # Text followed its Enter faster than anyone types.
@@ -44,13 +44,15 @@ class Submission:
         start = squashed(self.typed or "")[:24]
         return bool(start) and squashed(text).startswith(start.partition("@")[0] or "@")
 
-    def joined(self, later: "Submission") -> "Submission":
+    def joined(self, later: "PendingPrompt") -> "PendingPrompt":
         """Both as one text, for lines of one paste."""
         if not (self.typed and later.typed):
             return later
-        return Submission(later.time, self.kind, f"{self.typed}\n{later.typed}", self.shown and later.shown)
+        return PendingPrompt(
+            later.time, self.kind, f"{self.typed}\n{later.typed}", self.shown and later.shown
+        )
 
-    def look_for(self, view: View) -> None:
+    def look_for(self, view: ScreenView) -> None:
         if self.typed and not self.shown:
             # A few characters may be anywhere by chance, so they must stand as a word.
             word = rf"(?<!\w){re.escape(self.typed)}(?!\w)"
@@ -60,14 +62,14 @@ class Submission:
 
 
 class Composer:
-    def __init__(self, settings: Input) -> None:
+    def __init__(self, settings: InputSettings) -> None:
         self.draft = Draft()
         self.box: str | None = None  # The text in the input box, or None if there is none on the screen.
         self.box_seen = False
         self.above_box = ""
         self.hidden = False  # The terminal is in the mode in which passwords are read.
         self._settings = settings
-        self._view = View()
+        self._view = ScreenView()
         self._line_prompt = ""
         self._secret = False
         self._echoed = False
@@ -75,7 +77,7 @@ class Composer:
         self._held_text, self._emptied = "", NEVER
         self._history: deque[str] = deque(maxlen=_HISTORY)
 
-    def see(self, t: float, view: View) -> None:
+    def see(self, t: float, view: ScreenView) -> None:
         self._stale &= view == self._view
         line = self._last_line() or ""
         sent = self._line_sent(line, view)
@@ -93,7 +95,7 @@ class Composer:
         tail = squashed(self.draft.text[-8:])
         self._echoed |= len(tail) > 3 and tail in squashed(view.cursor.rpartition("\n")[2])
 
-    def _line_sent(self, line: str, view: View) -> str | None:
+    def _line_sent(self, line: str, view: ScreenView) -> str | None:
         """The text on a line program's prompt line, if the cursor has left it, however fast it was typed."""
         if self.box is None or self._settings.box_in != "cursor" or not line:
             return None
@@ -114,14 +116,14 @@ class Composer:
         )
         return "" if is_placeholder else text
 
-    def press(self, key: Key) -> None:
+    def press(self, key: KeyPress) -> None:
         if self.hidden or (not self.draft.text and self._settings.secret.search(self._view.cursor)):
             self._secret = True
         if key.name == "ctrl+c":
             self._secret = False
         if not self._secret:
             self._stale = True
-            self.draft.press(Key("text", "\n") if key.name in self._settings.newline_keys else key)
+            self.draft.press(KeyPress("text", "\n") if key.name in self._settings.newline_keys else key)
 
     def clear(self) -> None:
         self.draft, self._secret, self._echoed, self._emptied = Draft(), False, False, NEVER
@@ -131,11 +133,11 @@ class Composer:
         if not self._settings.continuation.search(self.draft.text):
             return False
         if self.draft.text.endswith("\\"):
-            self.draft.press(Key("backspace"))
+            self.draft.press(KeyPress("backspace"))
         self.draft.insert("\n")
         return True
 
-    def submit(self, t: float) -> Submission | None:
+    def submit(self, t: float) -> PendingPrompt | None:
         """None for a password."""
         if self._secret or self.hidden:
             self.clear()
@@ -144,7 +146,7 @@ class Composer:
         if text and self._may_be_secret(text):
             text = None
         in_box = bool(self.box and text and (self._agrees(text) or self._settings.pasted.search(self.box)))
-        submission = Submission(t, self._kind(text), text or None, self._echoed or in_box)
+        submission = PendingPrompt(t, self._kind(text), text or None, self._echoed or in_box)
         if text and submission.shown:
             self._history.append(text)
         self._note_line_prompt(text or "")
@@ -179,16 +181,18 @@ class Composer:
         below = len(squashed(self._view.screen)) > len(squashed(self._view.cursor))
         return None if below else self._view.cursor.rpartition("\n")[2].strip()
 
-    def vanished(self, since: float) -> Submission | None:
+    def vanished(self, since: float) -> PendingPrompt | None:
         """Text that has just left the box by no key that is known to submit."""
         if self._emptied < since or self.box or self._settings.continuation.search(self.draft.text):
             return None
         text = self._restored(self._held_text)
         kind, emptied = self._kind(text), self._emptied
         self.clear()
-        return Submission(emptied, Kind.DOUBTFUL if kind is Kind.PROMPT else kind, text, shown=True)
+        return PendingPrompt(
+            emptied, PromptKind.DOUBTFUL if kind is PromptKind.PROMPT else kind, text, shown=True
+        )
 
-    def still_holds(self, submission: Submission) -> bool:
+    def still_holds(self, submission: PendingPrompt) -> bool:
         return submission.is_start_of(self.box or "")
 
     @property
@@ -202,16 +206,16 @@ class Composer:
         is_one_word = re.fullmatch(r"[^\s/]\S{7,}", text)
         return bool(is_one_word and not in_known_box and self._settings.secret_form.search(self._view.screen))
 
-    def _kind(self, text: str | None) -> Kind:
+    def _kind(self, text: str | None) -> PromptKind:
         typed = self.draft.text.strip() if self.draft.sure else ""
         if any(self._settings.own_commands.search(one) for one in (text or "", typed)):
-            return Kind.OWN_COMMAND
+            return PromptKind.OWN_COMMAND
         if text is None:
-            return Kind.DOUBTFUL
+            return PromptKind.DOUBTFUL
         if not text or self._settings.commands.search(text):
-            return Kind.COMMAND
+            return PromptKind.COMMAND
         in_menu = self.box is None and self.box_seen and self._settings.box_in == "screen"
-        return Kind.DOUBTFUL if in_menu else Kind.PROMPT
+        return PromptKind.DOUBTFUL if in_menu else PromptKind.PROMPT
 
     def _resolve(self) -> str | None:
         typed = self.draft.text.strip()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from turnd.agents.profile import Rule
 from turnd.model import State
-from turnd.turns.view import View
+from turnd.turns.view import ScreenView
 
 _STATUS_STATES = {
     "idle": State.IDLE,
@@ -25,7 +25,7 @@ class Source(StrEnum):
     CURSOR = "cursor"
 
 
-class Reading(NamedTuple):
+class StateReading(NamedTuple):
     state: State
     source: Source
     name: str
@@ -38,9 +38,9 @@ class Signals:
         self._rules = rules
         self._modes = modes
         self._on_screen: dict[int, Source] = {}  # By the rule's place.
-        self._stuck: set[Reading] = set()
+        self._stuck: set[StateReading] = set()
 
-    def see(self, view: View) -> None:
+    def see(self, view: ScreenView) -> None:
         self._on_screen = {}
         for place, rule in enumerate(self._rules):
             if rule.screen and rule.screen.search(view.screen):
@@ -48,19 +48,19 @@ class Signals:
             elif rule.cursor and rule.cursor.search(view.cursor):
                 self._on_screen[place] = Source.CURSOR
 
-    def readings(self) -> list[Reading]:
+    def readings(self) -> list[StateReading]:
         """All that hold now, the most trusted first."""
         found = [
-            Reading(State(rule.state), source, rule.name)
+            StateReading(State(rule.state), source, rule.name)
             for place, rule in enumerate(self._rules)
             if (source := self._on_screen.get(place) or self._signalled(rule))
         ]
         if self.status in _STATUS_STATES:
-            found.insert(0, Reading(_STATUS_STATES[self.status], Source.STATUS, self.status))
+            found.insert(0, StateReading(_STATUS_STATES[self.status], Source.STATUS, self.status))
         self._stuck.intersection_update(found)
         return [reading for reading in found if reading not in self._stuck]
 
-    def distrust(self, reading: Reading) -> None:
+    def distrust(self, reading: StateReading) -> None:
         """Leaves out a reading that is stuck, until it has once stopped holding."""
         self._stuck.add(reading)
 

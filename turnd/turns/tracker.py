@@ -8,20 +8,20 @@ from typing import Any
 
 from turnd.agents.profile import Profile
 from turnd.model import Outcome, State
-from turnd.terminal.escapes import Status, Title
-from turnd.terminal.keys import Key
-from turnd.turns.activity import FLICKER_SECONDS, HUSH_SECONDS
-from turnd.turns.backlog import Backlog, Fate
-from turnd.turns.clock import NEVER, Clock
+from turnd.terminal.escapes import StatusReport, Title
+from turnd.terminal.keys import KeyPress
+from turnd.turns.activity import FLICKER_SECONDS, QUIET_SECONDS
+from turnd.turns.backlog import Backlog, QueueFate
+from turnd.turns.clock import NEVER, DetectorClock
 from turnd.turns.dialogs import OpenDialog, question_in
 from turnd.turns.events import EventKind, TerminalEvent
-from turnd.turns.evidence import Evidence
+from turnd.turns.evidence import TerminalEvidence
 from turnd.turns.machine import STATES, Cue, Phase, advance
 from turnd.turns.pending_prompts import BRIEF_SECONDS, PATIENCE_SECONDS, verdict
-from turnd.turns.prompts import Kind, Submission
+from turnd.turns.prompts import PendingPrompt, PromptKind
 from turnd.turns.signals import Source
-from turnd.turns.turn import Turn, outcome_of_command
-from turnd.turns.view import View
+from turnd.turns.turn import TrackedTurn, outcome_of_command
+from turnd.turns.view import ScreenView
 
 _DRAWING_SECONDS = 1.0  # How far the screen may lag behind a signal or a key.
 _PASTE_SECONDS = 0.005  # Between the keys of a paste that the terminal does not bracket.
@@ -30,7 +30,7 @@ _HELD_OPEN_SECONDS = 60.0  # Of silence, while a child runs or a line program's 
 
 
 class TurnTracker:
-    def __init__(self, profile: Profile, clock: Clock, evidence: Evidence) -> None:
+    def __init__(self, profile: Profile, clock: DetectorClock, evidence: TerminalEvidence) -> None:
         self.events: list[TerminalEvent] = []
         self._profile = profile
         self._clock = clock
@@ -39,11 +39,11 @@ class TurnTracker:
         self._activity = evidence.activity
         self._backlog = Backlog(profile.queue)
         self._phase = Phase.WAITING
-        self._offer = Submission(NEVER, Kind.COMMAND)
-        self._turn = Turn(NEVER)  # The open turn, or else the last.
+        self._pending = PendingPrompt(NEVER, PromptKind.COMMAND)
+        self._turn = TrackedTurn(NEVER)  # The open turn, or else the last.
         self._ended: float | None = None  # When the last turn was closed, if work could still resume it.
         self._rested = NEVER  # The same, even if it could not.
-        self._command: Submission | None = None  # The command line, for as long as it has taken no prompt.
+        self._command: PendingPrompt | None = None  # The command line, for as long as it has taken no prompt.
         self._title_rested = False
         self._notices: set[str] = set()
 
@@ -53,21 +53,21 @@ class TurnTracker:
 
     @property
     def _in_turn(self) -> bool:
-        return self._phase not in (Phase.WAITING, Phase.OFFERED)
+        return self._phase not in (Phase.WAITING, Phase.PENDING)
 
     # What the terminal brings.
 
     def launch(self, command_line: str, first_prompt: str | None) -> None:
-        launch = Submission(self._clock.now, Kind.ARGUMENT, first_prompt or command_line, shown=True)
+        launch = PendingPrompt(self._clock.now, PromptKind.ARGUMENT, first_prompt or command_line, shown=True)
         if first_prompt:
-            self._make_offer(launch, "command line")
+            self._propose(launch, "command line")
         elif command_line and not self._evidence.has_profile:
             self._command = launch
-            self._make_offer(launch, "command line")
+            self._propose(launch, "command line")
             self._cue(Cue.WITHDRAW, "only its exit can show that it takes no prompts")
 
-    def hear(self, signal: Title | Status) -> None:
-        if isinstance(signal, Status):
+    def hear(self, signal: Title | StatusReport) -> None:
+        if isinstance(signal, StatusReport):
             self._evidence.own.status = signal.state
         else:
             self._evidence.hear_title(signal.text)
@@ -78,14 +78,14 @@ class TurnTracker:
             self._title_rested = working and not spins and self._evidence.state is State.WORKING
         self.consider()
 
-    def see(self, drawn: float, view: View) -> None:
+    def see(self, drawn: float, view: ScreenView) -> None:
         self._evidence.see(drawn, view, idle=self._phase is Phase.WAITING)
         self._backlog.see(drawn, view, covered=self._phase is Phase.ASKING or self._composer.box is None)
-        if self._phase is Phase.OFFERED:
-            self._offer.look_for(view)
+        if self._phase is Phase.PENDING:
+            self._pending.look_for(view)
         self.consider()
 
-    def press(self, key: Key) -> None:
+    def press(self, key: KeyPress) -> None:
         # An idle agent redraws when it gains or loses the focus, as it does for a key.
         if key.name != "report" or self._phase is Phase.WAITING:
             self._activity.key(self._clock.now)
@@ -103,7 +103,7 @@ class TurnTracker:
     def exit(self, status: int) -> None:
         rule = f"exit status {status}"
         if self._command:
-            self._phase, self._offer = Phase.OFFERED, self._command
+            self._phase, self._pending = Phase.PENDING, self._command
             self._start("the command took no prompt")
             self._cue(Cue.FINISH, rule, outcome=outcome_of_command(status))
         elif self._phase is Phase.SETTLING:
@@ -122,7 +122,7 @@ class TurnTracker:
             self._in_turn and self._phase is not Phase.ASKING and self._turn.answered >= self._evidence.since
         )
 
-    def _answer(self, key: Key) -> None:
+    def _answer(self, key: KeyPress) -> None:
         if self._evidence.source is Source.CURSOR:
             # A line program's question reads whatever was typed ahead.
             self._composer.clear()
@@ -134,7 +134,7 @@ class TurnTracker:
             self._activity.submit()
             self._close_dialog(answer.approved, f"key: {key.name}")
 
-    def _compose(self, key: Key) -> None:
+    def _compose(self, key: KeyPress) -> None:
         settings, queue = self._profile.input, self._profile.queue
         queues = key.name in queue.keys and self._phase is Phase.WORKING and self._composer.has_plain_text
         if key.name in settings.submit_keys or queues:
@@ -143,43 +143,43 @@ class TurnTracker:
             return
         if self._in_turn and key.name in settings.interrupt_keys:
             self._turn.interrupts.append(self._clock.now)
-        if key.name == "text" and self._clock.now - self._offer.time < _PASTE_SECONDS:
-            self._offer.runs_on = True
+        if key.name == "text" and self._clock.now - self._pending.time < _PASTE_SECONDS:
+            self._pending.runs_on = True
         if key.name in queue.edit_keys and not self._composer.draft.text:
             self._backlog.clear()
         self._composer.press(key)
 
-    def _submit(self, submission: Submission, queues: bool) -> None:
-        is_prompt = submission.kind in (Kind.PROMPT, Kind.DOUBTFUL)
-        if submission.kind is Kind.COMMAND and not submission.typed:
+    def _submit(self, submission: PendingPrompt, queues: bool) -> None:
+        is_prompt = submission.kind in (PromptKind.PROMPT, PromptKind.DOUBTFUL)
+        if submission.kind is PromptKind.COMMAND and not submission.typed:
             # An empty line is nothing, unless the agent takes it as a yes to a prompt that it suggests.
             if self._phase is Phase.WAITING and self._evidence.has_profile:
-                self._make_offer(submission, "key: submit")
+                self._propose(submission, "key: submit")
             return
-        if self._phase is Phase.OFFERED and self._offer.kind is Kind.ARGUMENT and not submission.text:
+        if self._phase is Phase.PENDING and self._pending.kind is PromptKind.ARGUMENT and not submission.text:
             return  # A choice in a start-up dialog.
-        if self._phase is Phase.OFFERED and self._offer.runs_on:
-            submission = self._offer.joined(submission)
-        elif self._phase is Phase.OFFERED and self._was_taken(submission):
+        if self._phase is Phase.PENDING and self._pending.runs_on:
+            submission = self._pending.joined(submission)
+        elif self._phase is Phase.PENDING and self._was_taken(submission):
             self._start("another prompt followed")
         elif self._in_turn and (stopped := self._handed_back(is_prompt)) is not None:
             self._finish(stopped, "a new submit")
         if not self._in_turn:
             self._activity.submit()
-            self._make_offer(submission, "key: submit")
+            self._propose(submission, "key: submit")
         elif is_prompt and queues:
             self._cue(Cue.QUEUE, "submit while working", text=submission.text)
             self._backlog.add(submission)
-        elif submission.kind is Kind.PROMPT and submission.text:
+        elif submission.kind is PromptKind.PROMPT and submission.text:
             self._cue(Cue.STEER, "submit while working", text=submission.text)
 
-    def _was_taken(self, later: Submission) -> bool:
-        """Whether the offer was a prompt that the agent is still slow to show work on."""
-        offer = self._offer
-        if offer.kind is not Kind.PROMPT or later.kind is not Kind.PROMPT or not offer.text:
+    def _was_taken(self, later: PendingPrompt) -> bool:
+        """Whether the pending prompt was a prompt that the agent is still slow to show work on."""
+        pending = self._pending
+        if pending.kind is not PromptKind.PROMPT or later.kind is not PromptKind.PROMPT or not pending.text:
             return False
-        reacted = self._activity.changed > offer.time and not offer.is_start_of(later.typed or "")
-        return reacted and later.time - offer.time < PATIENCE_SECONDS
+        reacted = self._activity.changed > pending.time and not pending.is_start_of(later.typed or "")
+        return reacted and later.time - pending.time < PATIENCE_SECONDS
 
     def _handed_back(self, is_prompt: bool) -> float | None:
         """When the work stopped, if the agent is free for what the user has just submitted."""
@@ -196,7 +196,7 @@ class TurnTracker:
         free = self._evidence.reading is None and still and not self._composer.is_away
         return last if free or self._phase is Phase.QUIET else None
 
-    def _unseen_submission(self) -> Submission | None:
+    def _unseen_submission(self) -> PendingPrompt | None:
         """A prompt that was sent by a key that the profile does not know, or with no keys to be seen."""
         draft, working = self._composer.draft, self._evidence.state is State.WORKING
         if self._command or (self._evidence.has_keys and (not working or (draft.sure and not draft.text))):
@@ -214,19 +214,19 @@ class TurnTracker:
             if self._in_turn:
                 self._during_turn()
             elif gone := self._unseen_submission():
-                self._make_offer(gone, "the input box was emptied")
+                self._propose(gone, "the input box was emptied")
                 continue
             elif self._phase is Phase.WAITING:
                 self._while_waiting()
-            elif decided := verdict(self._offer, self._evidence, self._profile.dialog, self._clock):
-                self._settle_offer(*decided)
+            elif decided := verdict(self._pending, self._evidence, self._profile.dialog, self._clock):
+                self._settle_pending(*decided)
             if self._phase is before:
                 break
 
     def _while_waiting(self) -> None:
         evidence, ended = self._evidence, self._ended
         if evidence.state is State.WORKING and self._backlog:
-            self._make_offer(self._backlog.take(self._clock.now), "the queued prompt was taken up")
+            self._propose(self._backlog.take(self._clock.now), "the queued prompt was taken up")
         elif evidence.state is State.WORKING:
             # A mode also changes for an editor, for a suspension and at the exit.
             if evidence.source is not Source.MODE and self._clock.passed(evidence.since, FLICKER_SECONDS):
@@ -248,7 +248,7 @@ class TurnTracker:
         unwatched = evidence.unguided and not (evidence.has_keys or self._command)
         if unwatched and activity.stirred != NEVER and activity.edits_and_writes(self._rested):
             began = max(self._rested, min(activity.stirred, activity.files - FLICKER_SECONDS))
-            self._make_offer(Submission(began, Kind.DOUBTFUL), "output, and files changed")
+            self._propose(PendingPrompt(began, PromptKind.DOUBTFUL), "output, and files changed")
             self._start("output, and files changed")
 
     def _work_unasked(self) -> None:
@@ -256,12 +256,12 @@ class TurnTracker:
         # With no keys and no input box to watch, new work is more often a new prompt than not.
         unwatched = evidence.reading and not evidence.has_keys and not self._composer.box_seen
         if unwatched and not self._command:
-            self._make_offer(Submission(evidence.since, Kind.DOUBTFUL), evidence.rule)
+            self._propose(PendingPrompt(evidence.since, PromptKind.DOUBTFUL), evidence.rule)
         elif self._ended is not None:
-            self._turn = Turn(self._clock.now, confirmed=self._turn.confirmed)
+            self._turn = TrackedTurn(self._clock.now, confirmed=self._turn.confirmed)
             self._cue(Cue.WORK, evidence.rule)
         elif not self._command:
-            self._make_offer(Submission(self._clock.now, Kind.COMMAND), evidence.rule)
+            self._propose(PendingPrompt(self._clock.now, PromptKind.COMMAND), evidence.rule)
 
     def _during_turn(self) -> None:
         turn, evidence = self._turn, self._evidence
@@ -304,9 +304,9 @@ class TurnTracker:
         rested = self._phase is Phase.SETTLING
         self._cue(Cue.WORK, self._evidence.rule)
         fate = self._backlog.fate(self._clock)
-        if fate is Fate.NEXT_TURN or (rested and self._backlog and not self._backlog.is_listed):
+        if fate is QueueFate.NEXT_TURN or (rested and self._backlog and not self._backlog.is_listed):
             self._hand_over("the queued prompt was taken up")
-        elif fate is Fate.JOINED:
+        elif fate is QueueFate.JOINED:
             self._cue(Cue.STEER, "the queued prompt joined the turn", text=self._backlog.take(NEVER).text)
 
     def _while_asking(self) -> None:
@@ -333,7 +333,7 @@ class TurnTracker:
 
     def _while_unsure(self) -> None:
         last, clock, quiet = self._evidence.last_sign(self._turn), self._clock, self._profile.timing.quiet
-        if not clock.passed(last, min(HUSH_SECONDS, quiet)):
+        if not clock.passed(last, min(QUIET_SECONDS, quiet)):
             self._cue(Cue.WORK, "output")
             return
         self._cue(Cue.WENT_QUIET, "no output")
@@ -347,20 +347,20 @@ class TurnTracker:
     # Cues.
 
     def _cue(self, cue: Cue, rule: str, time: float | None = None, **details: Any) -> None:
-        self._phase, happening = advance(self._phase, cue)
-        if happening:
+        self._phase, kind = advance(self._phase, cue)
+        if kind:
             time = self._clock.now if time is None else time
-            self.events.append(TerminalEvent(happening, time, STATES[self._phase], rule=rule, **details))
+            self.events.append(TerminalEvent(kind, time, STATES[self._phase], rule=rule, **details))
 
-    def _make_offer(self, submission: Submission, rule: str) -> None:
-        self._offer = submission
+    def _propose(self, submission: PendingPrompt, rule: str) -> None:
+        self._pending = submission
         if submission is not self._command:
             self._command = None
         if submission.typed and not self._turn.confirmed:
             self._ended = None  # The output that follows answers this, not the last prompt.
         self._cue(Cue.SUBMIT, rule, submission.time)
 
-    def _settle_offer(self, cue: Cue, rule: str) -> None:
+    def _settle_pending(self, cue: Cue, rule: str) -> None:
         if cue is Cue.WITHDRAW:
             self._cue(cue, rule)
         else:
@@ -369,8 +369,8 @@ class TurnTracker:
             self._finish(self._activity.changed, rule)
 
     def _start(self, rule: str) -> None:
-        self._turn, self._title_rested = Turn(self._offer.time), False
-        self._cue(Cue.WORK, rule, self._offer.time, text=self._offer.text)
+        self._turn, self._title_rested = TrackedTurn(self._pending.time), False
+        self._cue(Cue.WORK, rule, self._pending.time, text=self._pending.text)
 
     def _finish(self, stopped: float, rule: str) -> None:
         turn, stopped = self._turn, max(stopped, self._turn.began)
@@ -389,7 +389,7 @@ class TurnTracker:
 
     def _hand_over(self, rule: str) -> None:
         self._finish(self._clock.now, rule)
-        self._make_offer(self._backlog.take(self._clock.now), rule)
+        self._propose(self._backlog.take(self._clock.now), rule)
 
     def _open_dialog(self) -> OpenDialog:
         typed_answer = self._evidence.shows_dialog(Source.CURSOR)

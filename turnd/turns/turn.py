@@ -22,7 +22,7 @@ def outcome_of_command(status: int) -> Outcome:
 
 
 @dataclass
-class Turn:
+class TrackedTurn:
     began: float
     confirmed: bool = False  # The profile has seen the agent work in it, so it may also say when that ends.
     dialog: OpenDialog | None = None  # The latest, answered or not.

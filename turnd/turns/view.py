@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from turnd.terminal.screen import Screen
 
 
-class View(NamedTuple):
+class ScreenView(NamedTuple):
     screen: str = ""  # Every row, without spaces at their ends or blank rows at the foot.
     cursor: str = ""  # The same down to the cursor's row, with wrapped lines whole.
     scrolled: int = 0

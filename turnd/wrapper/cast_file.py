@@ -9,7 +9,7 @@ from pathlib import Path
 
 from turnd.errors import BadInput
 from turnd.terminal.cast import CastWriter
-from turnd.wrapper.feed import Frame, Kind
+from turnd.wrapper.feed import Frame, FrameKind
 
 
 class CastFile:
@@ -33,18 +33,18 @@ class CastFile:
         moment = frame.time + self._clock_offset
         with suppress(OSError):  # A full disk ends the cast, not the session.
             match frame.kind:
-                case Kind.OUTPUT:
+                case FrameKind.OUTPUT:
                     self._writer.output(moment, frame.data)
-                case Kind.INPUT if self._password_mode:
+                case FrameKind.INPUT if self._password_mode:
                     self._writer.input(moment, bytes(byte for byte in frame.data if byte in b"\r\n"))
-                case Kind.INPUT:
+                case FrameKind.INPUT:
                     self._writer.input(moment, frame.data)
-                case Kind.PASSWORD_MODE:
+                case FrameKind.PASSWORD_MODE:
                     self._password_mode = bool(frame.numbers[0])
-                case Kind.RESIZE if frame.numbers != self._size:
+                case FrameKind.RESIZE if frame.numbers != self._size:
                     self._size = frame.numbers
                     self._writer.resize(moment, *self._size)
-                case Kind.EXIT:
+                case FrameKind.EXIT:
                     self._writer.exit(moment, frame.numbers[0])
 
     def close(self) -> None:

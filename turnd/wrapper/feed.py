@@ -27,7 +27,7 @@ _RETRY_SECONDS = 0.005
 _SLOWEST_RETRY_SECONDS = 1.0
 
 
-class Kind(IntEnum):
+class FrameKind(IntEnum):
     OUTPUT = 0
     INPUT = 1
     GAP = 2
@@ -39,7 +39,7 @@ class Kind(IntEnum):
 
 
 class Frame(NamedTuple):
-    kind: Kind
+    kind: FrameKind
     time: float
     data: bytes = b""
 
@@ -65,10 +65,10 @@ class Feed:
         self._open = True
 
     def spawned(self, pid: int) -> None:
-        self._add(Kind.SPAWNED, _NUMBERS.pack(pid, 0))
+        self._add(FrameKind.SPAWNED, _NUMBERS.pack(pid, 0))
 
     def output(self, data: bytes) -> None:
-        self._add(Kind.OUTPUT, data)
+        self._add(FrameKind.OUTPUT, data)
 
     def input(self, data: bytes) -> None:
         now = time.monotonic()
@@ -76,17 +76,17 @@ class Feed:
             self._paused_until = now + _ECHO_SECONDS
         else:
             self._paused_until = min(self._paused_until, now + _ECHO_SECONDS)
-        self._add(Kind.INPUT, data)
+        self._add(FrameKind.INPUT, data)
 
     def resize(self, columns: int, rows: int) -> None:
-        self._add(Kind.RESIZE, _NUMBERS.pack(columns, rows))
+        self._add(FrameKind.RESIZE, _NUMBERS.pack(columns, rows))
 
     def password_mode(self, on: bool) -> None:
-        self._add(Kind.PASSWORD_MODE, _NUMBERS.pack(on, 0))
+        self._add(FrameKind.PASSWORD_MODE, _NUMBERS.pack(on, 0))
 
     def suspended(self, on: bool) -> None:
         """Sent at once, since the sender is about to stop too."""
-        self._add(Kind.SUSPENDED, _NUMBERS.pack(on, 0))
+        self._add(FrameKind.SUSPENDED, _NUMBERS.pack(on, 0))
         self._paused_until = 0
         self.flush()
 
@@ -112,7 +112,7 @@ class Feed:
 
     def finish(self, status: int, patience: float) -> None:
         """Reports the exit, and waits until the observer ends or is silent for `patience` seconds."""
-        self._add(Kind.EXIT, _NUMBERS.pack(status, 0))
+        self._add(FrameKind.EXIT, _NUMBERS.pack(status, 0))
         while self._open:
             self._paused_until = 0
             writers = [] if self.flush() is None else [self._channel]
@@ -125,7 +125,7 @@ class Feed:
             except OSError:
                 self.abandon()
 
-    def _add(self, kind: Kind, data: bytes) -> None:
+    def _add(self, kind: FrameKind, data: bytes) -> None:
         if not self._open:
             return
         frame = Frame(kind, time.monotonic(), data)
@@ -138,7 +138,7 @@ class Feed:
             self.abandon()
 
     def _count(self, frame: Frame, sign: int) -> None:
-        if frame.kind is Kind.OUTPUT:
+        if frame.kind is FrameKind.OUTPUT:
             self._output_held += sign * (len(frame.data) + _COST_OF_A_FRAME)
         else:
             self._others_held += sign * (len(frame.data) + _COST_OF_A_FRAME)
@@ -148,12 +148,12 @@ class Feed:
         kept: deque[Frame] = deque()
         room = _FLOOD_TAIL
         for frame in reversed(self._frames):
-            if frame.kind is Kind.OUTPUT and room > 0:
+            if frame.kind is FrameKind.OUTPUT and room > 0:
                 kept.appendleft(frame._replace(data=frame.data[-room:]))
                 room -= len(frame.data) + _COST_OF_A_FRAME
                 if room <= 0:
-                    kept.appendleft(Frame(Kind.GAP, frame.time))
-            elif frame.kind not in (Kind.OUTPUT, Kind.GAP):
+                    kept.appendleft(Frame(FrameKind.GAP, frame.time))
+            elif frame.kind not in (FrameKind.OUTPUT, FrameKind.GAP):
                 kept.appendleft(frame)
         self._frames = kept
         self._output_held = self._others_held = 0
@@ -194,7 +194,7 @@ class FeedReader:
             end = start + _HEADER.size + length
             if end > len(data):
                 break
-            frames.append(Frame(Kind(kind), moment, data[end - length : end]))
+            frames.append(Frame(FrameKind(kind), moment, data[end - length : end]))
             start = end
         self._unread = data[start:]
         return frames

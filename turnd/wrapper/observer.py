@@ -19,7 +19,7 @@ from turnd.model import Outcome, State
 from turnd.terminal.launch import open_descriptors
 from turnd.turns.events import EventKind, TerminalEvent
 from turnd.wrapper.children import has_children_since
-from turnd.wrapper.feed import Feed, FeedReader, Frame, Kind
+from turnd.wrapper.feed import Feed, FeedReader, Frame, FrameKind
 from turnd.wrapper.link import Link
 
 if TYPE_CHECKING:
@@ -177,12 +177,12 @@ class _Observer:
         for frame in frames or ():
             if self._cast:
                 self._cast.write(frame)
-            if frame.kind is Kind.EXIT:
+            if frame.kind is FrameKind.EXIT:
                 self._finish(frame)
                 return False
-            if frame.kind is Kind.SPAWNED:
+            if frame.kind is FrameKind.SPAWNED:
                 self._agent_pid = frame.numbers[0]
-            elif frame.kind is Kind.SUSPENDED:
+            elif frame.kind is FrameKind.SUSPENDED:
                 self._report_suspension(frame)
             elif self._detector:
                 self._apply(frame)
@@ -200,16 +200,16 @@ class _Observer:
 
     def _hold(self, frame: Frame) -> None:
         self._now = frame.time
-        if frame.kind is Kind.GAP or self._held_size > _MOST_HELD:
+        if frame.kind is FrameKind.GAP or self._held_size > _MOST_HELD:
             # No key has been pressed, so there is no turn to miss, and a flood has use for the processor.
-            self._held = [held for held in self._held if held.kind not in (Kind.OUTPUT, Kind.GAP)]
-            self._held.append(Frame(Kind.GAP, frame.time))
+            self._held = [held for held in self._held if held.kind not in (FrameKind.OUTPUT, FrameKind.GAP)]
+            self._held.append(Frame(FrameKind.GAP, frame.time))
             self._held_size = 0
             self._load_at = frame.time + _FLOOD_OVER_SECONDS
             time.sleep(_FLOOD_NAP_SECONDS)  # Falling behind makes the relay drop output before it sends it.
         self._held.append(frame)
         self._held_size += len(frame.data)
-        if frame.kind is Kind.INPUT:
+        if frame.kind is FrameKind.INPUT:
             self._load()
 
     def _finish(self, exit: Frame) -> None:
@@ -242,16 +242,16 @@ class _Observer:
 
     def _apply(self, frame: Frame) -> None:
         match frame.kind:
-            case Kind.OUTPUT:
+            case FrameKind.OUTPUT:
                 self._detect(frame.time, lambda detector, t: detector.output(t, frame.data))
-            case Kind.INPUT:
+            case FrameKind.INPUT:
                 self._detect(frame.time, lambda detector, t: detector.input(t, frame.data))
-            case Kind.GAP:
+            case FrameKind.GAP:
                 self._detect(frame.time, lambda detector, t: detector.gap(t))
-            case Kind.PASSWORD_MODE:
+            case FrameKind.PASSWORD_MODE:
                 on = bool(frame.numbers[0])
                 self._detect(frame.time, lambda detector, t: detector.password_mode(t, on))
-            case Kind.RESIZE if frame.numbers != self._size:
+            case FrameKind.RESIZE if frame.numbers != self._size:
                 self._size = frame.numbers
                 self._detect(frame.time, lambda detector, t: detector.resize(t, *frame.numbers))
 

@@ -17,14 +17,14 @@ from turnd.agents.recognise import Recognised, recognise
 from turnd.locations import Locations
 from turnd.terminal.outer import size_of, window_of
 from turnd.wrapper.feed import Feed
-from turnd.wrapper.tmux import Pane
+from turnd.wrapper.tmux import TmuxPane
 
 _SHELLS = frozenset({"sh", "ash", "bash", "csh", "dash", "fish", "ksh", "nu", "tcsh", "zsh"})
 _POLL_SECONDS = 0.25
 
 
 class Occupant(NamedTuple):
-    pane: Pane
+    pane: TmuxPane
     process: psutil.Process
     recognised: Recognised
     folder: Path
@@ -34,7 +34,7 @@ class Occupant(NamedTuple):
         return self.recognised.agent != GENERIC
 
 
-def processes_of(pane: Pane) -> list[psutil.Process]:
+def processes_of(pane: TmuxPane) -> list[psutil.Process]:
     """The outermost first."""
     with suppress(psutil.Error):
         top = psutil.Process(pane.pid)
@@ -43,7 +43,7 @@ def processes_of(pane: Pane) -> list[psutil.Process]:
 
 
 def find_occupant(
-    pane: Pane, locations: Locations, agent: str | None, environment: Mapping[str, str]
+    pane: TmuxPane, locations: Locations, agent: str | None, environment: Mapping[str, str]
 ) -> Occupant | None:
     """The outermost known agent in a pane, or else its outermost program that is not the user's shell."""
     ranked = []
@@ -78,7 +78,7 @@ def _is_shell_line(command: list[str]) -> bool:
     return _is_shell(command) and any(word[:1] == "-" and word.endswith("c") for word in command[1:-1])
 
 
-def size_of_pane(pane: Pane) -> tuple[int, int]:
+def size_of_pane(pane: TmuxPane) -> tuple[int, int]:
     # Not held open: tmux tells that a pane has ended by the last close of its terminal.
     fd = os.open(pane.tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
     try:

@@ -17,7 +17,7 @@ _SCREEN_FORMAT = "#{alternate_on} #{cursor_flag} #{cursor_x} #{cursor_y} #{pane_
 _LIST_HINT = "List the panes with `tmux list-panes -a`."
 
 
-class Pane(NamedTuple):
+class TmuxPane(NamedTuple):
     id: str
     pid: int
     piped: bool
@@ -31,17 +31,17 @@ class Tmux:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
 
-    def panes(self) -> list[Pane]:
+    def panes(self) -> list[TmuxPane]:
         lines = self._run("list-panes", "-a", "-F", _PANE_FORMAT).splitlines()
         return list(dict.fromkeys(map(_read_pane, lines)))  # A window may be linked into several sessions.
 
-    def pane(self, target: str) -> Pane:
+    def pane(self, target: str) -> TmuxPane:
         if target.endswith(";"):
             raise TurndError(f"There is no pane {target}", _LIST_HINT)
         self._run("has-session", "-t", target)  # display-message takes a wrong target for the current pane.
         return _read_pane(self._run("display-message", "-p", "-t", target, _PANE_FORMAT).strip())
 
-    def redrawing(self, pane: Pane) -> bytes:
+    def redrawing(self, pane: TmuxPane) -> bytes:
         """Output that would make an empty terminal show what the pane shows."""
         shown = self._run(
             "display-message", "-p", "-t", pane.id, _SCREEN_FORMAT, ";", "capture-pane", "-p", "-t", pane.id
@@ -58,7 +58,7 @@ class Tmux:
             ]
         ).encode()
 
-    def open_pipe(self, pane: Pane, fifo: Path) -> int:
+    def open_pipe(self, pane: TmuxPane, fifo: Path) -> int:
         """A non-blocking descriptor that gets the pane's output, by way of a passing FIFO at `fifo`."""
         os.mkfifo(fifo, 0o600)
         reader = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
@@ -75,7 +75,7 @@ class Tmux:
             fifo.unlink()
         return reader
 
-    def close_pipe(self, pane: Pane) -> None:
+    def close_pipe(self, pane: TmuxPane) -> None:
         with suppress(TurndError):  # The pane may have gone with its agent.
             self._run("pipe-pane", "-t", pane.id)
 
@@ -99,6 +99,6 @@ class Tmux:
         return done.stdout.decode(errors="replace")
 
 
-def _read_pane(line: str) -> Pane:
+def _read_pane(line: str) -> TmuxPane:
     pane_id, pid, piped, dead, tty = [*line.split(" ", 4), ""][:5]
-    return Pane(pane_id, int(pid), piped == "1", dead == "1", tty)
+    return TmuxPane(pane_id, int(pid), piped == "1", dead == "1", tty)

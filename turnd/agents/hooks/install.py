@@ -4,7 +4,6 @@ A receipt in turnd's folder notes what installing had to create, so that uninsta
 It holds none of the user's settings.
 """
 
-import codecs
 import json
 import os
 from collections.abc import Mapping
@@ -41,7 +40,7 @@ class HookStatus(NamedTuple):
     remedy: str | None = None
 
 
-class Plan(NamedTuple):
+class SettingsChange(NamedTuple):
     """One file's content before and after. None is no file."""
 
     path: Path
@@ -82,46 +81,46 @@ class LastingHooks:
             return HookStatus(self.agent, self.path, HookState.DISABLED, problem, remedy)
         return HookStatus(self.agent, self.path, HookState.INSTALLED)
 
-    def plan_install(self) -> Plan:
+    def plan_install(self) -> SettingsChange:
         before = _read(self.path)
         _check_links(self.path)
         if self.agent == "opencode":
             if before is not None and _PLUGIN_MARK not in before:
                 raise BadInput(f"{self.path} is not turnd's plugin", "Rename that file, then try again.")
-            return Plan(self.path, before, launcher.opencode_plugin("lasting", self._locations), {})
+            return SettingsChange(self.path, before, launcher.opencode_plugin("lasting", self._locations), {})
         events, group = (
             launcher.EVENTS[self.agent],
             launcher.hook_group(self.agent, "lasting", self._locations),
         )
         try:
-            text, encoding = _decoded(before or b"")
+            text = _decoded(before or b"")
             text = text if text.strip("\ufeff \t\r\n") else text + "{}\n"
             if settings.handlers(text) == dict.fromkeys(events, group["hooks"]):
-                return Plan(self.path, before, before)
+                return SettingsChange(self.path, before, before)
             text, blanks = settings.with_hooks(settings.without_hooks(text, self._blanks()), events, group)
         except ValueError as error:
             raise self._broken(error) from None
-        return Plan(self.path, before, text.encode(encoding, "surrogateescape"), blanks)
+        return SettingsChange(self.path, before, text.encode(errors="surrogateescape"), blanks)
 
-    def plan_uninstall(self) -> Plan:
+    def plan_uninstall(self) -> SettingsChange:
         before = _read(self.path)
         if before is None or self.agent == "opencode":
-            return Plan(self.path, before, None if _PLUGIN_MARK in (before or b"") else before)
+            return SettingsChange(self.path, before, None if _PLUGIN_MARK in (before or b"") else before)
         try:
-            text, encoding = _decoded(before)
+            text = _decoded(before)
             if not (text.strip("\ufeff \t\r\n") and settings.handlers(text)):
-                return Plan(self.path, before, before)
+                return SettingsChange(self.path, before, before)
             text = settings.without_hooks(text, self._blanks())
         except ValueError as error:
             raise self._broken(error) from None
         receipt = self._receipt()
         if receipt.flag("was_missing") and text == "{}\n":
-            return Plan(self.path, before, None)
+            return SettingsChange(self.path, before, None)
         if receipt.flag("was_blank") and text.lstrip("\ufeff \t\r\n") == "{}\n":
             text = text.removesuffix("{}\n")
-        return Plan(self.path, before, text.encode(encoding, "surrogateescape"))
+        return SettingsChange(self.path, before, text.encode(errors="surrogateescape"))
 
-    def install(self, plan: Plan) -> None:
+    def install(self, plan: SettingsChange) -> None:
         launcher.write_private(launcher.launcher_files(self._locations))
         if not plan.changes:
             return
@@ -129,14 +128,14 @@ class LastingHooks:
         receipt = self._receipt().raw if self.plan_uninstall().changes else {}
         receipt = receipt or {
             "was_missing": plan.before is None,
-            "was_blank": not _decoded(plan.before or b"")[0].strip("\ufeff \t\r\n"),
+            "was_blank": not _decoded(plan.before or b"").strip("\ufeff \t\r\n"),
             "new_folders": sum(not folder.exists() for folder in self.path.parents),
         }
         self._keep_receipt({**receipt, "blanks": plan.blanks})
         self.path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(self.path, plan.after or b"")
 
-    def uninstall(self, plan: Plan) -> None:
+    def uninstall(self, plan: SettingsChange) -> None:
         if not plan.changes:
             return
         self._check(plan)
@@ -151,7 +150,7 @@ class LastingHooks:
         if self._receipt().raw:
             self._keep_receipt({})
 
-    def _check(self, plan: Plan) -> None:
+    def _check(self, plan: SettingsChange) -> None:
         if _read(self.path) != plan.before:
             raise Conflict(f"{self.path} has just been changed by another program", "Try again.")
         target = self.path.resolve()
@@ -161,7 +160,7 @@ class LastingHooks:
     def _off_switch(self, content: bytes) -> str | None:
         if self.agent == "opencode":
             return None
-        fields = Fields(jsonc.parse(_decoded(content)[0]).value)
+        fields = Fields(jsonc.parse(_decoded(content)).value)
         if fields.flag("disableAllHooks"):
             return "disableAllHooks"
         return "hooksConfig.enabled" if fields["hooksConfig"].raw.get("enabled") is False else None
@@ -227,7 +226,6 @@ def _check_links(path: Path) -> None:
             )
 
 
-def _decoded(content: bytes) -> tuple[str, str]:
-    """A text that encodes back to the same bytes, byte order mark included, and its encoding."""
-    encoding = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(content[:2], "utf-8")
-    return content.decode(encoding, "surrogateescape"), encoding
+def _decoded(content: bytes) -> str:
+    """A text that encodes back to the same bytes, byte order mark included."""
+    return content.decode(errors="surrogateescape")

@@ -14,25 +14,25 @@ _DEEPEST = 100
 _DECODER = json.JSONDecoder()
 
 
-class Node(NamedTuple):
+class JsonNode(NamedTuple):
     start: int
     end: int
     value: Any
-    items: tuple["Item", ...] = ()
+    items: tuple["JsonItem", ...] = ()
 
-    def member(self, key: str) -> "Item | None":
+    def member(self, key: str) -> "JsonItem | None":
         """Of several with one name, the last counts."""
         return next((item for item in reversed(self.items) if item.key == key), None)
 
 
-class Item(NamedTuple):
+class JsonItem(NamedTuple):
     start: int
     key: str | None
-    node: Node
+    node: JsonNode
     comma: int | None  # Where the comma after it stands.
 
 
-def parse(text: str, trailing_commas: bool = False) -> Node:
+def parse(text: str, trailing_commas: bool = False) -> JsonNode:
     """Raises `json.JSONDecodeError`. A text with trailing commas can be read, but not edited."""
     root = _node(text, _skip(text, 0), 0, trailing_commas)
     if (end := _skip(text, root.end)) < len(text):
@@ -40,7 +40,7 @@ def parse(text: str, trailing_commas: bool = False) -> Node:
     return root
 
 
-def append(text: str, container: Node, key: str | None, value: object) -> str:
+def append(text: str, container: JsonNode, key: str | None, value: object) -> str:
     """Adds a last member to an object, or with no key a last element to an array, laid out like the rest."""
     newline = "\r\n" if "\r\n" in text else "\n"
     step = indented[1] if (indented := re.search(r'\n([ \t]+)"', text)) else "  "
@@ -62,7 +62,7 @@ def append(text: str, container: Node, key: str | None, value: object) -> str:
     return text[:after] + "," + text[after:place] + added + text[place:]
 
 
-def remove(text: str, container: Node, item: Item) -> str:
+def remove(text: str, container: JsonNode, item: JsonItem) -> str:
     before, rest = text[: item.start], text[item.node.end :]
     if item.comma is not None:
         rest = text[item.node.end : item.comma] + text[item.comma + 1 :]
@@ -79,16 +79,16 @@ def remove(text: str, container: Node, item: Item) -> str:
     return before + rest
 
 
-def _node(text: str, start: int, depth: int, trailing_commas: bool) -> Node:
+def _node(text: str, start: int, depth: int, trailing_commas: bool) -> JsonNode:
     closing = _CLOSING.get(text[start : start + 1])
     if closing is None:
         if text.startswith(("NaN", "Infinity", "-Infinity"), start):  # Only Python reads these.
             raise json.JSONDecodeError("Expecting value", text, start)
         value, end = _DECODER.raw_decode(text, start)
-        return Node(start, end, value)
+        return JsonNode(start, end, value)
     if depth > _DEEPEST:
         raise json.JSONDecodeError(f"Nested deeper than the limit of {_DEEPEST}", text, start)
-    items: list[Item] = []
+    items: list[JsonItem] = []
     place = _skip(text, start + 1)
     while not text.startswith(closing, place):
         if items and items[-1].comma is None:
@@ -97,12 +97,12 @@ def _node(text: str, start: int, depth: int, trailing_commas: bool) -> Node:
         node = _node(text, value_start, depth + 1, trailing_commas)
         after = _skip(text, node.end)
         comma = after if text.startswith(",", after) else None
-        items.append(Item(place, key, node, comma))
+        items.append(JsonItem(place, key, node, comma))
         place = after if comma is None else _skip(text, after + 1)
     if items and items[-1].comma is not None and not trailing_commas:
         raise json.JSONDecodeError(f"Trailing comma before '{closing}'", text, items[-1].comma)
     whole = {i.key: i.node.value for i in items} if closing == "}" else [i.node.value for i in items]
-    return Node(start, place + 1, whole, tuple(items))
+    return JsonNode(start, place + 1, whole, tuple(items))
 
 
 def _key(text: str, start: int) -> tuple[str, int]:

@@ -72,7 +72,7 @@ def _tidied(text: str, place: Place, blanks: Blanks) -> str:
     return _tidied(jsonc.remove(text, parent, item), place[:-1], blanks)
 
 
-def _checked(text: str) -> jsonc.Node:
+def _checked(text: str) -> jsonc.JsonNode:
     root = jsonc.parse(text)
     if not isinstance(root.value, dict):
         raise json.JSONDecodeError("The settings are not an object", text, root.start)
@@ -81,7 +81,7 @@ def _checked(text: str) -> jsonc.Node:
     return root
 
 
-def _at(node: jsonc.Node, place: Place) -> jsonc.Node | None:
+def _at(node: jsonc.JsonNode, place: Place) -> jsonc.JsonNode | None:
     for name in place:
         if not (item := node.member(name)):
             return None
@@ -89,7 +89,7 @@ def _at(node: jsonc.Node, place: Place) -> jsonc.Node | None:
     return node
 
 
-def _ours(root: jsonc.Node) -> Iterator[tuple[str, jsonc.Item, jsonc.Node, jsonc.Item]]:
+def _ours(root: jsonc.JsonNode) -> Iterator[tuple[str, jsonc.JsonItem, jsonc.JsonNode, jsonc.JsonItem]]:
     """Each hook of ours: its event, its group, the group's list of hooks, and itself."""
     hooks = _at(root, ("hooks",))
     for event in hooks.value if hooks else ():

@@ -110,12 +110,12 @@ def forget(context: Context, request: Forget) -> Message:
         return {"blocked": work.space.blocked}
 
 
-class Purge(WorkspaceRequest):
+class PurgeRequest(WorkspaceRequest):
     path: str
 
 
 @route
-def purge(context: Context, request: Purge) -> Message:
+def purge(context: Context, request: PurgeRequest) -> Message:
     from turnd.store import purge as purging
     from turnd.store.salvage import DRAFT, kept_aside
 
