@@ -50,6 +50,15 @@ def test_a_daemon_started_in_an_ascii_locale_serves_any_name(home):
     assert owners(project) == [("é", "s1", "timing", 1)]
 
 
+def test_the_daemon_goes_to_the_background_without_a_bare_fork(home):
+    (home.folder / "sitecustomize.py").write_text("import os\ndel os.fork\n")
+
+    assert home.run("turnd", "serve", "--on-demand", env={"PYTHONPATH": str(home.folder)})[::2] == (0, "")
+
+    daemon = psutil.Process(home.daemon_pid())
+    assert os.getsid(daemon.pid) not in (os.getsid(0), daemon.pid)  # So it can never gain a terminal.
+
+
 def test_a_lasting_daemon_takes_over_from_one_started_on_demand(home):
     ping(home)
     with subprocess.Popen(["turnd", "serve"], env=home.environment, stderr=subprocess.DEVNULL) as lasting:

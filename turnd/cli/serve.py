@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 import click
 
 from turnd import __version__
-from turnd.daemon.client import Message, connect_if_running
+from turnd.daemon.client import Message, connect, connect_if_running
 from turnd.daemon.lock import DaemonLock
 from turnd.errors import DaemonUnavailable, TurndError
 from turnd.locations import Locations
@@ -21,12 +21,16 @@ _POLITE_SECONDS = 5
 
 @click.command()
 @click.option("--on-demand", is_flag=True, help="Go to the background, and exit when there is nothing to do.")
-def serve(on_demand: bool) -> None:
+@click.option("--detached", is_flag=True, hidden=True)
+def serve(on_demand: bool, detached: bool) -> None:
     """Run the daemon. Commands that need it start it by themselves."""
     if sys.getfilesystemencoding() != "utf-8":  # It serves clients of every locale.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     environment = dict(os.environ)
     locations = Locations.from_environment(environment)
+    if on_demand and not detached:
+        connect(locations, environment).close()
+        return
     os.umask(0o077)
     lock = _become_the_daemon(locations, on_demand)
     if lock is None:
@@ -44,8 +48,6 @@ def serve(on_demand: bool) -> None:
         refresh_launcher(locations)  # After an upgrade, lasting hooks get the new client.
     server = Server(locations, environment, on_demand)
     gc.freeze()  # Collections during a large capture need not walk every module again.
-    if on_demand and os.fork():
-        os._exit(0)
     server.listen()
     if on_demand:  # Whoever started us reads stderr to its end.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())

@@ -23,6 +23,9 @@ OnProgress = Callable[[int, int], None]
 
 _START_SECONDS = 20
 _SILENCE_SECONDS = 10  # A daemon that is only busy says so every few seconds.
+# Starts its arguments and exits, so that the daemon is nobody's child. The daemon must not get there by a
+# fork of its own: macOS aborts a process that uses CoreFoundation, as file events do, after a bare fork.
+_DETACH = "import posix, sys; posix.posix_spawn(sys.argv[1], sys.argv[1:], posix.environ)"
 
 
 def encode(message: Message) -> bytes:
@@ -141,12 +144,14 @@ def open_with(
 
 def _start(locations: Locations, environment: Mapping[str, str]) -> Connection:
     """Several clients may do this at once: the daemons' lock lets one serve, and the others leave."""
+    import signal
     import subprocess
 
+    serve = [sys.executable, "-P", "-m", "turnd", "serve", "--on-demand", "--detached"]
     try:
         make_private_folder(locations.run)
         daemon = subprocess.Popen(
-            [sys.executable, "-P", "-m", "turnd", "serve", "--on-demand"],
+            [sys.executable, "-I", "-S", "-c", _DETACH, *serve],
             cwd="/",
             env=_daemon_environment(locations, environment),
             stdin=subprocess.DEVNULL,
@@ -154,12 +159,12 @@ def _start(locations: Locations, environment: Mapping[str, str]) -> Connection:
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
-        # The starter returns once a daemon listens, or with the reason why none does.
+        # Its stderr ends once a daemon listens, or with the reason why none does.
         complaint = daemon.communicate(timeout=_START_SECONDS)[1].decode(errors="replace").strip()
     except OSError as error:
         complaint = f"{error.strerror}: {error.filename}"
     except subprocess.TimeoutExpired:
-        daemon.kill()
+        os.killpg(daemon.pid, signal.SIGKILL)
         daemon.wait()
         complaint = f"it was not ready after {_START_SECONDS} s"
     for pause in (0.05, 0.2, 0):
