@@ -15,9 +15,8 @@ from typing import NamedTuple
 
 from turnd.errors import Conflict, TurndError
 from turnd.git.process import Git, GitFailed
-from turnd.history.staging import Entry
 from turnd.store.store import Store
-from turnd.writing.index import Blob, Index, Listing
+from turnd.writing.index import Blob, Entries, Index, Listing
 
 _UNDER_WAY = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 _FOR_READING_ONLY = ("GIT_OPTIONAL_LOCKS", "GIT_NO_LAZY_FETCH", "GIT_FLUSH")
@@ -47,7 +46,11 @@ def check_repository(git: Git) -> Path:
 
 
 def commit_alone(
-    store: Store, git: Git, entries: Mapping[str, Entry], staged: Mapping[str, Entry], options: CommitOptions
+    store: Store,
+    git: Git,
+    entries: Entries,
+    staged: Entries,
+    options: CommitOptions,
 ) -> tuple[str, list[str]]:
     """Commits `entries`. `staged` is the same work on the index.
 

@@ -6,11 +6,17 @@ from typing import NamedTuple
 
 from turnd.errors import Conflict
 from turnd.git.process import Git
-from turnd.history.staging import Entry
-from turnd.model import Kind
+from turnd.model import Kind, Version
 from turnd.paths import folders_above, folders_above_any
 from turnd.store.store import Store
 from turnd.writing.journal import stored_content
+
+
+class IndexEntry(NamedTuple):
+    """What git is to hold at a path, as it would be on disk."""
+
+    version: Version
+    content: bytes | None  # None where the store has it.
 
 
 class Blob(NamedTuple):
@@ -18,6 +24,7 @@ class Blob(NamedTuple):
     name: str
 
 
+Entries = Mapping[str, tuple[Version, bytes | None]]  # An `IndexEntry` for each path in a repository.
 Listing = Mapping[str, Blob | None]  # By path in a repository. None is no entry.
 
 
@@ -47,10 +54,10 @@ class Index:
                 "Resolve it, and `git add` it.",
             )
 
-    def check(self, entries: Mapping[str, Entry], may_displace: bool) -> None:
+    def check(self, entries: Entries, may_displace: bool) -> None:
         """Refuses entries that would settle a merge conflict, or push other entries out."""
         self.refuse_unmerged(entries)
-        new = {path for path, entry in entries.items() if entry.version.exists and path not in self.blobs}
+        new = {path for path, (version, _) in entries.items() if version.exists and path not in self.blobs}
         above = folders_above_any(new)
         for path in self.blobs if new and not may_displace else ():
             if path not in entries and (path in above or not new.isdisjoint(folders_above(path))):
@@ -59,7 +66,7 @@ class Index:
                     "Add `--with-dependencies` to take its deletion along.",
                 )
 
-    def store_blobs(self, store: Store, entries: Mapping[str, Entry]) -> Listing:
+    def store_blobs(self, store: Store, entries: Entries) -> Listing:
         """Writes the objects for `entries`, as `git add` would make them."""
         modes_count = self._run("config", "--bool", "--default=true", "core.fileMode").strip() == b"true"
         listing: dict[str, Blob | None] = dict.fromkeys(entries)
