@@ -1,10 +1,12 @@
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.macos import simulation
 from tests.support.home import Home
 
 settings.register_profile(
@@ -13,11 +15,40 @@ settings.register_profile(
 settings.load_profile("turnd")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--simulate",
+        action="append",
+        default=[],
+        choices=simulation.NAMES,
+        help="act like macOS in this respect",
+    )
+
+
+def pytest_configure(config):
+    for marker in (
+        "slow: left out of `make test`, and run by `make test-slow`",
+        "soak: run only by `make soak`",
+        "inotify: needs Linux's own watcher",
+    ):
+        config.addinivalue_line("markers", marker)
+    for name in config.getoption("simulate"):
+        simulation.apply(name)
+        config.addinivalue_line("filterwarnings", "ignore:Callback with id:RuntimeWarning")
+
+
+def pytest_runtest_setup(item):
+    macos_watcher = sys.platform != "linux" or "watcher" in item.config.getoption("simulate")
+    if macos_watcher and item.get_closest_marker("inotify"):
+        pytest.skip("inotify")
+
+
 @pytest.fixture
-def home():
+def home(pytestconfig):
     """A sealed home folder. Its daemon is stopped afterwards."""
     folder = Path(tempfile.mkdtemp(prefix="turnd-test-")).resolve()
     sealed = Home(folder)
+    simulation.extend_to(sealed, *pytestconfig.getoption("simulate"))
     try:
         yield sealed
     finally:

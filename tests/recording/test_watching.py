@@ -3,7 +3,6 @@
 import errno
 import os
 import shutil
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,16 +15,13 @@ from tests.support.waiting import until
 from turnd.daemon.capturer import LATE
 from turnd.daemon.pacing import QUIET, Unsettled
 from turnd.model import ABSENT, NOBODY, Change, Kind, Version
-from turnd.recording import observer, watcher
-
-linux = pytest.mark.skipif(sys.platform != "linux", reason="inotify")
 
 
 def watcher_of(recorder):
     return recorder.recording.capturer.observer.watcher
 
 
-@linux
+@pytest.mark.inotify
 def test_ignored_trees_and_git_are_not_watched(home):
     project = home.project("shop", {".gitignore": "node_modules/\n", "src/a": ""})
     project.write_all({f"node_modules/p{n}/lib/index.js": "" for n in range(50)})
@@ -38,7 +34,7 @@ def test_ignored_trees_and_git_are_not_watched(home):
     assert watches == 3  # The root, src and the cookie's folder.
 
 
-@linux
+@pytest.mark.inotify
 def test_with_no_watches_left_it_sweeps_and_says_so(project, monkeypatch):
     from watchdog.observers.inotify_c import InotifyFD
 
@@ -59,7 +55,7 @@ def test_with_no_watches_left_it_sweeps_and_says_so(project, monkeypatch):
     assert "inotify watch limit reached" in project.turnctl("status").stdout
 
 
-@linux
+@pytest.mark.inotify
 def test_an_overflow_of_the_queue_leads_to_a_sweep(project):
     with recorder_of(project) as recorder:
         inotify = watcher_of(recorder)
@@ -107,16 +103,6 @@ def test_changes_are_recorded_when_they_settle_with_nobody_asking(project):
     project.write("a", "1")
 
     assert [change.path for change in until(project.changes)] == ["a"]
-
-
-def test_the_watcher_for_macos_gives_hints_and_never_vouches_for_them(home, monkeypatch):
-    project = home.project("shop", {".gitignore": "out/\n", "out/a": "", "src/a": ""})
-    monkeypatch.setattr(observer, "start_watcher", lambda *more: watcher.start_watcher(*more, "darwin"))
-    with recorder_of(project) as recorder:
-        project.write_all({"out/a": "1", "src/a": "1"})
-        assert list(until(watcher_of(recorder).take)) == ["src/a"]
-        assert not watcher_of(recorder).flush()
-        assert capture(recorder) == ["src/a"]
 
 
 PATHS = st.lists(st.sampled_from("abc"), min_size=1, max_size=3).map("/".join)

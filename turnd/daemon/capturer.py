@@ -14,7 +14,7 @@ from turnd.store.store import Store
 
 WHILE_DOWN = "while turnd was not running"
 LATE = "noticed late"
-# A sweep of this many files takes a few milliseconds, so a boundary need not leave it for later.
+# A sweep of this many files takes a few milliseconds, so it need not be left for later.
 _SMALL_TREE = 1500
 
 
@@ -26,7 +26,9 @@ class Capturer:
         self.checkouts = Checkouts(store, at_baseline=observer.has_looked)
         self.bursts = Bursts(store)
         self.unsettled = Unsettled()
-        self.moment = -math.inf  # Monotonic. Every write that finished before it is in the ledger.
+        self.moment = -math.inf  # Monotonic: that of the last capture.
+        # Every write that finished before it is in the ledger. It trails `moment` where events lag.
+        self._complete = -math.inf
         self.sweep_owed = False
         self.gathers_bursts: Callable[[], bool] = lambda: False
         self.on_changes: Callable[[], None] = lambda: None
@@ -34,20 +36,35 @@ class Capturer:
     def capture(
         self, paths: Iterable[str] = (), sweep: bool = False, note: str | None = None
     ) -> list[Change]:
-        """Records every finished write. `paths` are read even if no event has named them."""
+        """Records every finished write. `paths` are read even if no event has named them.
+
+        Where events lag, a small tree is swept. In a large one that would keep the agent waiting, so a write
+        whose event is still to come is left to that event or to a later sweep, and credited by its own time.
+        """
         watcher = self.observer.watcher
-        trusted = watcher.flush()
+        lost = not watcher.flush()
+        sweep = sweep or lost or (watcher.lags and self._is_small)
         self.unsettled.add(watcher.take())
         hints = dict.fromkeys(paths, time.monotonic()) | self.unsettled.take_all()
-        changes = self._record(hints, sweep or not trusted, not trusted, note)
+        changes = self._record(hints, sweep, lost, note)
         self.moment = time.monotonic()
+        if sweep or not watcher.lags:
+            self._complete = self.moment
+        elif note != LATE:
+            self.sweep_owed = True
         return changes
 
     def capture_boundary(self) -> None:
         """As `capture`, where a turn starts or ends: a sweep backs the events up, now or soon."""
-        small = self.observer.tree.count <= _SMALL_TREE
+        small = self._is_small
         self.capture(sweep=small)
         self.sweep_owed = not small
+
+    def finish_sweep(self, doubts: list[str], began: float) -> None:
+        """Records what a sweep in the background has found."""
+        if doubts:
+            self.capture(doubts, note=LATE)
+        self._complete = max(self._complete, began)
 
     def has_unsettled(self) -> bool:
         self.unsettled.add(self.observer.watcher.take())
@@ -83,12 +100,22 @@ class Capturer:
                 if end is not None:
                     self._store.turns.ask_for_audit(number)
 
+    @property
+    def _is_small(self) -> bool:
+        return self.observer.tree.count <= _SMALL_TREE
+
     def _record(
         self, hints: Mapping[str, float], sweep: bool, afresh: bool, note: str | None
     ) -> list[Change]:
         observed_files, fingerprints = self.observer.look(hints, sweep, afresh)
-        # File times are coarse, and the clock may jump. Only a late sweep reaches back past the last capture.
-        earliest = -math.inf if note == LATE else math.nextafter(self.moment, math.inf)
+        moves = self.checkouts.new_moves(self.observer.rules.repositories)
+        # Git's moves are told only once, so their files cannot wait for their events.
+        if not sweep and (unseen := moves.keys() - hints.keys() - {seen.path for seen in observed_files}):
+            more, more_fingerprints = self.observer.look(dict.fromkeys(unseen, math.inf), False, False)
+            observed_files = list({seen.path: seen for seen in (*observed_files, *more)}.values())
+            fingerprints += more_fingerprints
+        # File times are coarse, and the clock may jump. Only a late sweep reaches back past a full capture.
+        earliest = -math.inf if note == LATE else math.nextafter(self._complete, math.inf)
         now = time.monotonic()
         observed_files = [seen._replace(when=min(max(seen.when, earliest), now)) for seen in observed_files]
         gathering = bool(observed_files) and self.gathers_bursts()
@@ -98,9 +125,7 @@ class Capturer:
                 credit = credit._replace(note=note)
             return self.bursts.gather(credit) if gathering else credit
 
-        changes = self.change_writer.write(
-            observed_files, self.checkouts.new_moves(self.observer.rules.repositories), amend
-        )
+        changes = self.change_writer.write(observed_files, moves, amend)
         self._store.files.set_fingerprints(fingerprints)
         self.stretch_turns(changes)
         if changes:

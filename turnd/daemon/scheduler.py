@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 
 from turnd.daemon.auditor import audit_ended_turns
-from turnd.daemon.capturer import LATE
 from turnd.daemon.pacing import QUIET, Lull
 from turnd.daemon.recorder import Recorder, Recording
 from turnd.daemon.retention_schedule import RetentionSchedule
@@ -20,6 +19,7 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 2
 _ROLL_CALL_SECONDS = 10
 _RETRY_SECONDS = 30
+_SWEEP_REST = 4  # Times a sweep's own length, so that sweeping takes at most a fifth of a core.
 _LOOK_SECONDS = 0.5  # Between the first looks at a watched folder that cannot be recorded.
 
 
@@ -34,6 +34,7 @@ class Scheduler(threading.Thread):
         self._sweep_wait, self._audit_wait = Lull(), Lull()
         self._next_settle = 0.0
         self._next_poll = 0.0
+        self._next_sweep = 0.0
         self._next_roll_call = 0.0
         self._failed_at = self._retry_at = 0.0
 
@@ -149,10 +150,13 @@ class Scheduler(threading.Thread):
         return time.monotonic()
 
     def _sweep(self, recording: Recording) -> float:
-        """Backs file events up after a boundary, giving way to every request."""
+        """Backs file events up after a boundary, or any capture where they lag. It gives way to requests."""
         capturer, recorder = recording.capturer, self._recorder
         if not capturer.sweep_owed:
             return math.inf
+        began = time.monotonic()
+        if began < self._next_sweep:
+            return self._next_sweep
         if due := self._sweep_wait.ends(recorder.last_request, time.monotonic()):
             return due
         capturer.sweep_owed = False
@@ -161,7 +165,8 @@ class Scheduler(threading.Thread):
             with recorder.lock:
                 doubts += paths
         with recorder.lock:
-            if doubts and recorder.recording is recording and not self._stopping:
+            self._next_sweep = time.monotonic() + _SWEEP_REST * (time.monotonic() - began)
+            if recorder.recording is recording and not self._stopping:
                 with recorder.writing():
-                    capturer.capture(doubts, note=LATE)
+                    capturer.finish_sweep(doubts, began)
         return time.monotonic() if capturer.sweep_owed else math.inf

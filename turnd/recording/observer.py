@@ -5,8 +5,10 @@ A write that finished before `look` is seen. One that overlaps it is seen now or
 
 import json
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from turnd.config import MB, Config
@@ -14,10 +16,11 @@ from turnd.errors import TurndError
 from turnd.locations import Locations
 from turnd.model import ABSENT, Kind, Skip, Version, not_captured
 from turnd.recording.baseline import Progress, copy_files
-from turnd.recording.reading import FINE_TICK, Reading, identity_of, latest_write, read_path
+from turnd.recording.change_times import ChangeTimes
+from turnd.recording.reading import FINE_TICK, Reading, identity_of, read_path
 from turnd.recording.rules import Rules
 from turnd.recording.tree import Findings, Tree
-from turnd.recording.watcher import start_watcher
+from turnd.recording.watcher import Watcher
 from turnd.store.meta import MetaKey
 from turnd.store.store import Store
 from turnd.workspace import Workspace
@@ -37,6 +40,24 @@ class ObservedFile(NamedTuple):
     content: bytes | None  # None also where the store holds it already.
     when: float  # Monotonic: the best guess of when it was written.
     entered: bool = False  # It was there before, outside the file set.
+
+
+def start_watcher(
+    root: Path, cookies: Path, on_hint: Callable[[], None], platform: str = sys.platform
+) -> Watcher:
+    """The best watcher to be had. `cookies` is a folder of our own."""
+    try:
+        if platform == "linux":
+            from turnd.recording.inotify import InotifyWatcher
+
+            return InotifyWatcher(root, cookies, on_hint)
+        from turnd.recording.fsevents import RecursiveWatcher
+
+        return RecursiveWatcher(root, on_hint)
+    except OSError as error:
+        blind = Watcher(root, on_hint)
+        blind.trouble = error.strerror or str(error)
+        return blind
 
 
 class Observer:
@@ -88,18 +109,22 @@ class Observer:
             self._store.files.note_new_folders(findings.new_folders, self._store.ledger.position())
         self._save_surroundings(findings)
         now = time.monotonic()
-        observed_files = [ObservedFile(path, ABSENT, None, hints.get(path, now)) for path in findings.gone]
-        observed_files = [seen for seen in observed_files if self._store.files.version(seen.path).exists]
+        times = ChangeTimes(self._root, hints, findings.arrived)
+        observed_files = [
+            ObservedFile(path, ABSENT, None, times.of(path, None))
+            for path in findings.gone
+            if self._store.files.version(path).exists
+        ]
         observed_files += [
             ObservedFile(path, not_captured(Skip.IGNORED), None, now) for path in findings.left
         ]
         fingerprints: list[tuple[str, int | None]] = []
-        observed_files += self._read_suspects(findings, hints, fingerprints)
+        observed_files += self._read_suspects(findings, times, fingerprints)
         self._looked = time.time()
         return observed_files, fingerprints
 
     def _read_suspects(
-        self, findings: Findings, hints: Mapping[str, float], fingerprints: list[tuple[str, int | None]]
+        self, findings: Findings, times: ChangeTimes, fingerprints: list[tuple[str, int | None]]
     ) -> Iterator[ObservedFile]:
         files, held = self._store.files, 0
         deleted = (
@@ -116,9 +141,7 @@ class Observer:
             if held > _HELD_BYTES and version.digest and content is not None:
                 self._store.blobs.add(version.digest, content, known.digest)
                 content = None
-            when = hints.get(path, time.monotonic())
-            if status:
-                when = min(when, time.monotonic() - time.time() + latest_write(status))
+            when = times.of_event(path) if version.exists and not status else times.of(path, status)
             is_new = not known.exists and version.digest not in deleted
             moved_in = is_new and self._was_ignored(status, findings)
             yield ObservedFile(path, version, content, when, moved_in or path in findings.entered)

@@ -23,12 +23,13 @@ _Status = os.stat_result | None  # None: it is there, but was not examined, or c
 
 
 class Folder:
-    __slots__ = ("files", "folders", "ignored", "rules")
+    __slots__ = ("files", "folders", "ignored", "inode", "rules")
 
     def __init__(self) -> None:
         self.files: dict[str, int | None] = {}  # Name: fingerprint.
         self.folders: dict[str, Folder] = {}
         self.ignored: frozenset[str] | set[str] = frozenset()  # Folders' names end in a slash.
+        self.inode: int | None = None
         self.rules: tuple[int | None, bool] | None = None  # Its .gitignore, and whether it has a .git.
 
 
@@ -39,6 +40,7 @@ class Findings:
     left: list[str] = field(default_factory=list)  # Still there, but no longer in the file set.
     entered: set[str] = field(default_factory=set)  # Suspects that were there, outside the file set.
     new_folders: list[str] = field(default_factory=list)
+    arrived: dict[str, os.stat_result] = field(default_factory=dict)  # Folders made, moved in or swapped.
     ignored: dict[str, bool] = field(default_factory=dict)  # Path: is it now among the ignored?
     # The `identity_of` each ignored file or folder that is gone. None where that was never seen.
     ignored_vanished: set[int | None] = field(default_factory=set)
@@ -220,7 +222,7 @@ class Tree:
         if is_folder := _is_folder(status):
             self._drop_file(visit.path, folder, name, self._findings.gone)
             if name in folder.folders and not visit.rejudge:
-                return self._below(visit, name)
+                return self._below(visit, name, status)
             settled = f"{name}/" in folder.ignored and _join(visit.path, name) not in self.unreadable
         else:
             if name in folder.folders:
@@ -235,11 +237,17 @@ class Tree:
             self._identify(_join(visit.path, name), status)
         return None
 
-    def _below(self, visit: _Visit, name: str, new: bool = False, entered: bool = False) -> _Visit:
+    def _below(
+        self, visit: _Visit, name: str, status: _Status, new: bool = False, entered: bool = False
+    ) -> _Visit:
+        assert status
         path = _join(visit.path, name)
         wanted = None if new or visit.wanted is None else visit.wanted[name]
         afresh = visit.afresh or new or path in self._hinted
         folder = visit.folder.folders[name]
+        if new or folder.inode not in (None, status.st_ino):
+            self._findings.arrived[path] = status
+        folder.inode = status.st_ino
         return _Visit(path, folder, wanted, visit.repository, afresh, visit.rejudge, entered)
 
     def _compare(self, visit: _Visit, name: str, status: _Status) -> None:
@@ -268,7 +276,7 @@ class Tree:
                 if new := name not in folder.folders:
                     folder.folders[name] = Folder()
                     self._findings.new_folders += [] if entered else [path]
-                visits.append(self._below(visit, name, new, entered))
+                visits.append(self._below(visit, name, status, new, entered))
             elif name in folder.files:
                 self._compare(visit, name, status)
             else:

@@ -1,0 +1,53 @@
+"""What of macOS can be had on Linux. `pytest --simulate NAME` applies one to every test."""
+
+import functools
+import queue
+import sys
+import threading
+import time
+from pathlib import Path
+
+NAMES = ("watcher",)
+_VARIABLE = "TURND_TEST_SIMULATE"
+_LATENCY = 0.03  # Three times what watchdog asks of FSEvents.
+
+
+def extend_to(home, *names):
+    """Has the daemons of `home` simulate `names` too."""
+    if names and sys.platform == "linux":
+        known = home.environment.get(_VARIABLE, "").split()
+        home.environment[_VARIABLE] = " ".join({*known, *names})
+        home.environment["PYTHONPATH"] = str(Path(__file__).parent / "site")
+
+
+def apply(name):
+    if sys.platform == "linux":
+        {"watcher": _watcher, "no-events": _no_events}[name]()
+
+
+def _watcher():
+    """The macOS watcher, on watchdog's recursive inotify watch, with every event held back for a moment."""
+    from turnd.recording import observer
+    from turnd.recording.fsevents import RecursiveWatcher
+
+    observer.start_watcher = functools.partial(observer.start_watcher, platform="darwin")
+    held, deliver = queue.SimpleQueue(), RecursiveWatcher.on_any_event
+
+    def deliver_late():
+        while True:
+            due, watcher, event = held.get()
+            time.sleep(max(0, due - time.monotonic()))
+            deliver(watcher, event)
+
+    threading.Thread(target=deliver_late, daemon=True).start()
+    RecursiveWatcher.on_any_event = lambda watcher, event: held.put(
+        (time.monotonic() + _LATENCY, watcher, event)
+    )
+
+
+def _no_events():
+    """The macOS watcher when the system drops every event, which it may do without a word."""
+    from turnd.recording.fsevents import RecursiveWatcher
+
+    _watcher()
+    RecursiveWatcher.dispatch = lambda watcher, event: None

@@ -1,0 +1,10 @@
+"""Python runs this at start-up when its folder is on PYTHONPATH. It carries the simulations into a daemon."""
+
+import os
+import runpy
+import sys
+
+if "serve" in sys.orig_argv:
+    simulation = runpy.run_path(os.path.join(os.path.dirname(__file__), "..", "simulation.py"))
+    for name in os.environ["TURND_TEST_SIMULATE"].split():
+        simulation["apply"](name)
