@@ -3,6 +3,7 @@
 import click
 
 from turnctl.invocation import Invocation, command, json_option
+from turnd.errors import BadInput
 from turnd.text import counted, printable
 
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
@@ -15,14 +16,18 @@ def doctor(invocation: Invocation, as_json: bool) -> int:
 
     It changes nothing, and exits with 1 if it finds a problem. `turnctl check` verifies the history itself.
     """
-    from turnctl.diagnosis import Level, diagnose
+    from turnd.doctor import Level, diagnose
 
-    output, findings = invocation.output, list(diagnose(invocation))
-    problems = sum(finding.level is Level.PROBLEM for _, finding in findings)
+    try:
+        workspace = invocation.workspace
+    except BadInput:
+        workspace = None
+    output, findings = invocation.output, diagnose(invocation.locations, invocation.environment, workspace)
+    problems = sum(finding.level is Level.PROBLEM for finding in findings)
     if as_json:
-        output.json({"ok": not problems, "findings": [{"topic": t, **f._asdict()} for t, f in findings]})
+        output.json({"ok": not problems, "findings": [{"topic": f.topic, **f._asdict()} for f in findings]})
         return int(bool(problems))
-    for topic, (level, message, remedy) in findings:
+    for level, message, remedy, topic in findings:
         mark = click.style(f"{level:<7}", fg=_COLOURS[level]) if output.color else f"{level:<7}"
         output.lines([f"{mark}  {topic:<13}  {printable(message)}"])
         output.lines([f"{'':<24}{printable(remedy)}"] if remedy else [])

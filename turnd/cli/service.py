@@ -6,8 +6,10 @@ import os
 import click
 
 from turnd.locations import Locations
+from turnd.service.launchd import Launchd
 from turnd.service.manager import ON_DEMAND, Manager, ServiceStatus
 from turnd.service.managers import system_manager
+from turnd.service.privacy import PRIVACY_REMEDY, PRIVACY_WARNING, is_protected
 from turnd.text import printable
 
 _dry_run_option = click.option("--dry-run", "-n", is_flag=True, help="Say what would happen, and do nothing.")
@@ -38,10 +40,25 @@ def install(dry_run: bool) -> None:
         _say(f"Would write this to {manager.path}")
         click.echo(manager.definition(), nl=False)
         manager.require()
+        _warn_of_privacy(manager)
         return
     manager.install()
     _say(f"Installed {manager.path}")
     _say(f"{manager.name} runs the daemon now, and at each login.")
+    _warn_of_privacy(manager)
+
+
+def _warn_of_privacy(manager: Manager) -> None:
+    if not isinstance(manager, Launchd):
+        return
+    from turnd.store.label import workspace_of
+
+    locations = Locations.from_environment(os.environ)
+    _say(f"Warning: {PRIVACY_WARNING}")
+    for workspace in filter(None, map(workspace_of, sorted(locations.stores.glob("*")))):
+        if is_protected(workspace.root, locations.home):
+            _say(f"  This may end the recording of {workspace.root}")
+    _say(f"Hint: {PRIVACY_REMEDY}")
 
 
 @service.command()

@@ -3,6 +3,7 @@
 A write that finished before `look` is seen. One that overlaps it is seen now or next time.
 """
 
+import errno
 import json
 import os
 import sys
@@ -21,6 +22,7 @@ from turnd.recording.reading import FINE_TICK, Reading, identity_of, read_path
 from turnd.recording.rules import Rules
 from turnd.recording.tree import Findings, Tree
 from turnd.recording.watcher import Watcher
+from turnd.service.privacy import PRIVACY_DENIAL
 from turnd.store.meta import MetaKey
 from turnd.store.store import Store
 from turnd.workspace import Workspace
@@ -173,16 +175,21 @@ class Observer:
             added=[path for path in changed if changed[path]],
             removed=[path for path in changed if not changed[path]],
         )
+        self._store.files.set_folder_modes(findings.folder_modes)
         self._store.set_meta(MetaKey.UNREADABLE_FOLDERS, json.dumps(sorted(self.tree.unreadable)))
         self._store.set_meta(MetaKey.WATCH_TROUBLE, self.watcher.trouble)
 
     def _identify_root(self) -> tuple[int, int]:
         try:
-            status = os.stat(self._root)
+            root = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
         except OSError as error:
+            if error.errno == errno.EPERM:  # File modes give EACCES.
+                raise PermissionError(error.errno, PRIVACY_DENIAL, self._root) from None
             # Not "every file was deleted": it may be unmounted, or moved and about to come back.
             raise WorkspaceGone(
                 f"The workspace {self._root} cannot be reached: {error.strerror}",
                 "Its history is kept. Put the folder back, or make it again and use `turnctl restore`.",
             ) from None
+        status = os.fstat(root)
+        os.close(root)
         return status.st_dev, status.st_ino

@@ -23,13 +23,14 @@ _Status = os.stat_result | None  # None: it is there, but was not examined, or c
 
 
 class Folder:
-    __slots__ = ("files", "folders", "ignored", "inode", "rules")
+    __slots__ = ("files", "folders", "ignored", "inode", "mode", "rules")
 
     def __init__(self) -> None:
         self.files: dict[str, int | None] = {}  # Name: fingerprint.
         self.folders: dict[str, Folder] = {}
         self.ignored: frozenset[str] | set[str] = frozenset()  # Folders' names end in a slash.
         self.inode: int | None = None
+        self.mode: int | None = None
         self.rules: tuple[int | None, bool] | None = None  # Its .gitignore, and whether it has a .git.
 
 
@@ -40,6 +41,7 @@ class Findings:
     left: list[str] = field(default_factory=list)  # Still there, but no longer in the file set.
     entered: set[str] = field(default_factory=set)  # Suspects that were there, outside the file set.
     new_folders: list[str] = field(default_factory=list)
+    folder_modes: dict[str, int] = field(default_factory=dict)  # Those that may have changed.
     arrived: dict[str, os.stat_result] = field(default_factory=dict)  # Folders made, moved in or swapped.
     ignored: dict[str, bool] = field(default_factory=dict)  # Path: is it now among the ignored?
     # The `identity_of` each ignored file or folder that is gone. None where that was never seen.
@@ -247,7 +249,9 @@ class Tree:
         folder = visit.folder.folders[name]
         if new or folder.inode not in (None, status.st_ino):
             self._findings.arrived[path] = status
-        folder.inode = status.st_ino
+        if folder.mode != status.st_mode:
+            self._findings.folder_modes[path] = stat.S_IMODE(status.st_mode)
+        folder.inode, folder.mode = status.st_ino, status.st_mode
         return _Visit(path, folder, wanted, visit.repository, afresh, visit.rejudge, entered)
 
     def _compare(self, visit: _Visit, name: str, status: _Status) -> None:

@@ -2,9 +2,9 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from turnd.model import ABSENT, Skip, Version
+from turnd.model import ABSENT, Kind, Skip, Version
 from turnd.store.rows import insert_rows, read_version, under_paths, version_columns
 
 _COLUMNS = version_columns()
@@ -74,6 +74,31 @@ class Files:
         query = "SELECT max(position) FROM new_folders WHERE path = ?"
         position: int | None = self._db.execute(query, (os.fsencode(folder),)).fetchone()[0]
         return position
+
+    def folders(self) -> list[str]:
+        """Every folder that has been seen in the file set, including those that are gone."""
+        return [os.fsdecode(path) for (path,) in self._db.execute("SELECT path FROM folder_modes")]
+
+    def set_folder_modes(self, modes: Mapping[str, int]) -> None:
+        self._db.executemany(
+            """INSERT INTO folder_modes VALUES (?, ?)
+            ON CONFLICT (path) DO UPDATE SET mode = excluded.mode WHERE mode != excluded.mode""",
+            [(os.fsencode(path), mode) for path, mode in modes.items()],
+        )
+
+    def folder_mode(self, folder: str) -> int | None:
+        """Its permission bits when it was last seen."""
+        query = "SELECT max(mode) FROM folder_modes WHERE path = ?"
+        mode: int | None = self._db.execute(query, (os.fsencode(folder),)).fetchone()[0]
+        return mode
+
+    def usual_folder_mode(self) -> int:
+        """What the user's umask gives a folder, as most files show it. The daemon's own is stricter."""
+        query = (
+            f"SELECT mode & {0o666} FROM files WHERE kind = ? GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1"
+        )
+        mode: int = (self._db.execute(query, (Kind.FILE,)).fetchone() or [0o644])[0]
+        return 0o700 | mode | (mode & 0o044) >> 2
 
     def _select(self, condition: str, values: list[object]) -> dict[str, Version]:
         rows = self._db.execute(f"SELECT path, {_COLUMNS} FROM files WHERE {condition}", values)
