@@ -30,6 +30,7 @@ def pytest_configure(config):
         "slow: left out of `make test`, and run by `make test-slow`",
         "soak: run only by `make soak`",
         "inotify: needs Linux's own watcher",
+        "folding: needs a disk that ignores case, as `make test-macos` simulates",
     ):
         config.addinivalue_line("markers", marker)
     for name in config.getoption("simulate"):
@@ -41,6 +42,8 @@ def pytest_runtest_setup(item):
     macos_watcher = sys.platform != "linux" or "watcher" in item.config.getoption("simulate")
     if macos_watcher and item.get_closest_marker("inotify"):
         pytest.skip("inotify")
+    if item.get_closest_marker("folding") and not simulation.disk_ignores_case():
+        pytest.skip("needs a disk that ignores case")
 
 
 @pytest.fixture

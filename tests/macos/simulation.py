@@ -1,8 +1,10 @@
 """What of macOS can be had on Linux. `pytest --simulate NAME` applies one to every test."""
 
 import functools
+import os
 import queue
 import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -13,11 +15,20 @@ _LATENCY = 0.03  # Three times what watchdog asks of FSEvents.
 
 
 def extend_to(home, *names):
-    """Has the daemons of `home` simulate `names` too."""
+    """Has the daemons of `home` simulate `names` too, and its programs load what this process was made to."""
+    if "LD_PRELOAD" in os.environ:
+        home.environment["LD_PRELOAD"] = os.environ["LD_PRELOAD"]
     if names and sys.platform == "linux":
         known = home.environment.get(_VARIABLE, "").split()
         home.environment[_VARIABLE] = " ".join({*known, *names})
         home.environment["PYTHONPATH"] = str(Path(__file__).parent / "site")
+
+
+@functools.cache
+def disk_ignores_case():
+    with tempfile.TemporaryDirectory(prefix="turnd-test-") as folder:
+        Path(folder, "a").touch()
+        return Path(folder, "A").exists()
 
 
 def apply(name):

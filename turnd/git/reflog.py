@@ -23,7 +23,7 @@ _MOST_MOVES = 20
 _TAIL_BYTES = 4096
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     """A file as git has it. No `object` means that it is absent."""
 
     object: str | None
@@ -46,7 +46,7 @@ class Entry(NamedTuple):
 
 class Move(NamedTuple):
     note: str
-    files: dict[str, tuple[Entry, Entry]]  # By path in the repository: before and after.
+    files: dict[str, tuple[TreeEntry, TreeEntry]]  # By path in the repository: before and after.
     certain: bool  # If not, it holds only for a file that is known to have been as before.
 
 
@@ -54,8 +54,10 @@ class Merge(NamedTuple):
     """A merge or a pick that someone had to finish, where git's own result is not on record."""
 
     note: str
-    files: dict[str, tuple[Entry, Entry]]  # What the other side had done, of which git applied what it could.
-    outcome: dict[str, Entry]  # The files as they were committed, if they were.
+    files: dict[
+        str, tuple[TreeEntry, TreeEntry]
+    ]  # What the other side had done, of which git applied what it could.
+    outcome: dict[str, TreeEntry]  # The files as they were committed, if they were.
 
 
 class _Line(NamedTuple):
@@ -221,14 +223,14 @@ class Reflog:
         matches = map(_LINE.fullmatch, text.decode(errors="replace").split("\n")[:-1])
         return [_Line(m[1], m[2], m[4], int(m[3])) for m in matches if m], start + text.rfind(b"\n") + 1
 
-    def _brought(self, ours: str, other: str) -> dict[str, tuple[Entry, Entry]]:
+    def _brought(self, ours: str, other: str) -> dict[str, tuple[TreeEntry, TreeEntry]]:
         try:
             base = self.git.run("merge-base", ours, other).decode().strip()
         except GitFailed:
             return {}
         return self._difference(base, other)
 
-    def _difference(self, old: str, new: str) -> dict[str, tuple[Entry, Entry]]:
+    def _difference(self, old: str, new: str) -> dict[str, tuple[TreeEntry, TreeEntry]]:
         if old == new:
             return {}
         try:
@@ -258,5 +260,5 @@ def _algorithm(name: str) -> str:
     return "sha1" if len(name) == 40 else "sha256"
 
 
-def _entry(name: str, mode: str) -> Entry:
-    return Entry(name if name.strip("0") and mode != "160000" else None, mode)
+def _entry(name: str, mode: str) -> TreeEntry:
+    return TreeEntry(name if name.strip("0") and mode != "160000" else None, mode)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from turnd.git.process import Git, GitFailed
-from turnd.git.reflog import Entry, Merge, Move, Reflog
+from turnd.git.reflog import Merge, Move, Reflog, TreeEntry
 from turnd.model import GIT, Credit, Evidence
 from turnd.recording.rules import Repository
 from turnd.store.meta import MetaKey
@@ -17,13 +17,13 @@ from turnd.textdiff.lines import diff_texts, is_text, split_lines
 
 
 class FileMove(NamedTuple):
-    old: Entry
-    new: Entry
+    old: TreeEntry
+    new: TreeEntry
     credit: Credit
     git: Git
     certain: bool = True
     merged: bool = False  # From `old` to `new` is the other side's change, which git merged where it could.
-    outcome: Entry | None = None  # How that merge was committed.
+    outcome: TreeEntry | None = None  # How that merge was committed.
 
 
 class Checkouts:
@@ -131,7 +131,7 @@ def _merged(move: FileMove, content: bytes | None, after: bytes | None) -> bytes
     return b"".join(lines)
 
 
-def _checked_out(git: Git, entry: Entry, like: bytes | None) -> bytes | None:
+def _checked_out(git: Git, entry: TreeEntry, like: bytes | None) -> bytes | None:
     """The entry as it would be on disk. No filter may run, so only plain text can be had."""
     if entry.object is None:
         return None

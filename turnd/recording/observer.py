@@ -20,7 +20,7 @@ from turnd.recording.baseline import Progress, copy_files
 from turnd.recording.change_times import ChangeTimes
 from turnd.recording.reading import FINE_TICK, Reading, identity_of, read_path
 from turnd.recording.rules import Rules
-from turnd.recording.tree import Findings, Tree
+from turnd.recording.tree import FileSetTree, Findings
 from turnd.recording.watcher import Watcher
 from turnd.service.privacy import PRIVACY_DENIAL
 from turnd.store.meta import MetaKey
@@ -81,7 +81,7 @@ class Observer:
         self._identify_root()
         self.rules = Rules(workspace, config.files, locations.data, store.folder / "plain.git", environment)
         self.watcher = start_watcher(workspace.root, store.folder / "cookies", on_hint)
-        self.tree = Tree(workspace.root, self.rules, self.watcher, config.limits.files)
+        self.tree = FileSetTree(workspace.root, self.rules, self.watcher, config.limits.files)
 
     @property
     def has_looked(self) -> bool:

@@ -7,15 +7,17 @@ that are new. A folder is watched before it is listed, so no write falls between
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
 from turnd.errors import BadInput
 from turnd.recording.reading import fingerprint_at, fingerprint_of, identity_of
 from turnd.recording.rules import Rules
+from turnd.recording.spelling import folded
 from turnd.recording.watcher import Watcher
 
 Wanted = dict[str, "Wanted | None"]  # Names to look at. None: the whole of what is there.
@@ -33,6 +35,11 @@ class Folder:
         self.mode: int | None = None
         self.rules: tuple[int | None, bool] | None = None  # Its .gitignore, and whether it has a .git.
 
+    def knows(self, name: str) -> bool:
+        if name in self.folders:
+            return self.folders[name].inode is not None
+        return name in self.files or name in self.ignored or f"{name}/" in self.ignored
+
 
 @dataclass
 class Findings:
@@ -48,7 +55,7 @@ class Findings:
     ignored_vanished: set[int | None] = field(default_factory=set)
 
 
-class _Visit(NamedTuple):
+class _FolderVisit(NamedTuple):
     path: str
     folder: Folder
     wanted: Wanted | None
@@ -59,7 +66,7 @@ class _Visit(NamedTuple):
 
 
 # A name to ask git about: its folder's visit, the name, its path, whether it is a folder, and its status.
-_Question = tuple[_Visit, str, str, bool, _Status]
+_Question = tuple[_FolderVisit, str, str, bool, _Status]
 
 
 def _join(folder: str, name: str) -> str:
@@ -70,7 +77,7 @@ def _is_folder(status: _Status) -> bool:
     return status is not None and stat.S_ISDIR(status.st_mode)
 
 
-class Tree:
+class FileSetTree:
     def __init__(self, root: Path, rules: Rules, watcher: Watcher, limit: int) -> None:
         self._root = str(root)
         self._rules = rules
@@ -109,7 +116,7 @@ class Tree:
             self._folder(repository).rules = None
             paths.append(repository)
         wanted = _as_tree(paths)
-        level = [_Visit("", self._top, None if sweep else wanted, "", afresh or wanted is None)]
+        level = [_FolderVisit("", self._top, None if sweep else wanted, "", afresh or wanted is None)]
         self._hinted = set(paths)
         self._hinted_folders = {path.rpartition("/")[0] for path in paths}
         while level:
@@ -170,7 +177,22 @@ class Tree:
         files: dict[str, _Status] = {name: None for name in is_folder if not is_folder[name]}
         return files | self._list(path, filter(is_folder.get, is_folder))
 
-    def _visit(self, visit: _Visit, questions: list[_Question]) -> list[_Visit]:
+    def _may_be_misspelt(self, path: str, folder: Folder, found: Collection[str]) -> bool:
+        """Whether a name was found only because the disk ignores case. A sweep lists, so it cannot err."""
+        doubtful = found if len(set(map(folded, found))) < len(found) else filterfalse(folder.knows, found)
+        return any(
+            not name.isascii() or os.path.lexists(f"{self._root}/{path}/{name.swapcase()}")
+            for name in doubtful
+        )
+
+    def _as_listed(self, path: str, folder: Folder, wanted: Wanted) -> tuple[Wanted, dict[str, _Status]]:
+        """`wanted` with its names' other spellings, past and present, and those that are really there."""
+        listed, alike = set(os.listdir(f"{self._root}/{path}/")), set(map(folded, wanted))
+        names = (*listed, *folder.files, *folder.folders, *(name.rstrip("/") for name in folder.ignored))
+        wanted = dict.fromkeys(name for name in names if folded(name) in alike) | wanted
+        return wanted, self._list(path, listed.intersection(wanted))
+
+    def _visit(self, visit: _FolderVisit, questions: list[_Question]) -> list[_FolderVisit]:
         path, folder, wanted = visit[:3]
         if wanted is not None and (".gitignore" in wanted or ".git" in wanted):
             wanted = None
@@ -178,6 +200,9 @@ class Tree:
         self._watcher.watch(path, visit.afresh)
         try:
             found = self._list_new(path) if wanted is None and not folder.files else self._list(path, wanted)
+            if wanted is not None and self._may_be_misspelt(path, folder, found):
+                wanted, found = self._as_listed(path, folder, wanted)
+                visit = visit._replace(wanted=wanted)
         except OSError as error:
             if not path:
                 raise
@@ -200,7 +225,7 @@ class Tree:
         below = (self._examine(visit, name, status, questions) for name, status in found.items())
         return [inner for inner in below if inner]
 
-    def _under_its_rules(self, visit: _Visit, found: dict[str, _Status]) -> _Visit:
+    def _under_its_rules(self, visit: _FolderVisit, found: dict[str, _Status]) -> _FolderVisit:
         """The visit with its repository, and whether its names must be judged again."""
         path, folder = visit.path, visit.folder
         if visit.wanted is not None:
@@ -215,11 +240,11 @@ class Tree:
         if repository not in self._rules.repositories or (edited and not visit.rejudge):
             self._rules.enter(repository)
         rejudge, folder.rules = visit.rejudge or edited or folder.rules is None, rules
-        return _Visit(path, folder, None, repository, visit.afresh, rejudge, visit.entered)
+        return _FolderVisit(path, folder, None, repository, visit.afresh, rejudge, visit.entered)
 
     def _examine(
-        self, visit: _Visit, name: str, status: _Status, questions: list[_Question]
-    ) -> _Visit | None:
+        self, visit: _FolderVisit, name: str, status: _Status, questions: list[_Question]
+    ) -> _FolderVisit | None:
         folder = visit.folder
         if is_folder := _is_folder(status):
             self._drop_file(visit.path, folder, name, self._findings.gone)
@@ -240,8 +265,8 @@ class Tree:
         return None
 
     def _below(
-        self, visit: _Visit, name: str, status: _Status, new: bool = False, entered: bool = False
-    ) -> _Visit:
+        self, visit: _FolderVisit, name: str, status: _Status, new: bool = False, entered: bool = False
+    ) -> _FolderVisit:
         assert status
         path = _join(visit.path, name)
         wanted = None if new or visit.wanted is None else visit.wanted[name]
@@ -252,9 +277,9 @@ class Tree:
         if folder.mode != status.st_mode:
             self._findings.folder_modes[path] = stat.S_IMODE(status.st_mode)
         folder.inode, folder.mode = status.st_ino, status.st_mode
-        return _Visit(path, folder, wanted, visit.repository, afresh, visit.rejudge, entered)
+        return _FolderVisit(path, folder, wanted, visit.repository, afresh, visit.rejudge, entered)
 
-    def _compare(self, visit: _Visit, name: str, status: _Status) -> None:
+    def _compare(self, visit: _FolderVisit, name: str, status: _Status) -> None:
         known = visit.folder.files[name]
         # A write through a memory map may leave the times alone, so an event is reason enough to read.
         hinted = (
@@ -263,7 +288,7 @@ class Tree:
         if hinted or known is None or known != _mark(status):
             self._findings.suspects.append(_join(visit.path, name))
 
-    def _settle(self, questions: list[_Question]) -> list[_Visit]:
+    def _settle(self, questions: list[_Question]) -> list[_FolderVisit]:
         entries: dict[str, dict[str, bool]] = defaultdict(dict)
         for visit, _, path, is_folder, _ in questions:
             entries[visit.repository][path] = is_folder

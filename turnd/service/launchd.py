@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.parsers.expat import ExpatError
 
 from turnd.errors import BadInput
-from turnd.service.manager import ON_DEMAND, Activity, Manager, template
+from turnd.service.manager import ON_DEMAND, Manager, ServiceActivity, template
 
 _LABEL = "turnd"
 _EXIT_SECONDS = 35  # A little over the agent's ExitTimeOut.
@@ -52,11 +52,11 @@ class Launchd(Manager):
         except (ValueError, KeyError, TypeError, ExpatError):
             return False
 
-    def _activity(self) -> Activity:
+    def _activity(self) -> ServiceActivity:
         shown = self._ask("print", self._target)
         pid = re.search(r"(?m)^\s*pid = (\d+)", shown or "")
         failed = re.search(r"(?m)^\s*last (exit code = [1-9]|terminating signal)", shown or "")
-        return Activity(int(pid[1]) if pid else None, enabled=shown is not None, failed=bool(failed))
+        return ServiceActivity(int(pid[1]) if pid else None, enabled=shown is not None, failed=bool(failed))
 
     def _start(self) -> None:
         self._unload()

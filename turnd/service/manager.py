@@ -19,7 +19,7 @@ ON_DEMAND = "turnd works without it: any command that needs the daemon starts it
 _PATIENCE_SECONDS = 60
 
 
-class Activity(NamedTuple):
+class ServiceActivity(NamedTuple):
     pid: int | None = None
     enabled: bool = False  # It starts at login.
     failed: bool = False
@@ -67,7 +67,7 @@ class Manager(ABC):
         """Whether `definition` runs `command`, with at least `variables`."""
 
     @abstractmethod
-    def _activity(self) -> Activity: ...
+    def _activity(self) -> ServiceActivity: ...
 
     @abstractmethod
     def _start(self) -> None:
@@ -118,7 +118,7 @@ class Manager(ABC):
 
     def status(self) -> ServiceStatus:
         reachable, installed = self.is_reachable(), self.path.exists()
-        activity = self._activity() if reachable and installed else Activity()
+        activity = self._activity() if reachable and installed else ServiceActivity()
         found = ServiceStatus(
             self.name if reachable else None, self.path, installed, activity.enabled, activity.pid
         )
@@ -130,7 +130,7 @@ class Manager(ABC):
             problem=problem, remedy=f"{look}Run `turnd service install` to start it afresh."
         )
 
-    def _problem(self, activity: Activity) -> str | None:
+    def _problem(self, activity: ServiceActivity) -> str | None:
         if not self._runs(self.path.read_bytes(), self._command, location_variables(self._locations)):
             return "The service runs another copy of turnd, or uses another TURND_HOME"
         if activity.pid is None:

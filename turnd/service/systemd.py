@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import Template
 
-from turnd.service.manager import Activity, Manager, template
+from turnd.service.manager import Manager, ServiceActivity, template
 
 _UNIT = "turnd.service"
 _NOT_PLAIN = re.compile(r"""["'\\\x00-\x1f\x7f\udc80-\udcff]""")
@@ -32,11 +32,11 @@ class Systemd(Manager):
     def _runs(self, definition: bytes, command: Sequence[str], variables: Mapping[str, str]) -> bool:
         return all(part.encode() in definition for part in (_command_line(command), _assignments(variables)))
 
-    def _activity(self) -> Activity:
+    def _activity(self) -> ServiceActivity:
         shown = self._ask("--user", "show", "--property=MainPID,Result,UnitFileState", _UNIT) or ""
         facts = dict(re.findall(r"(?m)^(\w+)=(.*)$", shown))
         pid = facts.get("MainPID", "")
-        return Activity(
+        return ServiceActivity(
             pid=(int(pid) or None) if pid.isdecimal() else None,
             enabled=facts.get("UnitFileState") == "enabled",
             failed=facts.get("Result", "success") != "success",

@@ -4,8 +4,8 @@ The changes go into the ledger first, with a journal. Then each new content is w
 draft, so a full disk or a locked folder shows before any file has changed. Only then are files deleted and
 drafts renamed. `recovery` picks up from any point of this.
 
-A file is checked just before it is replaced. A write that lands between that check and the rename, or that
-comes later through a descriptor opened earlier, cannot be seen: no system call compares and swaps.
+No file that a process has open for writing is replaced, and each is checked again just before. A write that
+lands between that check and the rename cannot be seen: no system call compares and swaps.
 """
 
 import json
@@ -13,6 +13,7 @@ import os
 import stat
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from turnd.model import Version
 from turnd.paths import folders_above, parent_of
 from turnd.store.operations import Operation, Operations
 from turnd.store.store import Store
+from turnd.writing.open_files import HeldOpen
 from turnd.writing.work_tree import ChangedMeanwhile, WorkTree
 
 
@@ -50,16 +52,17 @@ def net_steps(moves: Iterable[tuple[str, Version, Version]]) -> list[Step]:
 
 def survey(root: Path, steps: Sequence[Step], emptied: Collection[str]) -> tuple[Journal, list[str]]:
     """The journal for `steps`, and the folders to make. It writes nothing, and refuses what cannot work."""
-    tree = WorkTree(root)
+    tree = WorkTree(root, [step.path for step in steps])
+    _refuse_held(tree, steps)
     deleted = {step.path for step in steps if not step.after.exists}
     journal = Journal(os.urandom(6).hex(), {}, {}, sorted(emptied))
     missing: set[str] = set()
-    for path, before, after in steps:
+    for path, before, _ in steps:
         with _writing(path):
             if not tree.holds(path, before):
-                raise ChangedMeanwhile(path)
-            if after.exists and tree.is_folder(path):
-                journal.in_the_way.update(_emptied_folders(tree, path, path, deleted))
+                raise _in_the_way(path, tree.other_spelling(path) if not before.exists else None)
+            if not before.exists and tree.is_folder(place := tree.other_spelling(path) or path):
+                journal.in_the_way.update(_emptied_folders(tree, path, place, deleted))
     for path, _, after in steps:
         above = folders_above(path)
         with _writing(path):
@@ -76,6 +79,20 @@ def survey(root: Path, steps: Sequence[Step], emptied: Collection[str]) -> tuple
         journal.drafts_in[path] = there[-1] if there else ""
         missing.update(gap)
     return journal, sorted(missing)
+
+
+def _in_the_way(path: str, other: str | None) -> Conflict:
+    if other is None:
+        return ChangedMeanwhile(path)
+    return Conflict(
+        f"{path} cannot be written, because this disk takes it for {other}; nothing was written",
+        "Rename that, or name the other paths after `--`.",
+    )
+
+
+def _refuse_held(tree: WorkTree, steps: Sequence[Step]) -> None:
+    if holders := tree.holders(step.path for step in steps if step.before.exists):
+        raise HeldOpen(holders[0])
 
 
 def _emptied_folders(tree: WorkTree, top: str, path: str, deleted: set[str]) -> Iterator[tuple[str, int]]:
@@ -117,9 +134,12 @@ class Writer:
         self._store = store
         self._operations = Operations(store)
         self._operation = operation
-        self.tree = WorkTree(root)
         self.journal = Journal(*json.loads(operation.journal))
-        self.steps = net_steps((c.path, c.before, c.after) for c in self._operations.changes(operation))
+        changes = self._operations.changes(operation)
+        self.steps = net_steps((change.path, change.before, change.after) for change in changes)
+        self.tree = WorkTree(root, [step.path for step in self.steps])
+        self._moved_from = {c.path: c.partner for c in changes if c.partner and c.after.exists}
+        self._remade: set[str] = set()  # Folders.
         self._numbers = {path: number for number, path in enumerate(self.journal.drafts_in)}
 
     def draft(self, path: str, back: bool = False) -> str:
@@ -130,6 +150,7 @@ class Writer:
         """Raises a TurndError, having put everything back, if any step fails."""
         done: list[Step] = []
         try:
+            self._refuse_split_folders()
             self._write_drafts()
             self.go_forward(self.steps, done)
         except TurndError:
@@ -142,6 +163,7 @@ class Writer:
 
     def go_forward(self, steps: Sequence[Step], done: list[Step]) -> None:
         """Takes `steps`, whose drafts exist, adds each to `done`, and finishes the operation."""
+        _refuse_held(self.tree, steps)
         for step in (step for step in steps if not step.after.exists):
             with _writing(step.path):
                 self.tree.delete(step.path, step.before)
@@ -152,14 +174,19 @@ class Writer:
                 self._put(step.path, step.before, self.draft(step.path))
             done.append(step)
         self.tree.prune(self.journal.emptied)
+        for folder in reversed(self._operation.folders):
+            with _writing(folder):
+                self._set_mode(folder)
         self._close(kept=True)
 
     def go_back(self, done: Sequence[Step]) -> list[str]:
-        """Puts back each of `done` that nobody has written since. Returns the paths where that failed.
+        """Puts back each of `done` that nobody has written or opened since. Returns where that failed.
 
         If any did, the operation stays in the ledger, so that `redo` can finish the job.
         """
-        stuck = []
+        held = {holder.path for holder in self.tree.holders(step.path for step in done)}
+        stuck, done = [], [step for step in done if step.path not in held]
+        self._remade.clear()
         for step in self.steps:
             self.tree.drop_draft(self.draft(step.path, back=True))
         for path, _, after in (step for step in done if not step.before.exists):
@@ -169,27 +196,50 @@ class Writer:
             except OSError:
                 stuck.append(path)
         self.tree.prune(self._operation.folders if self.journal.replacing else ())
-        for folder, mode in sorted(self.journal.in_the_way.items()) if self.journal.replacing else ():
+        for folder in sorted(self.journal.in_the_way) if self.journal.replacing else ():
             with suppress(OSError):
-                self.tree.make_folder(folder, mode)
+                self._make_folders([folder])
         stuck += [step.path for step in done if step.before.exists and not self._put_back(step)]
         for step in self.steps:
             self.tree.drop_draft(self.draft(step.path))
+        for folder in sorted(self._remade, reverse=True):
+            with suppress(OSError):
+                self._set_mode(folder)
         self._close(kept=bool(stuck))
         return stuck
+
+    def _refuse_split_folders(self) -> None:
+        """A folder that is renamed by case takes along all that it holds, so no recorded file may stay."""
+        for folder in self._operation.folders:
+            other = self.tree.other_spelling(folder)
+            staying = self._store.files.tree([other]) if other else {}
+            if staying := {path: version for path, version in staying.items() if version.known}:
+                raise _in_the_way(folder, f"{other}, which also holds {min(staying)}")
+
+    def _make_folders(self, folders: Iterable[str]) -> None:
+        self._remade.update(filter(self.tree.make_folder, folders))
+
+    def _set_mode(self, folder: str) -> None:
+        """Last of all, since a folder's mode may forbid writing in it."""
+        mode = self.journal.in_the_way.get(folder) or self._store.files.folder_mode(folder)
+        self.tree.set_mode(folder, mode or self._usual_mode, inherit=not mode)
+
+    @cached_property
+    def _usual_mode(self) -> int:
+        return self._store.files.usual_folder_mode()
 
     def _write_drafts(self) -> None:
         for path, _, after in (step for step in self.steps if step.after.exists):
             with _writing(path):
-                self.tree.write_draft(self.draft(path), after, stored_content(self._store, path, after), path)
+                content, like = stored_content(self._store, path, after), self._moved_from.get(path, path)
+                self.tree.write_draft(self.draft(path), after, content, like)
         self.tree.sync(set(self.journal.drafts_in.values()))
         self.journal = self.journal._replace(replacing=True)
         with self._store.transaction():
             self._operations.save(self._operation._replace(journal=json.dumps(self.journal)))
 
     def _put(self, path: str, expected: Version, draft: str) -> None:
-        for folder in folders_above(path) if not expected.exists else ():
-            self.tree.make_folder(folder)
+        self._make_folders(folders_above(path) if not expected.exists else ())
         self.tree.replace(path, expected, draft)
 
     def _put_back(self, step: Step) -> bool:
@@ -197,8 +247,7 @@ class Writer:
         draft = self.draft(path, back=True)
         try:
             if self.tree.holds(path, after) and not self.tree.is_folder(path):
-                for folder in folders_above(draft):
-                    self.tree.make_folder(folder)
+                self._make_folders(folders_above(draft))
                 self.tree.write_draft(draft, before, self._store.ledger.content(before), path)
                 with suppress(ChangedMeanwhile):
                     self._put(path, after, draft)

@@ -2,19 +2,25 @@
 
 Each path is walked from the root through directory descriptors, so a folder that becomes a symlink stops
 the step instead of redirecting it.
+
+A disk that ignores case answers to `Button.js` with `button.js`. Where an operation has both, a name counts
+as there only if its folder lists it in that very spelling.
 """
 
 import errno
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from turnd.errors import Conflict
 from turnd.model import ABSENT, Kind, Version
 from turnd.recording.reading import fingerprint_of
+from turnd.recording.spelling import folded, twin_names
 from turnd.store.blobs import digest_of
+from turnd.writing.attributes import copy_attributes
+from turnd.writing.open_files import Holder, find_holders, may_have_writer
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _NO_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
@@ -32,14 +38,36 @@ def is_writable_path(path: str) -> bool:
 
 
 class WorkTree:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, paths: Collection[str]) -> None:
+        """`paths` are all those that the operation touches."""
         self._root = root
+        self._twins = twin_names(paths)
 
     def status(self, path: str) -> os.stat_result | None:
         """None if nothing is there, or if only a symlink leads there."""
-        with self._if_there(), self._above(path) as (folder, name):
+        with self._if_there(), self._at(path) as (folder, name):
             return os.lstat(name, dir_fd=folder)
         return None
+
+    def other_spelling(self, path: str) -> str | None:
+        """The path that the disk has in place of `path`, and takes for the same."""
+        with self._if_there(), self._above(path) as (folder, name):
+            os.lstat(name, dir_fd=folder)
+            names = os.listdir(folder)
+            for other in names if name not in names else ():
+                if folded(other) == folded(name):
+                    return path.removesuffix(name) + other
+        return None
+
+    def holders(self, paths: Iterable[str]) -> list[Holder]:
+        """The processes that have any of `paths` open for writing."""
+        files: dict[str, os.stat_result] = {}
+        for path in paths:
+            with suppress(OSError), self._at(path) as (folder, name):
+                if stat.S_ISREG((status := os.lstat(name, dir_fd=folder)).st_mode):
+                    with _opened(folder, name) as descriptor:
+                        files |= {path: status} if may_have_writer(descriptor) else {}
+        return find_holders(files)
 
     def is_folder(self, path: str) -> bool:
         status = self.status(path)
@@ -51,7 +79,7 @@ class WorkTree:
 
     def holds(self, path: str, version: Version) -> bool:
         """Whether exactly `version` is there. A folder counts as absent."""
-        with self._if_there(), self._above(path) as (folder, name):
+        with self._if_there(), self._at(path) as (folder, name):
             return _holds(folder, name, version)
         return version == ABSENT
 
@@ -71,13 +99,14 @@ class WorkTree:
 
     def replace(self, path: str, expected: Version, draft: str) -> None:
         with self._above(draft) as (source, draft_name), self._above(path) as (folder, name):
-            if not _holds(folder, name, expected):
+            # The rename would replace any spelling, so "absent" must hold of them all.
+            if not _holds(folder, name, expected) or (expected.exists and self._is_misspelt(folder, name)):
                 raise ChangedMeanwhile(path)
             os.rename(draft_name, name, src_dir_fd=source, dst_dir_fd=folder)
 
     def delete(self, path: str, expected: Version) -> None:
         with self._above(path) as (folder, name):
-            if not _holds(folder, name, expected):
+            if self._is_misspelt(folder, name) or not _holds(folder, name, expected):
                 raise ChangedMeanwhile(path)
             os.unlink(name, dir_fd=folder)
 
@@ -86,15 +115,27 @@ class WorkTree:
             os.lstat(name, dir_fd=folder)  # A read-only disk refuses even to unlink nothing.
             os.unlink(name, dir_fd=folder)
 
-    def make_folder(self, path: str, mode: int = 0o777) -> None:
-        if not self.is_folder(path):
-            with self._above(path) as (folder, name):
-                os.mkdir(name, mode, dir_fd=folder)
+    def make_folder(self, path: str) -> bool:
+        """False if it was there. A new one is private until `set_mode`; one spelt otherwise is renamed."""
+        if self.is_folder(path):
+            return False
+        other = self.other_spelling(path)
+        with self._above(path) as (folder, name):
+            if other and self.is_folder(other):
+                os.rename(other.rpartition("/")[2], name, src_dir_fd=folder, dst_dir_fd=folder)
+            else:
+                os.mkdir(name, 0o700, dir_fd=folder)
+        return True
+
+    def set_mode(self, path: str, mode: int, inherit: bool) -> None:
+        """Of a folder. With `inherit` it keeps a set-group-ID bit that it got from the folder above."""
+        with self._if_there(), self._folder(path) as folder:
+            os.fchmod(folder, mode | (os.fstat(folder).st_mode & stat.S_ISGID if inherit else 0))
 
     def prune(self, folders: Iterable[str]) -> None:
         """Removes those of `folders` that are empty, or that this empties."""
         for path in sorted(folders, reverse=True):
-            with suppress(OSError), self._above(path) as (folder, name):
+            with suppress(OSError), self._at(path) as (folder, name):
                 os.rmdir(name, dir_fd=folder)
 
     def sync(self, folders: Iterable[str]) -> None:
@@ -107,12 +148,21 @@ class WorkTree:
             if not stat.S_ISREG(os.lstat(name, dir_fd=folder).st_mode):
                 return
             with _opened(folder, name) as source:
-                status = os.fstat(source)
-                with suppress(PermissionError):
-                    os.fchown(target, status.st_uid, status.st_gid)
-                for key in os.listxattr(source) if hasattr(os, "listxattr") else ():
-                    with suppress(OSError):
-                        os.setxattr(target, key, os.getxattr(source, key))
+                copy_attributes(source, target)
+
+    def _is_misspelt(self, folder: int, name: str) -> bool:
+        return name in self._twins and name not in os.listdir(folder)
+
+    def _require(self, folder: int, name: str) -> None:
+        if self._is_misspelt(folder, name):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
+
+    @contextmanager
+    def _at(self, path: str) -> Iterator[tuple[int, str]]:
+        """As `_above`, for what must be there already."""
+        with self._above(path) as (folder, name):
+            self._require(folder, name)
+            yield folder, name
 
     @contextmanager
     def _if_there(self, *also: int) -> Iterator[None]:
@@ -134,6 +184,7 @@ class WorkTree:
         descriptor = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
         try:
             for name in path.split("/") if path else ():
+                self._require(descriptor, name)
                 above, descriptor = descriptor, os.open(name, _FOLDER, dir_fd=descriptor)
                 os.close(above)
             yield descriptor
