@@ -1,9 +1,9 @@
 """The store's format. docs/store.md describes it."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # Triggers keep the reference counts, so no writer can change a reference without its count.
-SCHEMA = """
+FORMAT_1 = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 
 -- Apart from `blobs`, so that changing a count rewrites no content.
@@ -27,9 +27,6 @@ CREATE TABLE new_folders (path BLOB NOT NULL, position INTEGER NOT NULL, PRIMARY
     WITHOUT ROWID;
 -- A folder made just before a turn has the same position as one made in it.
 CREATE TABLE folder_times (path BLOB PRIMARY KEY, time REAL NOT NULL) WITHOUT ROWID;
-
--- The permission bits that each folder had when it was last seen. A row outlives its folder.
-CREATE TABLE folder_modes (path BLOB PRIMARY KEY, mode INTEGER NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE changes (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -83,7 +80,7 @@ CREATE TABLE operations (
 );
 CREATE INDEX unfinished_operations ON operations (id) WHERE journal IS NOT NULL;
 
--- Which lines an undo took out and brought back. A diff of its two versions may pick other, equal ones.
+-- Which lines an undo took out and brought back, in format 1. `taken_out` has replaced it.
 CREATE TABLE exact_edits (change INTEGER PRIMARY KEY, edits TEXT NOT NULL);
 
 -- Reviewed changes. `lines` is NULL for all of a change.
@@ -136,3 +133,27 @@ CREATE TRIGGER blob_removed AFTER DELETE ON blobs BEGIN
     DELETE FROM contents WHERE id = old.content;
 END;
 """
+
+# Format 2 only adds to format 1, so that a reader can stand empty tables in for those that a store lacks.
+# Each item is one statement.
+ADDED_IN_FORMAT_2 = (
+    # The permission bits that each folder had when it was last seen. A row outlives its folder.
+    "CREATE TABLE folder_modes (path BLOB PRIMARY KEY, mode INTEGER NOT NULL) WITHOUT ROWID",
+    # Which file a change belongs to, and which of its lines came back. `lines` is NULL until that is judged.
+    "CREATE TABLE links (change INTEGER PRIMARY KEY, file INTEGER NOT NULL, lines TEXT)",
+    "CREATE INDEX links_by_file ON links (file)",
+    "CREATE INDEX unlinked ON links (change) WHERE lines IS NULL",
+    # The work that each change of an undo, redo, restore or discard took out.
+    "CREATE TABLE taken_out (change INTEGER PRIMARY KEY, atoms TEXT NOT NULL)",
+    # The removals of a turn that erased another author's uncommitted work.
+    "CREATE TABLE erasures (change INTEGER PRIMARY KEY)",
+    """INSERT INTO erasures SELECT id FROM changes
+    WHERE removed IS NOT 0 AND turn IN (SELECT number FROM turns WHERE instr(warnings, '"erased '))""",
+    """CREATE TRIGGER identity_removed AFTER DELETE ON changes BEGIN
+        DELETE FROM links WHERE change = old.id;
+        DELETE FROM taken_out WHERE change = old.id;
+        DELETE FROM erasures WHERE change = old.id;
+    END""",
+)
+
+SCHEMA = FORMAT_1 + "".join(f"{statement};\n" for statement in ADDED_IN_FORMAT_2)

@@ -13,6 +13,7 @@ from turnd.store.blobs import Blobs
 from turnd.store.files import Files
 from turnd.store.ledger import Ledger
 from turnd.store.meta import MetaKey
+from turnd.store.migration import add_stand_ins, drop_stand_ins, format_of, migrate
 from turnd.store.schema import FORMAT_VERSION, SCHEMA
 from turnd.store.sessions import Sessions
 from turnd.store.turns import Turns
@@ -23,6 +24,7 @@ _DRAFT = "draft.db"
 class Store:
     def __init__(self, db: sqlite3.Connection, folder: Path | None) -> None:
         self.folder = folder
+        self._has_stand_ins = False
         self._use(db)
 
     def _use(self, db: sqlite3.Connection) -> None:
@@ -46,8 +48,12 @@ class Store:
         except sqlite3.OperationalError:
             # Where the WAL's index cannot be made, no daemon can be writing either.
             db = _connect(f"{address}?immutable=1")
+        store = cls(db, folder)
+        if format_of(db) < FORMAT_VERSION:
+            add_stand_ins(db)
+            store._has_stand_ins = True
         db.execute("BEGIN")
-        return cls(db, folder)
+        return store
 
     @classmethod
     def open_for_writing(cls, folder: Path, root: Path) -> Self:
@@ -106,6 +112,9 @@ class Store:
         """Lets a reader see what has been written since."""
         if self.db.in_transaction:
             self.db.execute("ROLLBACK")
+            if self._has_stand_ins and format_of(self.db) == FORMAT_VERSION:
+                drop_stand_ins(self.db)
+                self._has_stand_ins = False
             self.db.execute("BEGIN")
 
     @contextmanager
@@ -141,7 +150,7 @@ class Store:
 def _connect(address: str) -> sqlite3.Connection:
     db = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False, timeout=10)
     try:
-        version = db.execute("PRAGMA user_version").fetchone()[0]
+        version = format_of(db)
         if version > FORMAT_VERSION:
             raise StoreFault(
                 f"This history has format {version}, from a newer turnd; this one reads {FORMAT_VERSION}",
@@ -162,6 +171,11 @@ def _connect_to_write(folder: Path) -> sqlite3.Connection:
         "PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 250; PRAGMA temp_store = MEMORY;"
         "PRAGMA cache_size = -256"  # It lives for months, and the system caches the file anyway.
     )
+    try:
+        migrate(db)
+    except BaseException:
+        db.close()
+        raise
     return db
 
 

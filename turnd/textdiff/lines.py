@@ -5,6 +5,7 @@ runs of lines, that occur once on each side, and what is still large is worked t
 windows are used up, the rest counts as replaced: the edits are then right, but not few.
 """
 
+import string
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -20,6 +21,9 @@ _MAX_ANCHORED = 500_000  # Lines a side, above which looking for anchors takes t
 _RUN = 8  # Lines that make an anchor together, where single ones are not unique.
 _MARGIN = 128  # Unchanged lines kept around the changes, for them to slide into.
 
+_FILLER = (string.punctuation + string.whitespace).encode()
+_STOCK_WORDS = frozenset(b"break continue do done else end esac fi finally pass return then try".split())
+
 _Item = TypeVar("_Item", bound=Hashable)
 _Block = tuple[int, int, int]  # Where a run of equal items starts on each side, and its length.
 
@@ -27,6 +31,12 @@ _Block = tuple[int, int, int]  # Where a run of equal items starts on each side,
 def is_text(content: bytes) -> bool:
     """Git's rule: a NUL byte near the start means binary."""
     return b"\0" not in content[:8000]
+
+
+def is_distinctive(line: bytes) -> bool:
+    """Whether a line is more than a blank, a brace or a bare keyword, which anyone might type anywhere."""
+    core = line.strip(_FILLER)
+    return bool(core) and core not in _STOCK_WORDS
 
 
 def split_lines(content: bytes) -> list[bytes]:
