@@ -17,6 +17,7 @@ def namespaces_are_allowed():
     return shutil.which("unshare") and subprocess.run(probe, capture_output=True).returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.__name__)
 def test_a_fault_is_named_harms_nothing_and_is_recovered_from(fault, home):
     if fault not in NEED_NAMESPACES:
@@ -35,8 +36,12 @@ def test_a_fault_is_named_harms_nothing_and_is_recovered_from(fault, home):
     assert done.returncode == 0, done.stderr
 
 
-def test_killing_the_daemon_loses_nothing_and_leaves_nothing_behind(home):
-    figures = run_kills(home, kills=4, seed=1)
+@pytest.mark.parametrize(
+    "kills", [pytest.param(4, marks=pytest.mark.slow), pytest.param(200, marks=pytest.mark.soak)]
+)
+def test_killing_the_daemon_loses_nothing_and_leaves_nothing_behind(home, kills):
+    figures = run_kills(home, kills=kills, seed=1)
+    print(figures)
     assert figures["turns recorded"] >= 4
     (folder,) = home.locations.stores.iterdir()
     expected = {
