@@ -3,6 +3,7 @@
 import hashlib
 import os
 import random
+import select
 import shutil
 import signal
 import subprocess
@@ -90,6 +91,49 @@ def test_split_and_unknown_sequences_pass_untouched(project):
             terminal.send(".")
         assert terminal.wait() == 0
     assert terminal.output == stream
+
+
+@pytest.mark.parametrize("setup", ["", RAW], ids=["cooked", "raw"])
+def test_lines_that_reach_the_terminal_around_the_pty_are_no_staircase(project, setup):
+    source = (
+        setup
+        + "import os\nos.write(1, b'a\\nb.'); os.read(0, 1); os.write(2, b'one\\ntwo\\n'); os.read(0, 1)"
+    )
+    line = ("bash", "-c", '"$@" 2> >(cat >&2)', "bash", *RUN, *python(source))
+    with Terminal.in_project(project, *line) as terminal:
+        terminal.expect(r"b\.")
+        until(lambda: terminal.attributes[1] & termios.OPOST)
+        terminal.send("\r")
+        terminal.expect("two\r?\n")
+        os.write(terminal.slave, b"another job\n")
+        terminal.send("\x04")
+        assert terminal.wait() == 0
+    assert terminal.text.startswith("a\nb." if setup else "a\r\nb.")
+    assert all(f"{words}\r\n" in terminal.text for words in ("one", "two", "another job"))
+
+
+@pytest.mark.parametrize("flags", [0, termios.OCRNL | termios.ONOCR | termios.TAB3, -termios.ONLCR])
+def test_line_ends_pass_unchanged_through_a_terminal_that_is_slow_to_take_them(project, flags):
+    def customise(fd):
+        attributes = termios.tcgetattr(fd)
+        attributes[1] += flags
+        termios.tcsetattr(fd, termios.TCSANOW, attributes)
+
+    generator = random.Random(3)
+    alphabets = [[b"\r\n", b"\r", b"\t", b"x"], [b"\r\n", b"\n", b"\r", b"x"]]
+    pieces = [b"".join(generator.choices(alphabets[n % 9 == 0], k=2000)) for n in range(40)]
+    (project.home.folder / "pieces").write_bytes(b"|".join(pieces))
+    source = RAW + (
+        "import time\nfor piece in open(os.path.expanduser('~/pieces'), 'rb').read().split(b'|'):\n"
+        "    os.write(1, piece); time.sleep(0.002)"
+    )
+    with wrapped(project, *python(source), prepare=customise) as terminal:
+        while len(terminal.output) < sum(map(len, pieces)) // 2:
+            select.select([terminal.master], [], [], 30)
+            terminal.output += os.read(terminal.master, 7)  # So that the relay's writes are cut short.
+        assert terminal.wait() == 0
+        assert terminal.attributes == terminal.initial_attributes
+    assert terminal.output == b"".join(pieces)
 
 
 def test_typing_ahead_is_kept_and_echoed_once(project):

@@ -9,10 +9,12 @@ from contextlib import suppress
 from typing import Any
 
 Attributes = list[Any]
-IFLAG, OFLAG, LFLAG, CC = 0, 1, 3, 6
+IFLAG, OFLAG, CFLAG, LFLAG, CC = 0, 1, 2, 3, 6
 
 _WINDOW = struct.Struct("HHHH")
 _MOST_LINES_AHEAD = 4096
+_ADDS_RETURNS = termios.OPOST | termios.ONLCR
+_FLOOD = 8000  # Bytes in one write. The kernel's translation is slow, as it goes a line at a time.
 
 
 def on_a_terminal() -> bool:
@@ -66,6 +68,7 @@ class OuterTerminal:
         self.reader, self.writer = _reopen()
         self.attributes: Attributes = termios.tcgetattr(self.reader)
         self.taken = False
+        self._raw = self._shared = raw(self.attributes)
 
     @property
     def in_foreground(self) -> bool:
@@ -83,16 +86,37 @@ class OuterTerminal:
         return False
 
     def take(self) -> bytes:
-        """Goes into raw mode, and returns what was typed ahead, which the terminal has echoed already."""
+        """Goes into raw mode, and returns what was typed ahead, which the terminal has echoed already.
+
+        The kernel goes on turning newlines into CR LF, for those who write to the terminal around the pty.
+        """
         typed = b""
         with suppress(OSError, termios.error):
             if not self.taken:
                 self.attributes = termios.tcgetattr(self.reader)
                 typed = self._read_finished_lines()
-            termios.tcsetattr(self.reader, termios.TCSANOW, raw(self.attributes))
+            self._raw = self._shared = raw(self.attributes)
+            if self.attributes[OFLAG] & _ADDS_RETURNS == _ADDS_RETURNS:
+                self._shared = [self._raw[IFLAG], _ADDS_RETURNS, *self._raw[OFLAG + 1 :]]
+            termios.tcsetattr(self.reader, termios.TCSANOW, self._shared)
             self.taken = True
             typed += self._read_waiting() or b""
         return typed
+
+    def write(self, data: bytes) -> int:
+        """As `os.write`. The terminal gets exactly `data`, although the kernel adds carriage returns."""
+        if not self.taken or self._shared is self._raw or b"\n" not in data:
+            return os.write(self.writer, data)
+        if len(data) < _FLOOD and data.count(b"\n") == data.count(b"\r\n"):
+            short = data.replace(b"\r\n", b"\n")
+            written = os.write(self.writer, short)
+            return written + short.count(b"\n", 0, written)
+        # A bare newline must stay bare. The kernel translates as it takes a write, so this one is spared.
+        self._set(self._raw)
+        try:
+            return os.write(self.writer, data)
+        finally:
+            self._set(self._shared)
 
     def give_back(self, unread: bytes = b"") -> None:
         """Restores the settings. `unread` is typing for the shell, kept where the system allows that."""
@@ -105,8 +129,11 @@ class OuterTerminal:
                 termios.tcsetattr(self.reader, termios.TCSANOW, without(self.attributes, termios.ECHO))
                 for byte in unread:
                     fcntl.ioctl(self.reader, termios.TIOCSTI, bytes([byte]))
+        self._set(self.attributes)
+
+    def _set(self, attributes: Attributes) -> None:
         with suppress(termios.error):
-            termios.tcsetattr(self.reader, termios.TCSANOW, self.attributes)
+            termios.tcsetattr(self.reader, termios.TCSANOW, attributes)
 
     def _read_finished_lines(self) -> bytes:
         """Leaving canonical mode would turn each waiting Ctrl-D into a NUL."""

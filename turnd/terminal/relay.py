@@ -170,7 +170,7 @@ class Relay:
 
     def _write_terminal(self) -> None:
         try:
-            self._to_terminal = self._to_terminal[os.write(self._outer.writer, self._to_terminal) :]
+            self._to_terminal = self._to_terminal[self._outer.write(self._to_terminal) :]
         except BlockingIOError:
             pass
         except OSError:
