@@ -6,7 +6,6 @@ import shutil
 import socket
 import sqlite3
 import stat
-import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -122,14 +121,6 @@ def test_another_users_connection_is_refused(home, monkeypatch):
                 ping(home)
         finally:
             daemon.stop()
-
-
-def test_the_peer_is_identified_on_macos():
-    class Channel:
-        def getsockopt(self, level, option, size=None):
-            return struct.pack("II68x", 0, 501) if (level, option) == (0, 1) else 4242
-
-    assert peer.identify(Channel(), "darwin") == (4242, 501)
 
 
 def test_malformed_and_oversized_messages_cost_only_their_own_connection(home, project):

@@ -2,20 +2,22 @@
 
 import functools
 import os
+import pty
 import queue
+import socket
 import sys
 import tempfile
 import threading
 import time
 from pathlib import Path
 
-NAMES = ("watcher",)
+NAMES = ("watcher", "sockets")
 _VARIABLE = "TURND_TEST_SIMULATE"
 _LATENCY = 0.03  # Three times what watchdog asks of FSEvents.
 
 
 def extend_to(home, *names):
-    """Has the daemons of `home` simulate `names` too, and its programs load what this process was made to."""
+    """Has the daemons and wrappers of `home` simulate `names` too, and its programs load what we did."""
     if "LD_PRELOAD" in os.environ:
         home.environment["LD_PRELOAD"] = os.environ["LD_PRELOAD"]
     if names and sys.platform == "linux":
@@ -33,7 +35,7 @@ def disk_ignores_case():
 
 def apply(name):
     if sys.platform == "linux":
-        {"watcher": _watcher, "no-events": _no_events}[name]()
+        {"watcher": _watcher, "no-events": _no_events, "sockets": _sockets, "no-hangup": _no_hangup}[name]()
 
 
 def _watcher():
@@ -62,3 +64,28 @@ def _no_events():
 
     _watcher()
     RecursiveWatcher.dispatch = lambda watcher, event: None
+
+
+def _sockets():
+    """Buffers of 8 KB, and a `send` that waits for room whatever its flags say."""
+    make, send = socket.socket.__init__, socket.socket.send
+
+    def make_small(self, *arguments, **options):
+        make(self, *arguments, **options)
+        self.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)  # Linux doubles it.
+
+    socket.socket.__init__ = make_small
+    socket.socket.send = lambda self, data, flags=0: send(self, data, flags & ~socket.MSG_DONTWAIT)
+
+
+def _no_hangup():
+    """Closing a pty sends no SIGHUP, as under CLOCAL. Here the reason is a second descriptor."""
+    fork = pty.fork
+
+    def fork_and_keep():
+        pid, master = fork()
+        if pid:
+            os.dup(master)
+        return pid, master
+
+    pty.fork = fork_and_keep

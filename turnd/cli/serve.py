@@ -98,7 +98,9 @@ def stop() -> None:
         click.echo("No daemon is running.", err=True)
         return
     with closing(connection), suppress(psutil.NoSuchProcess):
-        daemon = psutil.Process(identify(connection.channel)[0])
+        if not (pid := identify(connection.channel)[0]):
+            raise psutil.NoSuchProcess(pid)
+        daemon = psutil.Process(pid)
         with suppress(DaemonUnavailable):
             connection.send("stop")
         deadline = time.monotonic() + _POLITE_SECONDS

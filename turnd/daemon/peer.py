@@ -1,6 +1,7 @@
 """One client's connection to the daemon."""
 
 import os
+import select
 import socket
 import struct
 import sys
@@ -15,13 +16,16 @@ _PROGRESS_EVERY = 0.1
 _SOL_LOCAL, _LOCAL_PEERCRED, _LOCAL_PEERPID = 0, 1, 2  # macOS, from <sys/un.h>.
 
 
-def identify(channel: socket.socket, platform: str = sys.platform) -> tuple[int, int]:
-    """The process id and the user id at the other end, as the kernel knows them."""
-    if platform == "linux":
+def identify(channel: socket.socket) -> tuple[int, int]:
+    """The process id and the user id at the other end, as the kernel knows them. Process 0 has gone."""
+    if sys.platform == "linux":
         pid, uid, _ = struct.unpack("iII", channel.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
     else:
         _, uid = struct.unpack_from("II", channel.getsockopt(_SOL_LOCAL, _LOCAL_PEERCRED, 76))
-        pid = channel.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
+        try:
+            pid = channel.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
+        except OSError:  # What it sent before it left can still be read.
+            pid = 0
     return pid, uid
 
 
@@ -45,9 +49,16 @@ class Peer:
     def offer(self, message: Message) -> None:
         """Sends a short message that may be dropped, and never waits."""
         if self._sending.acquire(blocking=False):
-            with suppress(OSError):
-                self.channel.send(encode(message), socket.MSG_DONTWAIT)
+            with suppress(OSError, ValueError):  # It may have been closed.
+                if self._has_room():
+                    self.channel.send(encode(message))
             self._sending.release()
+
+    def _has_room(self) -> bool:
+        """A writable socket takes a short message whole. MSG_DONTWAIT would not keep macOS from waiting."""
+        poll = select.poll()
+        poll.register(self.channel, select.POLLOUT)
+        return any(events & select.POLLOUT for _, events in poll.poll(0))
 
     def progress(self, done: int, total: int) -> None:
         now = time.monotonic()

@@ -11,6 +11,7 @@ import os
 import select
 import signal
 import struct
+import sys
 import termios
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -18,11 +19,18 @@ from typing import Any, NoReturn
 import pexpect
 
 from turnd.terminal.launch import Launch, open_descriptors
-from turnd.terminal.outer import CC, LFLAG, Attributes, is_same_terminal, raw, without
+from turnd.terminal.outer import CC, CFLAG, LFLAG, Attributes, is_same_terminal, raw, without
 
 _FOREGROUND, _BACKGROUND = signal.SIGUSR1, signal.SIGUSR2
 _ORDERS = {_FOREGROUND, _BACKGROUND, signal.SIGHUP}
 _REPORT = struct.Struct("i")
+
+
+def for_pty(attributes: Attributes, platform: str = sys.platform) -> Attributes:
+    """With CLOCAL, macOS would not hang up on the command when the relay is killed. Linux ignores it."""
+    if platform == "linux":
+        return attributes
+    return [*attributes[:CFLAG], attributes[CFLAG] & ~termios.CLOCAL, *attributes[CFLAG + 1 :]]
 
 
 class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
@@ -76,7 +84,7 @@ class Job:
 
     def set_attributes(self, attributes: Attributes) -> None:
         with suppress(termios.error):
-            termios.tcsetattr(self.pty, termios.TCSANOW, attributes)
+            termios.tcsetattr(self.pty, termios.TCSANOW, for_pty(attributes))
 
     @property
     def asks_for_password(self) -> bool:
@@ -99,6 +107,8 @@ class Job:
         # Not pexpect's `close`, which sleeps and then kills.
         self._spawn.ptyproc.fileobj.close()
         self._spawn.ptyproc.closed = True
+        with suppress(ProcessLookupError):  # macOS sends none where the command has set CLOCAL.
+            os.kill(self._leader, signal.SIGHUP)
 
     def close(self) -> None:
         self.hang_up()
@@ -113,7 +123,7 @@ class Job:
 class _Leader:
     def __init__(self, launch: Launch, attributes: Attributes, report_to: int) -> None:
         self._launch = launch
-        self._attributes = attributes
+        self._attributes = for_pty(attributes)
         self._report_to = report_to
         self._stderr = None if is_same_terminal(2) else os.dup(2)
         self.descriptors = [report_to] if self._stderr is None else [report_to, self._stderr]
@@ -153,6 +163,8 @@ class _Leader:
     def _supervise(self, child: int) -> None:
         while True:
             order = signal.sigwait({*_ORDERS, signal.SIGCHLD})
+            if order == signal.SIGHUP and self._hung_up:
+                continue  # Both the kernel and the relay tell of it.
             if order != signal.SIGCHLD:
                 self._obey(order, child)
                 continue
