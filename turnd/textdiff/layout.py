@@ -1,39 +1,93 @@
-"""Telling a formatter's edit from one that changes the meaning, without parsing any language."""
+"""What a formatter may change: the one test of "same but for layout", for blame, undo and reports.
 
-import re
-from collections.abc import Sequence
+Layout is indentation, wrapping, blank lines, spaces outside strings, last commas, and the parentheses,
+semicolons and kinds of quote that mean nothing.
+"""
 
-# Elsewhere the kind of quote matters: a shell expands "$x", and in C or SQL 'x' is another type.
-_EITHER_QUOTE = (
-    ".py", ".pyi", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".vue", ".html", ".css", ".scss", ".lua",
-    ".dart",
-)  # fmt: skip
-_ONE_QUOTE = bytes.maketrans(b"'", b'"')
-_TOKEN = re.compile(
-    rb""" "{3} | '{3} | "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' | `[^`]*+`
-    | (?![rRbBfFuUL]{1,2}')\w++'\w+  # An apostrophe opens no string, but a quote after a prefix does.
-    | \w+ | \S""",
-    re.VERBOSE,
-)
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from turnd.textdiff.lines import matching_pairs
+from turnd.textdiff.tokens import Token, tokens_of
+
+_PROSE = (".md", ".markdown", ".rst", ".txt", ".adoc")
 
 
 def differ_in_layout_only(path: str, old: Sequence[bytes], new: Sequence[bytes]) -> bool:
-    """In indentation, wrapping, last commas, spaces outside strings, and quotes whose kind means nothing."""
-    # Rewrapped prose may break inside a quotation, so it is not read line by line.
-    if _unwrapped(old) == _unwrapped(new):
-        return True
-    table = _ONE_QUOTE if path.endswith(_EITHER_QUOTE) else None
-    return _tokens(old, table) == _tokens(new, table)
+    return _texts(_tokens(path, old)) == _texts(_tokens(path, new))
 
 
-def _unwrapped(lines: Sequence[bytes]) -> bytes:
-    return b" ".join(filter(None, map(bytes.strip, lines)))
+def layout_origins(path: str, old: Sequence[bytes], new: Sequence[bytes]) -> dict[int, int]:
+    """For each line of `new` that only lays out text of `old`, the index of the line where that text was.
+
+    Lines whose meaning changed and blank lines are left out, so the two sides may differ in any way. Give
+    whole files where you can: an edit alone may hold one of a pair of added parentheses. With the sides
+    swapped, this tells where each old line lives on.
+    """
+    origins: dict[int, int] = {}
+    for run in _runs(_tokens(path, old), _tokens(path, new)):
+        for before, after in run:
+            for line in range(after.first, after.last + 1):
+                origins.setdefault(line, min(before.first + line - after.first, before.last))
+    return origins
 
 
-def _tokens(lines: Sequence[bytes], table: bytes | None) -> list[bytes]:
-    tokens: list[bytes] = []
-    for token in (token for line in lines for token in _TOKEN.findall(line)):
-        if token in (b")", b"]", b"}") and tokens[-1:] == [b","]:
-            tokens.pop()
-        tokens.append(token.translate(table))
-    return tokens
+def layout_runs(path: str, old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[range, range]]:
+    """The shortest stretches of lines that are the same on both sides but for layout, in order."""
+    return [
+        (range(run[0][0].first, run[-1][0].last + 1), range(run[0][1].first, run[-1][1].last + 1))
+        for run in _runs(_tokens(path, old), _tokens(path, new))
+    ]
+
+
+def _tokens(path: str, lines: Sequence[bytes]) -> list[Token]:
+    if path.endswith(_PROSE):  # Rewrapped prose may break inside a quotation.
+        return [Token(word, number, number) for number, line in enumerate(lines) for word in line.split()]
+    return tokens_of(path, lines)
+
+
+def _texts(tokens: list[Token]) -> list[bytes]:
+    return [token.text for token in tokens]
+
+
+def _runs(old: list[Token], new: list[Token]) -> Iterator[list[tuple[Token, Token]]]:
+    """Series of equal tokens that begin and end with a line on both sides."""
+    run: list[tuple[Token, Token]] | None = None
+    expected = None
+    for i, j in _pairs(old, new):
+        if _begins_line(old, i) and _begins_line(new, j):
+            run = []
+        elif (i, j) != expected:
+            run = None
+        expected = (i + 1, j + 1)
+        if run is not None:
+            run.append((old[i], new[j]))
+            if _begins_line(old, i + 1) and _begins_line(new, j + 1):
+                yield run
+
+
+def _begins_line(tokens: list[Token], index: int) -> bool:
+    return index in (0, len(tokens)) or tokens[index - 1].last < tokens[index].first
+
+
+def _pairs(old: list[Token], new: list[Token]) -> Iterator[tuple[int, int]]:
+    """Whole lines are matched first, so that a new line cannot draw single tokens away from its neighbour."""
+    if _texts(old) == _texts(new):
+        yield from ((index, index) for index in range(len(old)))
+        return
+    left, right = (
+        [list(line) for _, line in groupby(range(len(side)), [token.first for token in side].__getitem__)]
+        for side in (old, new)
+    )
+    lines = matching_pairs(
+        [tuple(old[i].text for i in line) for line in left],
+        [tuple(new[j].text for j in line) for line in right],
+    )
+    i = j = 0
+    for these, those in [*((left[a], right[b]) for a, b in lines), ([len(old)], [len(new)])]:
+        if i < these[0] and j < those[0]:
+            between = matching_pairs(_texts(old[i : these[0]]), _texts(new[j : those[0]]))
+            yield from ((i + a, j + b) for a, b in between)
+        if these[0] < len(old):
+            yield from zip(these, those, strict=True)
+        i, j = these[-1] + 1, those[-1] + 1
