@@ -82,6 +82,7 @@ class Evidence(StrEnum):
     TIMING = "timing"
     AMBIGUOUS = "ambiguous"
     NONE = "none"
+    EDITOR = "editor"  # An editor saved what the user had typed there.
     ASSIGNED = "assigned"  # The user said so.
     OPERATION = "operation"  # turnd wrote it.
     FORGOTTEN = "forgotten"
