@@ -12,6 +12,7 @@ from pathlib import Path
 import click
 
 from tests.lab.agent import NAMES, load_agent
+from tests.lab.everyday import CASES
 from tests.lab.isolation import LabUnavailable, check_requirements, install_agents, run_isolated
 from tests.lab.live import VERDICT
 from tests.lab.recording import SCENARIOS_FILE, Take, load_scenarios
@@ -79,46 +80,58 @@ def score(recordings, command, late, boundaries_only):
 
 
 @lab.command()
-@click.argument("names", nargs=-1, metavar="[AGENT|SCENARIO]...")
+@click.argument("names", nargs=-1, metavar="[AGENT|SCENARIO|CASE|day]...")
 @click.option("-j", "--jobs", type=click.IntRange(1), default=1, help="How many to run at once.")
 @hooks_option
 @click.option("--no-hooks", is_flag=True, help="Use `turnd run --no-hooks`: the terminal alone.")
 @scenarios_option
 @click.option("--out", type=FOLDER, help="Keep every run here. By default only failures are kept.")
-def live(names, jobs, hooks, no_hooks, scenarios, out):
-    """Run every agent and scenario under `turnd run`, and check the history against the truth."""
+@click.option("--log-hooks", is_flag=True, help="Log what the agent's hooks are given.")
+def live(names, jobs, hooks, no_hooks, scenarios, out, log_hooks):
+    """Run every agent, scenario and everyday case under `turnd run`, and check the history.
+
+    `day` stands for all the everyday cases.
+    """
     known = load_scenarios(scenarios)
-    if unknown := set(names) - {*NAMES, *known}:
-        raise click.UsageError(f"There is no {min(unknown)}. Choose from {', '.join([*NAMES, *known])}.")
+    choices = [*NAMES, *known, *CASES, "day"]
+    if unknown := set(names) - set(choices):
+        raise click.UsageError(f"There is no {min(unknown)}. Choose from {', '.join(choices)}.")
+    day = [name for name, case in CASES.items() if case.by_default and (case.without_hooks or not no_hooks)]
+    named = [name for name in [*known, *CASES] if name in names or (name in day and "day" in names)]
     check_requirements()
     folder = Path(out or tempfile.mkdtemp(prefix="turnd-live-"))
     wrap = "turnd run --no-hooks --" if no_hooks else "turnd run --"
     takes = [
-        Take(agent, scenario, str(folder / f"{agent}-{scenario}"), scenarios, wrap, hooks)
+        Take(agent, scenario, str(folder / f"{agent}-{scenario}"), scenarios, wrap, hooks, log_hooks)
         for agent in [name for name in NAMES if name in names] or NAMES
-        for scenario in [name for name in known if name in names] or known
-        if load_agent(agent).can_play(known[scenario])
+        for scenario in named or [*known, *day]
+        if (
+            load_agent(agent).can_play(known[scenario])
+            if scenario in known
+            else agent in CASES[scenario].agents
+        )
     ]
     with ThreadPoolExecutor(jobs) as pool:
-        passed = list(pool.map(lambda take: check(take, keep=bool(out)), takes))
+        passed = list(
+            pool.map(lambda take: check("live" if take.scenario in known else "day", take, bool(out)), takes)
+        )
     print(f"{sum(passed)} of {len(takes)} runs right")
     if all(passed) and not out:
         folder.rmdir()
     sys.exit(0 if takes and all(passed) else 1)
 
 
-def check(take: Take, keep: bool) -> bool:
+def check(action: str, take: Take, keep: bool) -> bool:
     out = Path(take.out)
     (out / VERDICT).unlink(missing_ok=True)
-    done = play("live", take, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    done = play(action, take, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     (out / "lab.log").write_bytes(done.stdout)
     if (out / VERDICT).exists():
         verdict = json.loads((out / VERDICT).read_text())
-        problems = [f"turn {n}: {fault}" for n, fault in enumerate(verdict["faults"], start=1) if fault]
-        summary = f"{len(verdict['faults'])} turns, {'with' if verdict['hooked'] else 'without'} hooks"
+        problems, summary = verdict["problems"], verdict["summary"]
     else:
         problems, summary = ["lab.log has the reason"], "the run did not finish"
-    lines = [f"{'FAIL' if problems else 'ok':4}  {take.agent:8}  {take.scenario:10}  {summary}"]
+    lines = [f"{'FAIL' if problems else 'ok':4}  {take.agent:8}  {take.scenario:18}  {summary}"]
     print("\n      ".join([*lines, *problems, f"see {out}"] if problems else lines), flush=True)
     if not (problems or keep):
         shutil.rmtree(out)

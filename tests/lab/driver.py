@@ -21,6 +21,7 @@ from tests.lab.model import Model
 from tests.lab.script import Keys, Prompt, Resize, Scenario, UserEdit
 
 TAP_LOG = HOME / "tap.jsonl"
+TMUX_SETTINGS = "set -g status off\nset -s escape-time 0\nset -g remain-on-exit on\n"
 
 
 def tmux(*arguments: str, stdin: str | None = None) -> str:
@@ -64,6 +65,20 @@ def difference(before: dict[str, str], after: dict[str, str]) -> dict[str, str |
     return {path: after.get(path) for path in sorted(before | after) if before.get(path) != after.get(path)}
 
 
+def watch_files(writes: list[dict]) -> None:
+    """Adds each write to `writes`, for ever. It is dated by the file, and a deletion by when it is seen."""
+    seen = read_tree()
+    while True:
+        time.sleep(0.1)
+        now = read_tree()
+        for path, text in difference(seen, now).items():
+            moment = time.time()
+            with suppress(OSError):
+                moment = (REPO / path).stat().st_ctime
+            writes.append({"t": moment, "path": path, "text": text})
+        seen = now
+
+
 class Driver:
     def __init__(self, agent: Agent, scenario: Scenario) -> None:
         self.agent = agent
@@ -78,7 +93,7 @@ class Driver:
 
     def play(self, command: list[str]) -> None:
         """Starts `command`, plays every step, and quits it."""
-        threading.Thread(target=self._watch_files, daemon=True).start()
+        threading.Thread(target=watch_files, args=(self.writes,), daemon=True).start()
         self._start(command)
         wait_for(lambda: re.search(self.agent.ready, screen()), "the agent's first prompt")
         time.sleep(2)
@@ -89,24 +104,13 @@ class Driver:
         wait_for(lambda: tmux("display", "-p", "#{pane_dead}").strip() == "1", "the exit", 30)
 
     def _start(self, command: list[str]) -> None:
-        (HOME / ".tmux.conf").write_text(
-            "set -g status off\nset -s escape-time 0\nset -g remain-on-exit on\n"
-        )
+        (HOME / ".tmux.conf").write_text(TMUX_SETTINGS)
         plain_terminal = "env -u TMUX -u TMUX_PANE -u TERM_PROGRAM TERM=xterm-256color COLORTERM=truecolor"
         tap = [sys.executable, "-I", str(Path(__file__).with_name("tap.py")), str(TAP_LOG)]
         columns, rows = map(str, self.scenario.size)
         self.started = time.time()
         line = f"{plain_terminal} {shlex.join([*tap, *command])}"
         tmux("new-session", "-d", "-x", columns, "-y", rows, "-c", str(REPO), line)
-
-    def _watch_files(self) -> None:
-        seen = read_tree()
-        while True:
-            time.sleep(0.1)
-            now = read_tree()
-            for path, text in difference(seen, now).items():
-                self.writes.append({"t": time.time(), "path": path, "text": text})
-            seen = now
 
     def _look(self, state: str) -> None:
         self.screens.append({"t": time.time(), "state": state, "text": screen()})

@@ -37,7 +37,9 @@ def play_and_check(take: Take) -> int:
     verdicts = live_faults(json.loads((out / "truth.json").read_text()), turns, contents, hooked)
     if take.hooks and load_agent(take.agent).has_hooks and not hooked:
         verdicts = [verdict or "no hook reached the daemon" for verdict in verdicts]
-    (out / VERDICT).write_text(json.dumps({"hooked": hooked, "faults": verdicts}))
+    problems = [f"turn {number}: {fault}" for number, fault in enumerate(verdicts, start=1) if fault]
+    summary = f"{len(verdicts)} turns, {'with' if hooked else 'without'} hooks"
+    (out / VERDICT).write_text(json.dumps({"summary": summary, "problems": problems}))
     return status
 
 

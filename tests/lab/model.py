@@ -3,7 +3,7 @@
 import json
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.lab.agent import Agent
@@ -30,14 +30,17 @@ class Model(ThreadingHTTPServer):
         self.requests: list[dict] = []
         self.lock = threading.Lock()
         for prompt in prompts:
-            self._load(prompt.text, prompt.replies)
+            self.load(prompt.text, prompt.replies)
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def _load(self, text: str, replies: list[Reply]) -> None:
-        self.pending[text] = list(replies)
+    def load(self, text: str, replies: Sequence[Reply]) -> None:
+        with self.lock:
+            self.pending.pop(text, None)
+            self.pending[text] = list(replies)
+            self.events[:] = [event for event in self.events if event["prompt"] != text]
         for action in (a for reply in replies for a in reply.actions):
             if isinstance(action, Subagent):
-                self._load(action.prompt, action.replies)
+                self.load(action.prompt, action.replies)
 
     def next_reply(self, user_texts: list[str]) -> tuple[str | None, Reply]:
         """Takes the next reply to the newest scripted prompt in a conversation."""
@@ -45,7 +48,7 @@ class Model(ThreadingHTTPServer):
             for text in reversed(user_texts):
                 for prompt, replies in reversed(self.pending.items()):
                     if prompt.splitlines()[0] in text:
-                        if replies and replies[0].status != 200:
+                        if len(replies) == 1 and replies[0].status != 200:
                             self.refusals[prompt] = replies[0]  # a retry is refused too
                         reply = replies.pop(0) if replies else self.refusals.get(prompt, Reply("Noted."))
                         return prompt, reply

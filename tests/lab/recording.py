@@ -16,7 +16,7 @@ from tests.lab.script import Scenario
 
 SCENARIOS_FILE = Path(__file__).with_name("scenarios.py")
 
-_HOOK_LOG = HOME / "hooks.jsonl"
+HOOK_LOG = HOME / "hooks.jsonl"
 _HOOK_SCRIPT = """#!/bin/sh
 printf '{"t": %s, "payload": %s}\\n' "$(date +%s.%N)" "$(cat)" >> ~/hooks.jsonl
 """
@@ -50,7 +50,7 @@ def record(take: Take) -> int:
     scenario = agent.adapt(load_scenarios(take.scenarios)[take.scenario])
     make_repository(scenario.files)
     driver = Driver(agent, scenario)
-    command, variables = agent.launch(driver.model.url, scenario.ask, _log_hook() if take.log_hooks else None)
+    command, variables = agent.launch(driver.model.url, scenario.ask, log_hook() if take.log_hooks else None)
     os.environ.update(variables, **({"LAB_STATUS_PROTOCOL": "1"} if take.status_protocol else {}))
     version = subprocess.run([command[0], "--version"], capture_output=True, text=True).stdout.strip()
     if take.hooks and agent.has_hooks:
@@ -68,7 +68,7 @@ def record(take: Take) -> int:
     return subprocess.run(take.after, shell=True, cwd=REPO).returncode if take.after else 0
 
 
-def _log_hook() -> Path:
+def log_hook() -> Path:
     hook = HOME / "log-hook"
     hook.write_text(_HOOK_SCRIPT)
     hook.chmod(0o755)
@@ -76,17 +76,13 @@ def _log_hook() -> Path:
 
 
 def _save(driver: Driver, out: Path, header: dict) -> None:
-    def write_lines(name: str, rows: list) -> None:
-        lines = (json.dumps(_since(driver.started, row), ensure_ascii=False) + "\n" for row in rows)
-        (out / name).write_text("".join(lines))
-
     width, height = driver.scenario.size
-    events = sorted(_read_lines(TAP_LOG) + driver.resizes, key=lambda event: event[0])
+    events = sorted(read_lines(TAP_LOG) + driver.resizes, key=lambda event: event[0])
     cast = {"version": 2, "width": width, "height": height, "timestamp": int(driver.started)}
-    write_lines("session.cast", [cast, *events])
-    write_lines("screens.jsonl", driver.screens)
-    if _HOOK_LOG.exists():
-        write_lines("hooks.jsonl", _read_lines(_HOOK_LOG))
+    write_lines(out / "session.cast", [cast, *events], driver.started)
+    write_lines(out / "screens.jsonl", driver.screens, driver.started)
+    if HOOK_LOG.exists():
+        write_lines(out / "hooks.jsonl", read_lines(HOOK_LOG), driver.started)
     truth = header | {
         "files": driver.scenario.files,
         "turns": driver.turns,
@@ -94,7 +90,7 @@ def _save(driver: Driver, out: Path, header: dict) -> None:
         "user_edits": driver.user_edits,
         "model": driver.model.events,
     }
-    truth = {"started_unix": driver.started, **_since(driver.started, truth)}
+    truth = {"started_unix": driver.started, **since(driver.started, truth)}
     (out / "truth.json").write_text(json.dumps(truth, indent=1, ensure_ascii=False))
     for path in (path for pattern in driver.agent.transcripts for path in HOME.glob(pattern)):
         target = out / "home" / path.relative_to(HOME)
@@ -102,14 +98,18 @@ def _save(driver: Driver, out: Path, header: dict) -> None:
         shutil.copyfile(path, target)
 
 
-def _since(start: float, value):
+def since(start: float, value):
     """`value`, with each Unix time in it made into seconds from `start`."""
     if isinstance(value, float) and value > 1e9:
         return round(value - start, 3)
     if isinstance(value, dict):
-        return {key: _since(start, item) for key, item in value.items()}
-    return [_since(start, item) for item in value] if isinstance(value, list) else value
+        return {key: since(start, item) for key, item in value.items()}
+    return [since(start, item) for item in value] if isinstance(value, list) else value
 
 
-def _read_lines(path: Path) -> list:
+def write_lines(path: Path, rows: list, start: float) -> None:
+    path.write_text("".join(json.dumps(since(start, row), ensure_ascii=False) + "\n" for row in rows))
+
+
+def read_lines(path: Path) -> list:
     return [json.loads(line) for line in path.read_text().split("\n") if line.strip()]

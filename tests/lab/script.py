@@ -29,7 +29,15 @@ class Subagent:
     background: bool = False
 
 
-Action = Write | Edit | Shell | Subagent
+@dataclass
+class Tool:
+    """A call of one of the agent's own tools, by its name."""
+
+    name: str
+    arguments: dict
+
+
+Action = Write | Edit | Shell | Subagent | Tool
 
 
 @dataclass
@@ -40,6 +48,7 @@ class Reply:
     actions: list[Action] = field(default_factory=list)
     wait: float = 0.6
     status: int = 200
+    thinking: str = ""  # streamed before the text, in Claude Code only
 
 
 @dataclass

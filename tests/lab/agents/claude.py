@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.lab.agent import PLACEHOLDER_KEY, Agent
 from tests.lab.isolation import HOME, REPO
 from tests.lab.model import words
-from tests.lab.script import Action, Edit, Reply, Shell, Subagent, Write
+from tests.lab.script import Action, Edit, Reply, Shell, Subagent, Tool, Write
 
 HOOKS = [
     "SessionStart",
@@ -17,6 +17,7 @@ HOOKS = [
     "PermissionRequest",
     "PostToolUse",
     "PostToolUseFailure",
+    "PermissionDenied",
     "Notification",
     "SubagentStart",
     "SubagentStop",
@@ -69,6 +70,8 @@ def user_texts(body: dict) -> list[str]:
 
 def calls(action: Action) -> list[tuple[str, dict]]:
     match action:
+        case Tool(name, arguments):
+            return [(name, arguments)]
         case Write(path, text):
             return [("Write", {"file_path": str(REPO / path), "content": text})]
         case Edit(path, old, new):
@@ -107,13 +110,14 @@ def stream(reply: Reply, body: dict) -> Iterator[str]:
         return f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n"
 
     yield event("message_start", message=message(body, [], None))
-    if reply.text:
-        yield event("content_block_start", index=0, content_block={"type": "text", "text": ""})
-        for piece in words(reply.text):
-            yield event("content_block_delta", index=0, delta={"type": "text_delta", "text": piece})
-        yield event("content_block_stop", index=0)
+    prose = [(kind, text) for kind, text in (("thinking", reply.thinking), ("text", reply.text)) if text]
+    for index, (kind, text) in enumerate(prose):
+        yield event("content_block_start", index=index, content_block={"type": kind, kind: ""})
+        for piece in words(text):
+            yield event("content_block_delta", index=index, delta={"type": f"{kind}_delta", kind: piece})
+        yield event("content_block_stop", index=index)
     tool_calls = [call for action in reply.actions for call in calls(action)]
-    for index, (name, arguments) in enumerate(tool_calls, start=int(bool(reply.text))):
+    for index, (name, arguments) in enumerate(tool_calls, start=len(prose)):
         block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex[:24]}", "name": name, "input": {}}
         yield event("content_block_start", index=index, content_block=block)
         delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}

@@ -12,7 +12,7 @@ import tomlkit
 from tests.lab.agent import Agent
 from tests.lab.isolation import HOME, REPO
 from tests.lab.model import words
-from tests.lab.script import Action, Edit, Reply, Shell, Subagent, Write
+from tests.lab.script import Action, Edit, Reply, Shell, Subagent, Tool, Write
 
 HOOKS = [
     "SessionStart",
@@ -111,6 +111,8 @@ def collaborate(tool: str, **arguments) -> dict:
 
 def call(action: Action) -> dict:
     match action:
+        case Tool(name, arguments):
+            return {"type": "function_call", "name": name, "arguments": json.dumps(arguments)}
         case Write(path, text):
             return patch(f"*** Add File: {path}", "", text)
         case Edit(path, old, new):

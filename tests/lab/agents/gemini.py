@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.lab.agent import PLACEHOLDER_KEY, Agent
 from tests.lab.isolation import HOME, REPO
 from tests.lab.model import words
-from tests.lab.script import Action, Edit, Reply, Shell, Subagent, Write
+from tests.lab.script import Action, Edit, Reply, Shell, Subagent, Tool, Write
 
 HOOKS = [
     "SessionStart",
@@ -57,6 +57,8 @@ def user_texts(body: dict) -> list[str]:
 
 def call(action: Action) -> tuple[str, dict]:
     match action:
+        case Tool(name, arguments):
+            return name, arguments
         case Write(path, text):
             return "write_file", {"file_path": path, "content": text}
         case Edit(path, old, new):

@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.lab.agent import PLACEHOLDER_KEY, Agent
 from tests.lab.isolation import HOME, REPO
 from tests.lab.model import words
-from tests.lab.script import Action, Edit, Reply, Shell, Subagent, Write
+from tests.lab.script import Action, Edit, Reply, Shell, Subagent, Tool, Write
 
 # OpenCode has plugins in place of hook commands. This one hands each call to the command.
 PLUGIN = """import { spawnSync } from "node:child_process"
@@ -64,6 +64,8 @@ def user_texts(body: dict) -> list[str]:
 
 def call(action: Action) -> tuple[str, dict]:
     match action:
+        case Tool(name, arguments):
+            return name, arguments
         case Write(path, text):
             return "write", {"filePath": str(REPO / path), "content": text}
         case Edit(path, old, new):
