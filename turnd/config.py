@@ -52,6 +52,10 @@ class RecordingSettings(_Table):
     burst_quiet_seconds: Amount = 5
 
 
+class RunSettings(_Table):
+    summary: bool = True
+
+
 class Daemon(_Table):
     idle_seconds: Amount = 60
 
@@ -61,6 +65,7 @@ class Config(_Table):
     limits: Limits = Limits()
     retention: Retention = Retention()
     recording: RecordingSettings = RecordingSettings()
+    run: RunSettings = RunSettings()
     daemon: Daemon = Daemon()
 
 

@@ -246,14 +246,14 @@ def test_a_background_command_puts_anothers_timing_in_doubt_until_it_ends(shop, 
     claude.finish(call := claude.begin("Bash", {"command": "gen", "run_in_background": True}))
     shop.write("during", "whose?")
     claude.stop()
-    shop.write("between", "mine")
+    shop.write("between", "whose?")
     aider = Wrapper(shop)
     aider.start("Work")
     later()
     shop.write("contested", "whose?")
     shop.sync()
     if ending == "notice":
-        told = f"<tool-use-id>{call['tool_use_id']}</tool-use-id>\n<status>completed</status>"
+        told = f"<tool-use-id>{call['tool_use_id']}</tool-use-id>\n<status>killed</status>"
         claude.prompt(f"<task-notification>\n{told}\n</task-notification>")
     else:
         claude.fire("SessionEnd")
@@ -261,7 +261,7 @@ def test_a_background_command_puts_anothers_timing_in_doubt_until_it_ends(shop, 
 
     assert owners(shop) == [
         ("during", "outside", "ambiguous", None),
-        ("between", "outside", "none", None),
+        ("between", "outside", "ambiguous", None),
         ("contested", "outside", "ambiguous", None),
         ("clear", "s2", "timing", 2),
     ]
@@ -272,9 +272,9 @@ def test_a_background_command_puts_anothers_timing_in_doubt_until_it_ends(shop, 
     ("command", "manual", "moment", "author"),
     [
         (Activity.POSSIBLE, False, 5, "outside"),
-        (Activity.LINGERING, False, 5, "outside"),
-        (Activity.LINGERING, False, 11, "s2"),
-        (Activity.LINGERING, True, 5, "s2"),
+        (Activity.BACKGROUND, False, 5, "outside"),
+        (Activity.BACKGROUND, False, 11, "s2"),
+        (Activity.BACKGROUND, True, 5, "s2"),
     ],
 )
 def test_a_background_command_is_a_rival_only_in_its_time_and_not_to_a_manual_turn(

@@ -1,6 +1,7 @@
 """The hook client, run by the very command line that agents are given."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -30,6 +31,7 @@ def run(home, payload=PAYLOAD, env=None, **options):
 def test_the_payload_reaches_the_daemon_and_the_reply_the_agent(home):
     with listening(home.locations, b'{"progress":[1,2]}\n{"ok":{"note":"undone"}}\n') as requests:
         assert run(home, env={"TURND_SESSION": "c0ffee"}) == (0, b'{"note":"undone"}', "")
+    assert re.fullmatch(r"\d+-\d+", requests[0].pop("id"))
     assert requests == [{"op": "hook", "agent": "claude", "token": "c0ffee", "payload": PAYLOAD}]
 
 

@@ -1,13 +1,12 @@
 """A small agent whose every byte, on the terminal and in its files, follows from its prompts.
 
-Run as `agent.py NAME SOCKET RECEIPTS`. With a SOCKET it reports its work as Claude Code's hooks do, and adds
-to RECEIPTS each prompt whose beginning and end the daemon acknowledged.
+Run as `agent.py NAME [CLIENT]`. With CLIENT, the path of the hook client, it fires Claude Code's hooks.
 """
 
 import hashlib
 import json
 import os
-import socket
+import subprocess
 import sys
 
 PROMPT = "> "
@@ -27,19 +26,10 @@ def files_after(name, number):
     }
 
 
-def hook(name, address, event, **fields):
+def hook(name, client, event, **fields):
     payload = {"session_id": name, "cwd": os.getcwd(), "hook_event_name": event, **fields}
-    request = {"op": "hook", "agent": "claude", "token": os.environ.get("TURND_SESSION"), "payload": payload}
-    try:
-        with socket.socket(socket.AF_UNIX) as channel:
-            channel.settimeout(10)
-            channel.connect(address)
-            channel.sendall(json.dumps(request).encode() + b"\n")
-            with channel.makefile("rb") as lines:
-                reply = next((line for line in lines if not line.startswith(b'{"progress"')), b"")
-            return reply.startswith(b'{"ok"')
-    except OSError:
-        return False
+    command = [sys.executable, "-P", client, os.environ["TURND_HOME"], "claude", "per-run"]
+    subprocess.run(command, input=json.dumps(payload).encode(), capture_output=True)
 
 
 def write(files):
@@ -52,9 +42,10 @@ def write(files):
             os.unlink(path)
 
 
-def main(name, address, receipts):
+def main(name, client=None):
     def tell(event, **fields):
-        return bool(address) and hook(name, address, event, **fields)
+        if client:
+            hook(name, client, event, **fields)
 
     while True:
         print(PROMPT, end="", flush=True)
@@ -62,14 +53,12 @@ def main(name, address, receipts):
         if not prompt.startswith(name):
             return
         call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": prompt}
-        began = tell("UserPromptSubmit", prompt=prompt)
+        tell("UserPromptSubmit", prompt=prompt)
         tell("PreToolUse", **call)
         write(files_after(name, int(prompt.split()[1])))
         tell("PostToolUse", **call, tool_response={})
         print(answer(prompt), end="", flush=True)
-        if tell("Stop") and began:
-            with open(receipts, "a") as file:
-                file.write(prompt + "\n")
+        tell("Stop")
 
 
 if __name__ == "__main__":

@@ -120,6 +120,7 @@ def jumping_clock(project):
     (home.folder / "sitecustomize.py").write_text(
         "import os, time\n"
         f"time.time = lambda true=time.time: true() + 86400 * int(os.readlink({str(offset)!r}))\n"
+        "time.time_ns = lambda: int(time.time() * 1e9)\n"
     )
     home.environment["PYTHONPATH"] = str(home.folder)
 
@@ -143,7 +144,7 @@ def jumping_clock(project):
         _records_again(project, user)
     project.turnctl("gc")
     log = project.json("log")
-    assert [turn["prompt"] for turn in log if turn["files"]] == ["work", *user.acknowledged], log
+    assert [turn["prompt"] for turn in log if turn["files"]] == ["work", *user.sent], log
 
 
 FAULTS = (full_disk, read_only_store, no_watches, corrupted_blob, truncated_database, jumping_clock)

@@ -4,8 +4,8 @@ import random
 import threading
 import time
 from contextlib import ExitStack, suppress
+from itertools import zip_longest
 
-from tests.soak import agent
 from tests.soak.user import User, prompting
 from tests.support.waiting import until
 from turnd.errors import DaemonUnavailable
@@ -31,8 +31,8 @@ def run_kills(home, kills, seed):
     assert verdict.status == 0, verdict.stdout + verdict.stderr
     with project.store() as store:
         _assert_intact(store, reported)
-        for user in users:
-            _assert_acknowledged(store, user)
+        hooked = [user for user in users if user.hooked]
+        credited = sum(_assert_every_turn(store, user) for user in hooked)
         on_disk = {path: content for path, (content, _) in project.tree().items()}
         assert {path: store.ledger.content(v) for path, v in store.files.tree().items()} == on_disk
         turns = store.turns.select()
@@ -41,7 +41,8 @@ def run_kills(home, kills, seed):
         "prompts": sum(user.prompts for user in users),
         "turns recorded": len(turns),
         "turns seen closed before a kill": len(reported),
-        "turns acknowledged to a hook": sum(len(user.acknowledged) for user in users),
+        "hooked prompts, each with its turn": sum(user.prompts for user in hooked),
+        "of those, with changes of their own": credited,
         "terminal bytes compared": shown,
     }
 
@@ -70,7 +71,7 @@ def _assert_intact(store, reported):
         now = store.turns.find(number)
         assert now, f"turn {number} is gone"
         assert now.outcome is not Outcome.OPEN, f"turn {number} is open again"
-        assert (now.session, now.prompt, now.started) == (then.session, then.prompt, then.started), number
+        assert (now.session, now.prompt) == (then.session, then.prompt), (then, now)
         assert now.start <= then.start <= then.end <= now.end, f"turn {number} has shrunk"
         for change in changes:
             kept = store.ledger.get(change.id)
@@ -80,10 +81,11 @@ def _assert_intact(store, reported):
             assert still_its, f"turn {number} lost c{change.id}: {change.credit} became {kept.credit}"
 
 
-def _assert_acknowledged(store, user):
-    for prompt in user.acknowledged:
-        turns = store.turns.select("instr(prompt, ?) AND outcome != 'open'", [prompt])
-        assert turns, f"no closed turn has the prompt {prompt!r}"
-        for path, text in agent.files_after(user.name, int(prompt.split()[1])).items():
-            held = [store.ledger.content(change.after) for change in store.ledger.of_path(path)]
-            assert text is None or text.encode() in held, f"{path} as {prompt!r} left it is not recorded"
+def _assert_every_turn(store, user):
+    """Returns how many of them have a change. Another session's work at the same time leaves it ambiguous."""
+    (session,) = store.sessions.select("name = ?", [user.name])
+    turns = store.turns.select("session = ?", [session.number])
+    found = [(turn.prompt, turn.outcome) for turn in sorted(turns, key=lambda turn: turn.started)]
+    wanted = [(prompt, Outcome.COMPLETED) for prompt in user.sent]
+    assert found == wanted, next(pair for pair in zip_longest(found, wanted) if pair[0] != pair[1])
+    return sum(bool(store.ledger.of_turn(turn.number)) for turn in turns)

@@ -1,11 +1,13 @@
 """A user at a terminal, who prompts the small agent through `turnd run` and knows what must come back."""
 
+import re
 import sys
 import threading
 from contextlib import contextmanager
 
 from tests.soak import agent
 from tests.support.terminal import Terminal
+from turnd.agents.hooks import client
 
 
 class User:
@@ -14,10 +16,8 @@ class User:
         self.name = name
         self.hooked = hooked
         self.prompts = 0
-        self._receipts = project.home.folder / f"{name}.receipts"
-        self._receipts.touch()
-        address = project.home.locations.socket if hooked else ""
-        command = [sys.executable, "-S", agent.__file__, name, address, self._receipts]
+        self.sent = []
+        command = [sys.executable, "-S", agent.__file__, name, *([client.__file__] if hooked else [])]
         self.terminal = Terminal.in_project(project, *prefix, "turnd", "run", "--name", name, "--", *command)
         self._expected = agent.PROMPT
         self.greeting = ""
@@ -33,13 +33,10 @@ class User:
     def __exit__(self, *_):
         self.terminal.close()
 
-    @property
-    def acknowledged(self):
-        return self._receipts.read_text().splitlines()
-
     def prompt(self):
         self.prompts += 1
         prompt = f"{self.name} {self.prompts} go on"
+        self.sent.append(prompt)
         self._expected += f"{prompt}\n{agent.answer(prompt)}{agent.PROMPT}"
         self.terminal.send(prompt)
         self.terminal.expect(prompt, seconds=90)
@@ -52,9 +49,8 @@ class User:
         self.terminal.send("exit\r")
         assert self.terminal.wait() == 0, f"{self.name} failed: {self.terminal.text[-500:]}"
         expected = self.greeting + (self._expected + "exit\n").replace("\n", "\r\n")
-        assert self.terminal.text == expected, (
-            f"{self.name}'s terminal differs: {self.terminal.text[-500:]!r}"
-        )
+        shown = re.sub(r"turnd: s\d+ changed .*\n\Z", "", self.terminal.text)
+        assert shown == expected, f"{self.name}'s terminal differs: {shown[-500:]!r}"
         for path, text in agent.files_after(self.name, self.prompts).items():
             assert self.project.read(path) == text if text else not (self.project.root / path).exists(), path
         return len(self.terminal.output)

@@ -68,7 +68,7 @@ def test_a_daemon_that_dies_in_a_turn_is_replaced_and_the_turn_goes_on(project):
         ("ask me first", "completed"),
         ("add the tax", "completed"),
     ]
-    assert "turnd" not in agent.text.partition("ask me first")[2]
+    assert "turnd" not in agent.text.partition("ask me first")[2].partition("/exit")[0]
 
 
 def test_without_a_terminal_the_run_is_one_turn_on_the_very_same_pipes(project):
@@ -115,6 +115,30 @@ def test_a_nested_run_records_only_what_the_outer_one_does_not(project):
     assert [files for _, _, files in files_by_turn(project)] == [["here"], ["later"]]
     assert len(recorded_sessions(project)) == 2
     assert files_by_turn(other) == [("touch there", "completed", ["there"])]
+
+
+def test_an_agent_started_in_a_wrapped_shell_is_the_only_session(project):
+    with StandIn(project, SCRIPT, "--", "sh", "-c", 'turnd run "$@"; true', "sh") as agent:
+        agent.prompt("add the cart")
+        agent.quit()
+
+    assert files_by_turn(project) == [("add the cart", "completed", ["cart.py"])]
+    assert [session.agent != "sh" for session in recorded_sessions(project)] == [True]
+
+
+@pytest.mark.parametrize(
+    ("line", "settings", "said"),
+    [
+        ("touch a b", "", "turnd: s1 changed 2 files in 1 turn. See `turnctl show s1`, or `turnctl review`."),
+        ("touch a; rm a", "", ""),
+        ("touch a b", "run.summary = false", ""),
+    ],
+)
+def test_the_exit_says_in_one_line_what_changed(project, line, settings, said):
+    project.home.configure(settings)
+    with Terminal(["turnd", "run", "--", "sh", "-c", line], project.root, project.home.environment) as run:
+        assert run.wait() == 0
+        assert run.text.strip() == said
 
 
 def test_the_agent_runs_after_one_line_when_nothing_can_be_recorded(project):

@@ -1,6 +1,6 @@
 """What agents' hooks tell, in words that name no agent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -76,6 +76,8 @@ class WorkStopped:
     """The agent itself has handed the prompt back. Its subagents may still be at work."""
 
     outcome: Outcome
+    # No hook said so: the next prompt has come, and this is the ending for which none fires.
+    inferred: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,8 @@ class ToolEnded:
     subagent: str | None = None
     failed: bool = False
     seconds: float | None = None  # How long it ran, without the time in a dialog.
+    refused: bool = False  # It never ran.
+    reply: str | None = None  # The user's answer, if the tool asked a question.
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,7 @@ class BackgroundEnded:
     """What a call left running has ended."""
 
     call_key: str
+    just_now: bool = field(default=False, compare=False)  # By itself, and the agent was free to hear at once.
 
 
 @dataclass(frozen=True)
@@ -109,6 +114,7 @@ class DialogOpened:
 class DialogAnswered:
     call_key: str | None
     approved: bool
+    reply: str | None = None
 
 
 @dataclass(frozen=True)

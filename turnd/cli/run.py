@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from turnd.agents.profile_files import GENERIC
 from turnd.agents.recognise import Recognised, recognise
 from turnd.errors import BadInput, BadUsage, TurndError
 from turnd.locations import SESSION_VARIABLE, Locations
@@ -76,7 +77,7 @@ def run(
         size_of(window_of(0)) if terminal else (0, 0),
     )
     cast = _open_cast(record, workspace, subject, recognised.agent) if record else None
-    link = _open_session(locations, environment, workspace, recognised.label, name)
+    link = _open_session(locations, environment, workspace, recognised, name)
     if not (link or cast):
         launch.become()
     try:
@@ -124,13 +125,22 @@ def _open_cast(path: Path, workspace: Workspace, subject: Subject, agent: str) -
 
 
 def _open_session(
-    locations: Locations, environment: Mapping[str, str], workspace: Workspace, agent: str, name: str | None
+    locations: Locations,
+    environment: Mapping[str, str],
+    workspace: Workspace,
+    recognised: Recognised,
+    name: str | None,
 ) -> Link | None:
-    """None where an outer `turnd run` is recording this workspace, or where nothing can be recorded."""
+    """None where this is the work of an outer `turnd run`'s agent, or where nothing can be recorded."""
     outer_key = environment.get(SESSION_VARIABLE)
-    if outer_key and any(one.key == outer_key for one in live_wrapped_sessions(locations, workspace.root)):
+    live = live_wrapped_sessions(locations, workspace.root) if outer_key else []
+    outer = next((session for session in live if session.key == outer_key), None)
+    # A wrapped shell or script is only the way to an agent that it starts.
+    may_be_agent = recognised.agent != GENERIC or on_a_terminal()
+    if outer and (outer.profiled or outer.hooked or not may_be_agent):
         return None
-    link = Link(locations, environment, workspace, agent, name, os.getpid())
+    host = outer.key if outer else None
+    link = Link(locations, environment, workspace, recognised.label, name, os.getpid(), host)
     try:
         open_with_progress(link)
     except (BadInput, BadUsage):
@@ -184,7 +194,9 @@ def _leave(status: int, feed: Feed, with_the_job: bool = False) -> NoReturn:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     shell_status = status if status >= 0 else 128 - status
     with suppress(KeyboardInterrupt):
-        feed.finish(shell_status, _PATIENCE_SECONDS)
+        summary = feed.finish(shell_status, _PATIENCE_SECONDS)
+        if summary and _is_in_view():
+            say(summary)
     if status < 0:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Ours would replace the command's.
         if -status != signal.SIGKILL:
@@ -192,6 +204,14 @@ def _leave(status: int, feed: Feed, with_the_job: bool = False) -> NoReturn:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {-status})
         os.kill(0 if with_the_job else os.getpid(), -status)
     os._exit(shell_status)
+
+
+def _is_in_view() -> bool:
+    """Whether stderr is the user's terminal, and we are its foreground job."""
+    try:
+        return os.isatty(1) and os.tcgetpgrp(2) == os.getpgrp()
+    except OSError:
+        return False
 
 
 def _say_unrecorded(error: Exception) -> None:

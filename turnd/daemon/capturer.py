@@ -2,20 +2,31 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from turnd.daemon.bursts import Bursts
 from turnd.daemon.pacing import Unsettled
 from turnd.model import Change, Credit
 from turnd.recording.change_writer import ChangeWriter
-from turnd.recording.checkouts import Checkouts
-from turnd.recording.observer import Observer
+from turnd.recording.checkouts import Checkouts, FileMove
+from turnd.recording.observer import ObservedFile, Observer
+from turnd.recording.tool_edits import EditCall
 from turnd.store.store import Store
 
 WHILE_DOWN = "while turnd was not running"
 LATE = "noticed late"
 # A sweep of this many files takes a few milliseconds, so it need not be left for later.
 _SMALL_TREE = 1500
+
+
+class _Missed(NamedTuple):
+    """What changed while no daemon ran, and is not in the ledger yet."""
+
+    files: list[ObservedFile]
+    moves: dict[str, list[FileMove]]
+    note: str | None
 
 
 class Capturer:
@@ -30,6 +41,7 @@ class Capturer:
         # Every write that finished before it is in the ledger. It trails `moment` where events lag.
         self._complete = -math.inf
         self.sweep_owed = False
+        self._missed: _Missed | None = None
         self.gathers_bursts: Callable[[], bool] = lambda: False
         self.on_changes: Callable[[], None] = lambda: None
 
@@ -41,6 +53,8 @@ class Capturer:
         Where events lag, a small tree is swept. In a large one that would keep the agent waiting, so a write
         whose event is still to come is left to that event or to a later sweep, and credited by its own time.
         """
+        if self._missed:
+            return self._write_missed(self.moment)
         watcher = self.observer.watcher
         lost = not watcher.flush()
         sweep = sweep or lost or (watcher.lags and self._is_small)
@@ -59,6 +73,41 @@ class Capturer:
         small = self._is_small
         self.capture(sweep=small)
         self.sweep_owed = not small
+
+    def capture_edit(self, call: EditCall, heard_start: bool) -> None:
+        """As `capture`, for the files of an edit tool that has ended."""
+        if self._missed and call.succeeded:
+            overwritten = {seen.path for seen in self._missed.files if seen.when > self.moment}
+            for path in (call.edits.keys() & overwritten) - call.written:
+                if left := self.change_writer.left_by(call, path, self.moment, heard_start):
+                    self._missed.files.append(left)
+        self.capture(call.edits)
+
+    @contextmanager
+    def catching_up(self) -> Iterator[list[str]]:
+        """Looks once at what changed while no daemon ran, and yields the deleted paths, which have no time.
+
+        Inside, the caller sets `moment` to the time of each event that was missed, and a capture records only
+        what had been written by then. So the ledger has the order that it would have had.
+        """
+        watcher, note = self.observer.watcher, None if self.observer.has_looked else WHILE_DOWN
+        lost = not watcher.flush()
+        files, fingerprints, moves = self._look(watcher.take(), lost or watcher.lags, lost, None)
+        looked = time.monotonic()
+        # A file that was moved went when it arrived.
+        arrived = {seen.version.digest: seen.when for seen in files if seen.version.digest}
+        for place, seen in enumerate(files):
+            if not seen.version.exists:
+                when = arrived.get(self._store.files.version(seen.path).digest or b"", seen.when)
+                files[place] = seen._replace(when=when)
+        self._missed = _Missed(files, moves, note)
+        try:
+            yield [seen.path for seen in files if not seen.version.exists]
+            self._write_missed(math.inf)
+        finally:
+            self._missed = None
+        self._store.files.set_fingerprints(fingerprints)
+        self.moment = self._complete = looked
 
     def finish_sweep(self, doubts: list[str], began: float) -> None:
         """Records what a sweep in the background has found."""
@@ -107,6 +156,23 @@ class Capturer:
     def _record(
         self, hints: Mapping[str, float], sweep: bool, afresh: bool, note: str | None
     ) -> list[Change]:
+        observed_files, fingerprints, moves = self._look(hints, sweep, afresh, note)
+        changes = self._write(observed_files, moves, note)
+        self._store.files.set_fingerprints(fingerprints)
+        return changes
+
+    def _write_missed(self, until: float) -> list[Change]:
+        assert self._missed
+        files, moves, note = self._missed
+        due = [seen for seen in files if seen.when <= until]
+        files[:] = [seen for seen in files if seen.when > until]
+        later = {seen.path for seen in files}
+        due = [seen for seen in due if seen.version != self._store.files.version(seen.path)]
+        return self._write(due, {path: moves.pop(path) for path in moves.keys() - later}, note)
+
+    def _look(
+        self, hints: Mapping[str, float], sweep: bool, afresh: bool, note: str | None
+    ) -> tuple[list[ObservedFile], list[tuple[str, int | None]], dict[str, list[FileMove]]]:
         observed_files, fingerprints = self.observer.look(hints, sweep, afresh)
         moves = self.checkouts.new_moves(self.observer.rules.repositories)
         # Git's moves are told only once, so their files cannot wait for their events.
@@ -118,6 +184,11 @@ class Capturer:
         earliest = -math.inf if note == LATE else math.nextafter(self._complete, math.inf)
         now = time.monotonic()
         observed_files = [seen._replace(when=min(max(seen.when, earliest), now)) for seen in observed_files]
+        return observed_files, fingerprints, dict(moves)
+
+    def _write(
+        self, observed_files: list[ObservedFile], moves: dict[str, list[FileMove]], note: str | None
+    ) -> list[Change]:
         gathering = bool(observed_files) and self.gathers_bursts()
 
         def amend(credit: Credit, when: float) -> Credit:
@@ -126,7 +197,6 @@ class Capturer:
             return self.bursts.gather(credit) if gathering else credit
 
         changes = self.change_writer.write(observed_files, moves, amend)
-        self._store.files.set_fingerprints(fingerprints)
         self.stretch_turns(changes)
         if changes:
             self.on_changes()

@@ -14,8 +14,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from turnd.config import MB, Config, load_config
-from turnd.daemon.capturer import WHILE_DOWN, Capturer
+from turnd.daemon.capturer import Capturer
+from turnd.daemon.catch_up import catch_up, replay_spool
 from turnd.daemon.sessions import LiveSessions
+from turnd.daemon.spool import Spool
 from turnd.errors import BadInput, StoreFault, TurndError
 from turnd.locations import Locations
 from turnd.recording.baseline import Progress
@@ -26,10 +28,17 @@ from turnd.store.label import continue_numbers
 from turnd.store.meta import MetaKey
 from turnd.store.space import keep_reserve
 from turnd.store.store import Store
-from turnd.workspace import Workspace
+from turnd.workspace import Workspace, find_workspace
 from turnd.writing.recovery import recover
 
 log = logging.getLogger(__name__)
+
+
+def _time_of(path: Path) -> int | None:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return None
 
 
 class Recording(NamedTuple):
@@ -52,6 +61,9 @@ class Recorder:
         self.last_request = time.monotonic()
         self.config = Config()
         self._config_stamp: tuple[int | None] | None = None
+        self._config_time: int | None = None
+        self._depth = 0  # Of calls to `holding`, one inside another.
+        self.spool = Spool(locations.store(workspace.root))
         self.watched = False  # Known even while the store cannot be opened.
 
     @contextmanager
@@ -61,8 +73,14 @@ class Recorder:
         A TurndError must leave memory true to the store, unless it is raised inside `writing`.
         """
         with self.lock:
+            self._depth += 1
             try:
-                yield self._open(progress)
+                recording = self._open(progress)
+                if self._depth == 1 and (names := self.spool.waiting()):
+                    with self._all_or_nothing(recording.store):
+                        replay_spool(self.spool.read(names), recording.sessions, self._is_ours)
+                    self.spool.remove(names)
+                yield recording
             except sqlite3.DatabaseError as error:
                 self.close()
                 self.trouble = explain(error)
@@ -71,6 +89,8 @@ class Recorder:
                 self.close()
                 self.trouble = StoreFault(f"{error.strerror}: {error.filename}", "Run `turnctl doctor`.")
                 raise self.trouble from None
+            finally:
+                self._depth -= 1
 
     @contextmanager
     def writing(self, progress: Progress | None = None) -> Iterator[Recording]:
@@ -84,9 +104,11 @@ class Recorder:
             stamp = (fingerprint_at(self.locations.config_file),)
             if stamp == self._config_stamp:
                 return
+            modified = _time_of(self.locations.config_file)
             config = load_config(self.locations, self.workspace.root)
-            old, self.config, self._config_stamp = self.config, config, stamp
+            old, self.config, self._config_stamp, self._config_time = self.config, config, stamp, modified
             if self.recording:
+                self._set_spool_policy()
                 self.recording.sessions.configure(config)
                 if (config.files, config.limits) != (old.files, old.limits):
                     self.close()
@@ -132,8 +154,11 @@ class Recorder:
         self.recording = recording = Recording(store, capturer, LiveSessions(store, capturer, self.config))
         capturer.gathers_bursts = lambda: self.watched and not recording.sessions
         capturer.on_changes = self._tell_listeners
+        self._set_spool_policy()
+        names = self.spool.waiting()
         with self._all_or_nothing(store):
-            self._catch_up(recording)
+            self._catch_up(recording, names)
+        self.spool.remove(names)
         self.trouble = None
         return recording
 
@@ -163,20 +188,21 @@ class Recorder:
         log.info("saved the baseline of %r", str(self.workspace.root))
         return store, observer
 
-    def _catch_up(self, recording: Recording) -> None:
+    def _catch_up(self, recording: Recording, spooled: list[str]) -> None:
         store, capturer, sessions = recording
         store.set_meta(MetaKey.GIT_DIR, bytes(self.workspace.git_dir) if self.workspace.git_dir else None)
         store.ledger.line_limit = int(self.config.limits.lines_mb * MB)
         store.set_meta(MetaKey.LINE_LIMIT, store.ledger.line_limit)
-        sessions.restore()
-        departed = sessions.departed(self.listeners.__contains__)
-        for member in departed:
-            member.session.mark_uncertain()
-        capturer.capture(note=None if capturer.observer.has_looked else WHILE_DOWN)
-        for member in sessions:
-            member.session.caught_up()
-        for member in departed:
-            sessions.dismiss(member)
+        catch_up(capturer, sessions, self.spool.read(spooled), self.listeners.__contains__, self._is_ours)
+
+    def _set_spool_policy(self) -> None:
+        self.spool.set_policy(self.config.recording.prompts, self.locations.config_file, self._config_time)
+
+    def _is_ours(self, folder: str) -> bool:
+        try:
+            return find_workspace(Path(folder), self.locations, {}).root == self.workspace.root
+        except (BadInput, OSError, ValueError):
+            return False
 
     def _tell_listeners(self) -> None:
         for listener in list(self.listeners.values()):

@@ -1,23 +1,30 @@
 """A workspace's live sessions, and which of them a hook belongs to."""
 
+import json
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import psutil
 
+from turnd.agents.events import SessionEnded
+from turnd.agents.hooks.adapters import ADAPTERS, Adapter
 from turnd.config import Config
 from turnd.daemon.capturer import Capturer
-from turnd.daemon.hook_feed import HookFeed
 from turnd.daemon.session import LiveSession
-from turnd.daemon.terminal_feed import TerminalFeed
+from turnd.daemon.spool import HookMessage
 from turnd.model import MANUAL_AGENT, Session
+from turnd.store.meta import MetaKey
 from turnd.store.store import Store
+from turnd.text import storable
+from turnd.turns.session_events import GuestLeft
 
 # A session known only by its hooks may end without a word, inside a server that lives on.
 _SILENT_SECONDS = 3600
 _SUBMIT_SECONDS = 10
+_MOST_IDS = 64
 
 
 class Caller(NamedTuple):
@@ -25,18 +32,35 @@ class Caller(NamedTuple):
 
     agent: str
     key: str  # The agent's own id of its session.
+    cwd: str
     token: str | None
-    ancestors: Sequence[int]
-    pid: int | None  # The agent's process.
     prompting: bool
+    ancestors: Sequence[int] = ()  # The nearest first.
+    pid: int | None = None  # The agent's process.
+    spooled: bool = False
+
+
+def caller_of(message: HookMessage) -> Caller | None:
+    adapter = ADAPTERS.get(message.agent)
+    origin = adapter.origin(message.payload) if adapter else None
+    if adapter is None or origin is None:
+        return None
+    token = message.token if adapter.trusts_token else None
+    return Caller(
+        message.agent, storable(origin.key), origin.cwd, token, adapter().takes_note(message.payload)
+    )
 
 
 @dataclass(eq=False)
 class Member:
+    """A live session, and what tells which hooks are its own. Times are monotonic."""
+
     session: LiveSession
-    terminal: TerminalFeed
-    hooks: HookFeed | None = None
-    joined: float = 0
+    joined: float
+    adapter: Adapter | None = None
+    heard: float = -math.inf
+    submitted: float = -math.inf
+    has_hosted: bool = False
 
     @property
     def row(self) -> Session:
@@ -45,10 +69,9 @@ class Member:
     @property
     def expects_hook(self) -> bool:
         """Whether its terminal shows work that no hook has told of."""
-        unheard = self.hooks.awaited if self.hooks else self.session.open_number is not None
-        submitted = self.terminal.submitted
-        since_heard = submitted > self.hooks.heard if self.hooks else True
-        return unheard or (since_heard and time.monotonic() - submitted < _SUBMIT_SECONDS)
+        turn = self.session.now.open_turn
+        just_submitted = self.submitted > max(self.heard, time.monotonic() - _SUBMIT_SECONDS)
+        return just_submitted or bool(turn and not turn.heard)
 
 
 def is_running(pid: int | None, since: float) -> bool:
@@ -66,6 +89,7 @@ class LiveSessions:
         self._capturer = capturer
         self._config = config
         self._members: dict[int, Member] = {}
+        self._heard: list[str] = json.loads(store.meta(MetaKey.HEARD_HOOKS, "[]"))
 
     def __iter__(self) -> Iterator[Member]:
         return iter(list(self._members.values()))
@@ -104,6 +128,12 @@ class LiveSessions:
     def dismiss(self, member: Member) -> None:
         member.session.end()
         self._members.pop(member.row.number, None)
+        for host in self:
+            if member.row.key in host.session.now.guests:
+                host.session.apply(GuestLeft(member.row.key))
+        number = member.row.number
+        if member.has_hosted and not self._store.turns.latest(number):  # It was only the way to its guest.
+            self._store.sessions.delete(number)
 
     def departed(self, connected: Callable[[str], bool]) -> list[Member]:
         """The sessions whose processes are gone, or that have long been silent."""
@@ -111,7 +141,7 @@ class LiveSessions:
         for member in self:
             row = member.row
             if row.agent != MANUAL_AGENT and not connected(row.key):
-                heard = member.hooks.heard if member.hooks else member.joined
+                heard = max(member.heard, member.joined)
                 silent = not row.wrapped and time.monotonic() - heard > _SILENT_SECONDS
                 if silent or (
                     row.pid and not is_running(row.pid, row.started if row.wrapped else time.time())
@@ -125,17 +155,48 @@ class LiveSessions:
         if known and known.row.wrapped:
             return known
         wrapped = [member for member in self if member.row.wrapped]
-        for member in wrapped:
+        for member in sorted(wrapped, key=lambda member: bool(member.session.now.guests)):
             if member.row.key == caller.token or member.row.pid in caller.ancestors:
                 # A new id is the agent's /clear or /resume, unless one of its commands started another agent.
                 other = member.row.agent != caller.agent and (member.row.hooked or member.row.profiled)
-                return known if other or member.session.calls.is_running(shell=True) else member
-        expecting = [member for member in wrapped if member.row.agent == caller.agent and member.expects_hook]
+                return known if other or member.session.now.runs_command else member
+        # The terminal's events of the same time are yet to come when the spool is read.
+        alike = [member for member in wrapped if member.row.agent == caller.agent]
+        expecting = [one for one in alike if one.expects_hook or (caller.spooled and not one.row.agent_key)]
         if known:  # Unless a wrapper has just been put around it, by `attach` or by resuming it.
             expecting = [member for member in expecting if caller.prompting and not member.row.agent_key]
-        return max(expecting, key=lambda m: (not m.row.agent_key, -m.terminal.submitted), default=known)
+        return max(expecting, key=lambda m: (not m.row.agent_key, -m.submitted), default=known)
 
-    def hear(self, caller: Caller) -> tuple[Member, HookFeed]:
+    def hear(self, caller: Caller, message: HookMessage, moment: float | None) -> None:
+        """Applies a hook's event, unless it has come before. `moment` is None if the agent is waiting."""
+        if message.id in self._heard:
+            return
+        written = self._store.db.total_changes
+        member = self._member_for(caller)
+        member.adapter = member.adapter or ADAPTERS[caller.agent]()
+        member.heard = time.monotonic()
+        events = member.adapter.read(message.payload)
+        for event in events:
+            member.session.hear(event, moment)
+        if SessionEnded() in events and not member.row.wrapped:
+            self._capturer.capture_boundary()
+            self.dismiss(member)
+        if message.id:
+            # The spool's files are removed only after the commit, so their ids are all kept.
+            self._heard = [*self._heard[0 if caller.spooled else -_MOST_IDS :], message.id]
+            if self._store.db.total_changes != written and not caller.spooled:
+                self.save_heard()
+
+    def save_heard(self) -> None:
+        self._store.set_meta(MetaKey.HEARD_HOOKS, json.dumps(self._heard))
+
+    def reply(self, caller: Caller, payload: dict[str, Any]) -> dict[str, Any]:
+        """What the hook should print."""
+        member = self._known(caller) if caller.prompting else None
+        notes = self._store.sessions.take_notes(member.row.number) if member else []
+        return ADAPTERS[caller.agent]().reply(payload, "\n".join(notes) or None)
+
+    def _member_for(self, caller: Caller) -> Member:
         """The session of a hook, which is brought back or begun if it is not live."""
         member, known = self.of_hook(caller), self._known(caller)
         if member is None:
@@ -146,9 +207,8 @@ class LiveSessions:
         elif known and known is not member:
             self._capturer.capture()
             self.dismiss(known)
-        member.session.update(agent=caller.agent, agent_key=caller.key)
-        member.hooks = member.hooks or HookFeed(member.session, caller.agent)
-        return member, member.hooks
+        member.session.update(agent=caller.agent, agent_key=caller.key, pid=member.row.pid or caller.pid)
+        return member
 
     def _known(self, caller: Caller) -> Member | None:
         return self.find(lambda row: row.agent_key == caller.key and row.agent == caller.agent)
@@ -158,12 +218,9 @@ class LiveSessions:
         self._capturer.change_writer.move_turn(old, new)
         self._store.db.execute("UPDATE subagents SET turn = ? WHERE turn = ?", (new, old))
         for member in self:
-            if member.hooks:
-                member.hooks.move_turn(old, new)
+            member.session.move_turn(old, new)
 
     def _join(self, row: Session) -> Member:
         session = LiveSession(row, self._store, self._capturer, self._config)
-        if turn := self._store.turns.open_in(row.number):
-            session.adopt_open_turn(turn)
-        member = self._members[row.number] = Member(session, TerminalFeed(session), joined=time.monotonic())
+        member = self._members[row.number] = Member(session, time.monotonic())
         return member

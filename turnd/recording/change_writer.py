@@ -4,10 +4,12 @@ The first evidence that fits decides: the reflog, an edit tool's hook, then the 
 may arrive after the change, so recent credits that rest on time alone stay open to correction.
 """
 
+import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from turnd.errors import DamagedStore
@@ -15,13 +17,15 @@ from turnd.model import ABSENT, NOBODY, Change, Credit, Evidence, Kind, Skip, Ve
 from turnd.recording.checkouts import FileMove, split_at_moves
 from turnd.recording.observer import ObservedFile
 from turnd.recording.renames import exact_renames, find_renames, is_backup, is_same_work
-from turnd.recording.timeline import Timeline, credit_at
-from turnd.recording.tool_edits import EditCall, explain, is_reformatting
+from turnd.recording.timeline import Timeline, credit_at, spans_behind
+from turnd.recording.tool_edits import EditCall, explain, is_reformatting, replay_edits
 from turnd.store.blobs import digest_of
+from turnd.store.meta import MetaKey
 from turnd.store.store import Store
 
 _WEAK = (Evidence.NONE, Evidence.AMBIGUOUS, Evidence.TIMING, Evidence.SHELL)
 _CORRECTABLE = 5000
+_SAVED_TIMES = 100
 _FORMATTER_SECONDS = 10
 _AFTER_TURN_SECONDS = 1  # For a formatter that the turn's end sets off. The user's turn comes next.
 _REFORMATTED = "reformatted"
@@ -40,7 +44,8 @@ class ChangeWriter:
         self._store = store
         self.timeline = Timeline()
         self.edit_calls: list[EditCall] = []
-        self._guessed: dict[int, float] = {}  # Change id: when it was made. Oldest first.
+        self._guessed = self._earlier_guesses()  # Change id: when it was made. Oldest first.
+        self.timeline.horizon = max(self._guessed.values(), default=self.timeline.horizon)
         self._just_edited: dict[str, tuple[float, Credit]] = {}
 
     def write(
@@ -67,6 +72,8 @@ class ChangeWriter:
         changes = self._append(entries)
         if len(self._guessed) > 2 * _CORRECTABLE:
             self._guessed = dict(list(self._guessed.items())[-_CORRECTABLE:])
+        if any(change.id in self._guessed for change in changes):
+            self._save_write_times()
         return changes
 
     def reconsider(self, since: float) -> list[Change]:
@@ -75,7 +82,11 @@ class ChangeWriter:
         spans, batch = self.timeline.since(since), [change.path for change in changes]
         altered = []
         for change in changes:
-            credit = credit_at(spans, self._guessed[change.id], change.path, batch)
+            when = self._guessed[change.id]
+            forgotten = spans_behind(change.credit, when) if when <= self.timeline.horizon else []
+            credit = credit_at([*forgotten, *spans], when, change.path, batch)
+            if credit.evidence is Evidence.NONE and change.credit.evidence is Evidence.NONE:
+                continue  # It may be in a burst, which no span knows of.
             credit = credit._replace(note=change.credit.note)
             if credit != change.credit:
                 altered += self._recredit(change, credit)
@@ -95,12 +106,49 @@ class ChangeWriter:
                 altered += self._recredit(change, self._credit_of_whole(change, call))
         return altered
 
+    def left_by(self, call: EditCall, path: str, when: float, unrecorded: bool) -> ObservedFile | None:
+        """What a call said that it wrote, for a file that was written again before anyone could look.
+
+        `unrecorded` says that the ledger cannot have the call's work already.
+        """
+        version, original = self._store.files.version(path), call.edits[path][0].original
+        if version.kind not in (Kind.FILE, Kind.ABSENT) or not (unrecorded or original is not None):
+            return None
+        try:
+            found = self._content(version, None) if original is None else original.encode(errors="replace")
+        except DamagedStore:
+            return None
+        for content, *_ in replay_edits(path, found, [call]):
+            mode = version.mode or 0o644
+            left = ABSENT if content is None else Version(Kind.FILE, digest_of(content), mode, len(content))
+            return ObservedFile(path, left, content, when)
+        return None
+
     def move_turn(self, old: int, new: int | None) -> None:
         self.timeline.move_turn(old, new)
         self._just_edited.clear()
         for call in self.edit_calls:
             if call.credit.turn == old:
                 call.credit = call.credit._replace(turn=new)
+
+    def _earlier_guesses(self) -> dict[int, float]:
+        """Those of the last daemon, since the evidence for them may come only now.
+
+        A change is dated when it is recorded, which is just after the write unless it has a note.
+        """
+        ledger, offset = self._store.ledger, time.monotonic() - time.time()
+        exact = dict(json.loads(self._store.meta(MetaKey.WRITE_TIMES, "[]")))
+        return {
+            change.id: min(exact.get(change.id, change.time) + offset, time.monotonic())
+            for change in ledger.select("id > ?", [ledger.position() - _CORRECTABLE])
+            if _rests_on_time_alone(change.credit) and not change.crosses_file_set
+            if change.id in exact or not change.credit.note
+        }
+
+    def _save_write_times(self) -> None:
+        offset, latest = time.time() - time.monotonic(), islice(reversed(self._guessed.items()), _SAVED_TIMES)
+        times = [(change_id, round(when + offset, 4)) for change_id, when in latest]
+        self._store.set_meta(MetaKey.WRITE_TIMES, json.dumps(times))
 
     def _credit_of_whole(self, change: Change, call: EditCall) -> Credit:
         """A change in the ledger cannot be split, so it is certain only if the call explains all of it."""

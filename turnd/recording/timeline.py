@@ -1,25 +1,27 @@
 """Who could have been writing at a given moment. Times are monotonic."""
 
 import math
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 from turnd.model import NOBODY, OUTSIDE, Approval, Credit, Evidence, session_of
 
-_REMEMBERED = 256
+_REMEMBERED = 1024
 
 
-class Activity(Enum):
+class Activity(StrEnum):
     SHELL = auto()  # Running a command that hooks have told of.
     WORKING = auto()  # In a turn, with no hooks to say more.
-    POSSIBLE = auto()  # Not to be ruled out, as when a command runs in the background.
-    LINGERING = auto()  # A background command after its turn: it puts only a session's timing in doubt.
+    NAMED = auto()  # Its screen says that it edits the files in `names`. Of other files this says nothing.
+    POSSIBLE = auto()  # Not to be ruled out, as when a command may have been refused.
+    # A command that runs on: not to be ruled out, and the author of the files in `names`.
+    BACKGROUND = auto()
     SUSPENDED = auto()  # Stopped, as by Ctrl-Z, whatever the session's other spans say.
 
 
-_COMMANDS = (Activity.SHELL, Activity.POSSIBLE, Activity.LINGERING)
+_COMMANDS = (Activity.SHELL, Activity.POSSIBLE, Activity.BACKGROUND)
+_NAMING = (Activity.SHELL, Activity.BACKGROUND, Activity.NAMED)
 
 
 @dataclass(eq=False)
@@ -34,8 +36,9 @@ class ActivitySpan:
     approval: Approval = Approval.UNKNOWN
     tool: str | None = None
     question: str | None = None  # The dialog whose approval began it, where no hook tells what it was about.
-    approved_paths: set[str] = field(default_factory=set)
     manual: bool = False  # The user has said that this time is the turn's.
+    names: tuple[str, ...] = ()  # Files that it is known to write, relative to a folder that is not known.
+    approved_paths: set[str] = field(default_factory=set)
 
     def approval_of(self, path: str, batch: Sequence[str]) -> Approval:
         """What a dialog allowed is the first thing to change after it, or the part of that which it names."""
@@ -46,36 +49,49 @@ class ActivitySpan:
             self.approved_paths = named or set(batch)
         return Approval.DECIDED if path in self.approved_paths else Approval.UNKNOWN
 
+    def names_file(self, path: str) -> bool:
+        named = (f"/{path}".endswith(f"/{name}") or name.endswith(f"/{path}") for name in self.names)
+        return self.activity in _NAMING and any(named)
+
 
 class Timeline:
     def __init__(self) -> None:
-        self._open: list[ActivitySpan] = []
-        self._closed: deque[ActivitySpan] = deque(maxlen=_REMEMBERED)
+        self._spans: dict[Hashable, ActivitySpan] = {}
+        self.horizon = -math.inf  # Spans that ended by then may be missing.
 
-    def open(self, span: ActivitySpan) -> ActivitySpan:
-        self._open.append(span)
-        return span
+    def put(self, name: Hashable, span: ActivitySpan) -> None:
+        if known := self._spans.get(name):
+            span.approved_paths = known.approved_paths
+        self._spans[name] = span
+        if len(self._spans) > 2 * _REMEMBERED:
+            closed = sorted(one.end for one in self._spans.values() if one.end < math.inf)
+            self.horizon = max([self.horizon, *closed[:-_REMEMBERED]])
+            self._spans = {name: one for name, one in self._spans.items() if one.end > self.horizon}
 
-    def close(self, span: ActivitySpan | None, end: float) -> None:
-        if span in self._open:
-            assert span
-            span.end = end
-            self._open.remove(span)
-            self._closed.append(span)
+    def remove(self, name: Hashable) -> None:
+        self._spans.pop(name, None)
 
     def move_turn(self, old: int, new: int | None) -> None:
         """Follows a merge of turns, or with None forgets a turn."""
-        for span in (*self._open, *self._closed):
-            if span.turn == old:
+        for name, span in list(self._spans.items()):
+            if span.turn == old and new is None and span.end < math.inf:
+                del self._spans[name]
+            elif span.turn == old:
                 span.turn = new
-        if new is None:
-            self._closed = deque(
-                (span for span in self._closed if span.turn or span.activity is Activity.SUSPENDED),
-                maxlen=_REMEMBERED,
-            )
 
     def since(self, moment: float) -> list[ActivitySpan]:
-        return [span for span in (*self._closed, *self._open) if span.end >= moment]
+        return [span for span in self._spans.values() if span.end >= moment]
+
+
+def spans_behind(credit: Credit, moment: float) -> list[ActivitySpan]:
+    """Stand-ins for the spans that gave a credit, once those are no longer remembered."""
+    start = math.nextafter(moment, -math.inf)
+    if credit.author and credit.evidence.inferred:
+        activity = Activity.SHELL if credit.evidence is Evidence.SHELL else Activity.WORKING
+        return [
+            ActivitySpan(activity, credit.author, credit.turn, start, moment, credit.approval, credit.tool)
+        ]
+    return [ActivitySpan(Activity.POSSIBLE, author, None, start, moment) for author in credit.candidates]
 
 
 def credit_at(spans: Sequence[ActivitySpan], moment: float, path: str, batch: Sequence[str]) -> Credit:
@@ -83,19 +99,26 @@ def credit_at(spans: Sequence[ActivitySpan], moment: float, path: str, batch: Se
     covering = [span for span in spans if span.start < moment <= span.end]
     suspended = {session_of(span.author) for span in covering if span.activity is Activity.SUSPENDED}
     running = [span for span in covering if span.manual or session_of(span.author) not in suspended]
+    if naming := {span.author for span in running if span.names_file(path)}:
+        covering = running = [span for span in running if span.author in naming]
     # A command may be in a process group of its own and go on, so its agent stays a candidate.
     covering = [span for span in covering if span in running or span.activity in _COMMANDS]
-    if all(span.activity is Activity.LINGERING for span in covering):
-        return NOBODY
-    for activity, evidence in ((Activity.SHELL, Evidence.SHELL), (Activity.WORKING, Evidence.TIMING)):
-        able = [span for span in running if span.activity is activity]
+    candidates = {span.author for span in covering if span.activity is not Activity.NAMED}
+    commands = [
+        s for s in running if s.activity is Activity.SHELL or (s.activity in _COMMANDS and s.names_file(path))
+    ]
+    working = [span for span in running if span.activity is Activity.WORKING]
+    if commands:
+        # An agent without hooks may be writing at any time. What merely cannot be ruled out yields.
+        able, evidence = commands, Evidence.SHELL
+        rivals = {span.author for span in (*commands, *working) if not span.manual}
+    else:
         # That a session was at work is too little to rule out another's command, unless the user says so.
-        rivals = covering if activity is Activity.WORKING and not any(span.manual for span in able) else able
-        if len({span.author for span in rivals}) > 1:
-            break
-        if able:
-            span = max(able, key=lambda span: span.start)
-            agreed = len({other.approval for other in able}) == 1
-            approval = span.approval_of(path, batch) if agreed else Approval.UNKNOWN
-            return Credit(span.author, evidence, span.turn, approval=approval, tool=span.tool)
-    return Credit(OUTSIDE, Evidence.AMBIGUOUS, candidates=tuple(sorted({s.author for s in covering})))
+        able, evidence = working, Evidence.TIMING
+        rivals = {span.author for span in working} if any(span.manual for span in working) else candidates
+    if able and len(rivals) == 1:
+        span = max(able, key=lambda span: span.start)
+        agreed = len({other.approval for other in able}) == 1
+        approval = span.approval_of(path, batch) if agreed else Approval.UNKNOWN
+        return Credit(span.author, evidence, span.turn, approval=approval, tool=span.tool)
+    return Credit(OUTSIDE, Evidence.AMBIGUOUS, candidates=tuple(sorted(candidates))) if candidates else NOBODY

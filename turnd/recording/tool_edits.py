@@ -60,7 +60,7 @@ def explain(
     if order := _exact_order(path, before, after, calls):
         if done and all(step.call is not done for step in order):
             # It wrote, and a call that worked from a stale copy has erased that already.
-            order = [*_replay(path, before, [done]), Step(after, order[-1].call)]
+            order = [*replay_edits(path, before, [done]), Step(after, order[-1].call)]
         return order
     if done is None:
         return _under_way(path, before, after, calls)
@@ -69,7 +69,7 @@ def explain(
         others = [call for call in calls if call is not done]
         earlier = _exact_order(path, before, found, others) or [Step(found, None)]
         return [*earlier, Step(after, done)]
-    own = _replay(path, before, [done])
+    own = replay_edits(path, before, [done])
     if len(calls) > 1 and own:
         return [*own, Step(after, None)]
     if found is not None:  # It worked from a stale copy.
@@ -91,7 +91,7 @@ def is_reformatting(before: bytes, after: bytes) -> bool:
 
 def _under_way(path: str, before: bytes | None, after: bytes | None, calls: Sequence[EditCall]) -> list[Step]:
     """A call that has not ended has written only if each of its edits is on disk, to the letter."""
-    own = _replay(path, before, calls) if len(calls) == 1 else []
+    own = replay_edits(path, before, calls) if len(calls) == 1 else []
     if own and before and after and own[0].content:
         edits = set(diff_texts(before, own[0].content))
         if edits and edits <= set(diff_texts(before, after)):
@@ -107,7 +107,7 @@ def _share_of(call: EditCall, path: str, before: bytes | None, after: bytes | No
     if after is None or not (is_text(after) and is_text(before or b"")):
         return before
     replacements = [replacement for edit in edits for replacement in edit.replacements]
-    own = next((step.content for step in _replay(path, before, [call])), None)
+    own = next((step.content for step in replay_edits(path, before, [call])), None)
     if own and (not before or (not replacements and is_reformatting(own, after))):
         return own
     # A replay that leads away from the disk has matched in another place than the tool did.
@@ -139,13 +139,13 @@ def _exact_order(
     # Fewest first: a whole-file write would explain the disk after any calls that have yet to run.
     for length in range(1, len(calls) + 1):
         for order in permutations(calls, length):
-            steps = _replay(path, before, order)
+            steps = replay_edits(path, before, order)
             if steps and _same(steps[-1].content, after):
                 return [*steps[:-1], Step(after, order[-1])]
     return []
 
 
-def _replay(path: str, content: bytes | None, calls: Iterable[EditCall]) -> list[Step]:
+def replay_edits(path: str, content: bytes | None, calls: Iterable[EditCall]) -> list[Step]:
     steps = []
     try:
         for call in calls:
@@ -184,7 +184,7 @@ def _found_by(call: EditCall, path: str, after: bytes | None) -> bytes | None:
     if edits[0].original is not None:
         original = _encode(edits[0].original)
         # A text that does not lead to the disk's bytes was decoded with loss, or is out of date.
-        steps = _replay(path, original, [call])
+        steps = replay_edits(path, original, [call])
         return original if steps and steps[0].content == after and "\ufffd" not in edits[0].original else None
     backwards = [Replacement(r.new, r.old) for edit in edits[::-1] for r in edit.replacements[::-1]]
     if not (call.asked and after and backwards and all(after.count(_encode(r.old)) == 1 for r in backwards)):

@@ -37,6 +37,10 @@ class Sessions:
         assert number
         return session._replace(number=number)
 
+    def delete(self, number: int) -> None:
+        """For a session that has no turns."""
+        self._db.execute("DELETE FROM sessions WHERE number = ?", (number,))
+
     def subagents(self, session: int) -> list[Subagent]:
         rows = self._db.execute("SELECT * FROM subagents WHERE session = ? ORDER BY number", (session,))
         return [Subagent(*row) for row in rows]

@@ -19,6 +19,8 @@ class EventKind(StrEnum):
     DIALOG_OPENED = "dialog opened"
     # `approved` is None if the answer could not be told.
     DIALOG_ANSWERED = "dialog answered"
+    # The agent says that it edits the file named in `text`.
+    EDITED = "edited"
     # The agent has handed the prompt back. `time` is when the work stopped.
     ENDED = "ended"
     # Work goes on with no new prompt, so the last end is taken back.
@@ -41,3 +43,4 @@ class TerminalEvent(NamedTuple):
     about_change: bool = False
     approved: bool | None = None
     rule: str = ""  # What caused it, for `turnd replay --explain`.
+    reply: str | None = None  # What the user chose or wrote in a dialog, beyond a yes or a no.

@@ -110,20 +110,26 @@ class Feed:
             self.abandon()
         return None
 
-    def finish(self, status: int, patience: float) -> None:
-        """Reports the exit, and waits until the observer ends or is silent for `patience` seconds."""
+    def finish(self, status: int, patience: float) -> str:
+        """Reports the exit, and waits until the observer ends or is silent for `patience` seconds.
+
+        Returns the observer's line for the user, if it has one.
+        """
         self._add(FrameKind.EXIT, _NUMBERS.pack(status, 0))
+        heard = b""
         while self._open:
             self._paused_until = 0
             writers = [] if self.flush() is None else [self._channel]
             if not self._open:
-                return
+                break
             readable, writable, _ = select.select([self._channel], writers, [], patience)
             try:
-                if not (readable or writable) or (readable and not self._channel.recv(4096)):
+                heard += (more := self._channel.recv(4096) if readable else b"")
+                if not (readable or writable) or (readable and not more):
                     self.abandon()
             except OSError:
                 self.abandon()
+        return heard.decode().strip()
 
     def _add(self, kind: FrameKind, data: bytes) -> None:
         if not self._open:
@@ -201,5 +207,8 @@ class FeedReader:
 
     def show_life(self) -> None:
         """Keeps a relay that has finished waiting for us."""
+        self.tell(" ")
+
+    def tell(self, line: str) -> None:
         with suppress(OSError):
-            self.channel.send(b".", socket.MSG_DONTWAIT)
+            self.channel.send(line.encode(), socket.MSG_DONTWAIT)

@@ -33,6 +33,7 @@ class Link:
         agent: str,
         name: str | None,
         pid: int,
+        host: str | None = None,
     ) -> None:
         self.key = os.urandom(16).hex()
         self.connection: Connection | None = None
@@ -45,6 +46,7 @@ class Link:
             "agent": storable(agent),
             "name": name and storable(name),
             "pid": pid,
+            "host": host,
         }
         self._sequence = 0
         self._unacknowledged: deque[tuple[int, Message]] = deque()
@@ -73,8 +75,9 @@ class Link:
         """`event.time` is on the monotonic clock."""
         if self.connection is None and len(self._unacknowledged) >= _MOST_UNACKNOWLEDGED:
             self._unacknowledged.popleft()
+        texts = {"text": event.text and storable(event.text), "reply": event.reply and storable(event.reply)}
         moment = event.time + time.time() - time.monotonic()
-        wire = event._replace(time=moment, text=event.text and storable(event.text))._asdict()
+        wire: Message = {"event": event._asdict() | texts | {"time": moment}, "decided": time.time()}
         self._sequence += 1
         self._unacknowledged.append((self._sequence, wire))
         self._send(self._sequence, wire)
@@ -106,18 +109,20 @@ class Link:
         while self.connection and self._unacknowledged:
             self.receive(on_progress)
 
-    def close(self, on_progress: OnProgress | None = None) -> None:
-        """Ends the session, and returns once its last changes are durable or cannot be made so."""
+    def close(self, on_progress: OnProgress | None = None) -> Message:
+        """Ends the session. Returns its summary, if any, once its last changes are durable or cannot be."""
+        summary: Message = {}
         for _ in range(2):
             if self.connection is None:
                 self.reopen(on_progress)
             self.wait_until_applied(on_progress)
             if self.connection:
                 with suppress(TurndError):
-                    self.connection.request("close_session", on_progress)
+                    summary = self.connection.request("close_session", on_progress)
                     break
                 self._lose()
         self.let_go()
+        return summary
 
     def let_go(self) -> None:
         """Closes this process's hold on the connection."""
@@ -128,7 +133,7 @@ class Link:
     def _send(self, sequence: int, event: Message) -> None:
         if self.connection:
             try:
-                self.connection.send("terminal", sequence=sequence, event=event)
+                self.connection.send("terminal", sequence=sequence, **event)
             except TurndError:
                 self._lose()
 

@@ -17,6 +17,7 @@ from turnd.agents.profile_files import GENERIC
 from turnd.locations import Locations
 from turnd.model import Outcome, State
 from turnd.terminal.launch import open_descriptors
+from turnd.text import counted
 from turnd.turns.events import EventKind, TerminalEvent
 from turnd.wrapper.children import has_children_since
 from turnd.wrapper.feed import Feed, FeedReader, Frame, FrameKind
@@ -94,6 +95,11 @@ def _outcome(status: int) -> Outcome:
     return Outcome.INTERRUPTED if status - 128 in _INTERRUPTIONS else Outcome.ERROR
 
 
+def _summary_line(session: str, turns: int, files: int) -> str:
+    changed = f"{session} changed {counted(files, 'file')} in {counted(turns, 'turn')}"
+    return f"{changed}. See `turnctl show {session}`, or `turnctl review`."
+
+
 class _Observer:
     def __init__(
         self,
@@ -124,8 +130,8 @@ class _Observer:
     def run(self) -> None:
         while self._step():
             pass
-        if self._link:
-            self._link.close(self._show_life)
+        if self._link and (summary := self._link.close(self._show_life)).get("files"):
+            self._feed.tell(_summary_line(**summary))
         if self._cast:
             self._cast.close()
 

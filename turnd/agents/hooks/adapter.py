@@ -86,16 +86,16 @@ class Adapter(ABC):
         self._calls = {key: call for key, call in self._calls.items() if call.subagent}
         self._asked = {key: None for key in self._asked if key in self._calls}
 
-    def _stop(self, outcome: Outcome) -> list[HookEvent]:
+    def _stop(self, outcome: Outcome, inferred: bool = False) -> list[HookEvent]:
         self.stopped()
-        return [WorkStopped(outcome)]
+        return [WorkStopped(outcome, inferred)]
 
     def _cut_short(self) -> Outcome:
         return Outcome.DENIED if self._asked else Outcome.INTERRUPTED
 
     def _begin(self, prompt: str, unreported_end: Outcome) -> list[HookEvent]:
         """A new turn. If the last one is still open, it ended in the way for which no hook fires."""
-        ended = self._stop(unreported_end) if self._working else []
+        ended = self._stop(unreported_end, inferred=True) if self._working else []
         self._working = True
         return [*ended, PromptSubmitted(prompt)]
 
@@ -129,23 +129,23 @@ class Adapter(ABC):
         return [*events, ToolStarted(call, subagent)]
 
     def _tool_ended(
-        self, call: ToolCall, subagent: str | None, failed: bool = False, seconds: float | None = None
+        self, call: ToolCall, subagent: str | None, failed: bool = False, **details: Any
     ) -> list[HookEvent]:
         self._calls.pop(call.key, None)
         self._asked.pop(call.key, None)
-        return [ToolEnded(call, subagent, failed, seconds)]
+        return [ToolEnded(call, subagent, failed, **details)]
 
     def _dialog(self, call_key: str | None, text: str) -> list[HookEvent]:
         if call_key:
             remember(self._asked, call_key, None)
         return [DialogOpened(call_key, text)]
 
-    def _dialog_about(self, call: ToolCall, subagent: str | None) -> list[HookEvent]:
+    def _dialog_about(self, call: ToolCall, subagent: str | None, text: str = "") -> list[HookEvent]:
         """A dialog whose payload repeats the call, but not its id."""
         own = [c for c in self._calls.values() if c.subagent == subagent and c.call.key not in self._asked]
         key = closest(call, own)
         about = call.command or ", ".join(edit.path for edit in call.edits)
-        return self._dialog(key, f"{call.name}: {about}" if about else call.name)
+        return self._dialog(key, text or (f"{call.name}: {about}" if about else call.name))
 
 
 def closest(call: ToolCall, among: list[OpenCall]) -> str | None:

@@ -24,7 +24,7 @@ from turnd.model import Outcome
 
 _WAKE_UP = "<task-notification>"
 _CALL_OF_TASK = re.compile(r"<tool-use-id>([^<]+)</tool-use-id>")
-_TASK_ENDED = re.compile(r"<status>(?:completed|failed|killed)</status>")
+_TASK_ENDED = re.compile(r"<status>(completed|failed|killed)</status>")
 _DELEGATING = frozenset({"Agent", "Task"})
 _HARMLESS = _DELEGATING | {
     "AgentOutputTool", "AskUserQuestion", "BashOutput", "CronCreate", "CronDelete", "CronList",
@@ -73,9 +73,9 @@ class ClaudeAdapter(Adapter):
             case "PreToolUse":
                 return self._before_tool(fields)
             case "PermissionRequest":
-                return self._dialog_about(_call(fields), subagent or None)
+                return self._dialog_about(_call(fields), subagent or None, _question(fields))
             case "PostToolUse" | "PostToolUseFailure" | "PermissionDenied":
-                return self._after_tool(fields, failed=event != "PostToolUse")
+                return self._after_tool(fields, event)
             case "SubagentStart":
                 kind = fields.text("agent_type")
                 return self._subagent_started(subagent, self._task_of(subagent, kind), kind)
@@ -93,7 +93,7 @@ class ClaudeAdapter(Adapter):
         queued = self._working and prompt_id and prompt_id == self._prompt_id
         self._prompt_id = prompt_id
         if _is_wake_up(text):
-            return _ended_tasks(text) + self._resume()
+            return _ended_tasks(text, just_now=self._working is False) + self._resume()
         if queued:
             self._held = [*self._held, text][-MOST_REMEMBERED:]
             return []
@@ -146,12 +146,18 @@ class ClaudeAdapter(Adapter):
             remember(self._delegations, call.key, (arguments.text("description"), kind))
         return self._tool_started(call, fields.text("agent_id") or None, fields.text("agent_type"))
 
-    def _after_tool(self, fields: Fields, failed: bool) -> list[HookEvent]:
+    def _after_tool(self, fields: Fields, event: str) -> list[HookEvent]:
         call, arguments = _call(fields), fields["tool_input"]
         self._delegations.pop(call.key, None)
         call = tools.having_found(call, fields["tool_response"].maybe("originalFile"))
+        answers = fields["tool_response"]["answers"]
         events = self._tool_ended(
-            call, fields.text("agent_id") or None, failed, fields.seconds("duration_ms")
+            call,
+            fields.text("agent_id") or None,
+            failed=event != "PostToolUse",
+            seconds=fields.seconds("duration_ms"),
+            refused=event == "PermissionDenied",
+            reply="; ".join(answers.text(question) for question in answers.raw) or None,
         )
         if call.name in _DELEGATING and (key := fields["tool_response"].text("agentId")):
             task = arguments.text("description")
@@ -171,9 +177,17 @@ def _is_wake_up(prompt: str) -> bool:
     return prompt.lstrip().startswith(_WAKE_UP)
 
 
-def _ended_tasks(wake_up: str) -> list[HookEvent]:
-    notices = filter(_TASK_ENDED.search, wake_up.split(_WAKE_UP))
-    return [BackgroundEnded(call[1]) for call in map(_CALL_OF_TASK.search, notices) if call]
+def _ended_tasks(wake_up: str, just_now: bool) -> list[HookEvent]:
+    notices = ((_CALL_OF_TASK.search(text), _TASK_ENDED.search(text)) for text in wake_up.split(_WAKE_UP))
+    return [
+        BackgroundEnded(call[1], just_now and end[1] != "killed") for call, end in notices if call and end
+    ]
+
+
+def _question(fields: Fields) -> str:
+    if fields.text("tool_name") == "ExitPlanMode":
+        return "Would you like to proceed with the plan?"
+    return " ".join(question.text("question") for question in fields["tool_input"].each("questions"))
 
 
 def _text_of(fields: Fields, name: str) -> str:

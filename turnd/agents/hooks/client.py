@@ -2,6 +2,7 @@
 
     python -I -S client.py DATA AGENT per-run|lasting [NAME=VALUE...]
 
+An event that no daemon acknowledges is left in the workspace's spool, which `turnd.daemon.spool` reads.
 Whatever happens, it ends within two seconds, with status 0, having printed one JSON object or nothing.
 It runs twice for each tool call, from a copy that outlives upgrades. So it imports nothing of turnd's,
 and of the standard library only what costs no time. The variables are for a daemon that it has to start.
@@ -12,8 +13,16 @@ import os
 import select
 import signal
 import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 LIMIT_SECONDS = 1.6
+SPOOLING_SECONDS = 0.3
+MOST_SPOOLED, MOST_SPOOLED_BYTES = 5000, 32 << 20
+PRIVATE_FIELDS = "prompt prompt_response last_assistant_message session_title text title answers"
 SILENCE_SECONDS = 0.5  # A stdin that stays open has said all after this long.
 WHOLE_BYTES = 8 << 20  # A larger payload is cut down to the fields that say which call it was.
 EDGE_BYTES = 1 << 18
@@ -27,23 +36,41 @@ INNER_FIELDS = "file_path notebook_path command"
 
 def main() -> None:
     data, agent, scope, *settings = sys.argv[1:]
+    name = f"{time.time_ns()}-{os.getpid()}"
     payload = read_payload()
     if not payload or (scope == "lasting" and os.environ.get("TURND_HOOKED") == agent):
         return  # In the second case, this run's own hook delivers it.
     # Codex's shared server has the environment of whichever run started it.
     if agent != "codex" and (chosen := os.environ.get("TURND_HOME", "")).startswith("/"):
         data, settings = chosen, [f"TURND_HOME={chosen}"]
-    channel = connect(data) or (start_daemon(data, settings) if has_store(data, payload) else None)
-    if not channel:
-        return
     key = os.environ.get("TURND_SESSION", "")
     token = f'"{key}"' if key.isascii() and key.isalnum() else "null"
-    channel.sendall(
-        b'{"payload":%s,%s}\n' % (payload, f'"op":"hook","agent":"{agent}","token":{token}'.encode())
-    )
-    if (reply := read_reply(channel)) not in (b"", b"{}"):
+    fields = f'"op":"hook","agent":"{agent}","token":{token},"id":"{name}"'
+    message = b'{"payload":%s,%s}\n' % (payload, fields.encode())
+
+    def give_up(*_: object) -> None:
+        try:
+            set_alarm(SPOOLING_SECONDS, lambda *_: os._exit(0))
+            spool(data, name, message)
+        finally:
+            os._exit(0)
+
+    signal.signal(signal.SIGALRM, give_up)
+    reply = deliver(data, message)
+    if reply is None and (spooled := spool(data, name, message)) is not None:
+        signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+        start_daemon(data, settings)
+        if (reply := deliver(data, message)) is not None and os.path.exists(spooled):
+            os.unlink(spooled)
+    if reply and reply != b"{}":
         sys.stdout.buffer.write(reply)
         sys.stdout.flush()
+
+
+def set_alarm(seconds: float, handler: "Callable[..., object]") -> None:
+    signal.signal(signal.SIGALRM, handler)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+    signal.setitimer(signal.ITIMER_REAL, seconds)
 
 
 def read_payload() -> bytes:
@@ -73,7 +100,8 @@ def outline(edges: str) -> str:
     return "{" + ",".join([*members(OUTER_FIELDS), arguments]) + "}"
 
 
-def connect(data: str) -> "_socket.socket | None":
+def deliver(data: str, message: bytes) -> "bytes | None":
+    """The daemon's reply, or None if it has not taken the event."""
     channel = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
     address = f"{data}/run/turnd.sock"
     try:
@@ -81,35 +109,82 @@ def connect(data: str) -> "_socket.socket | None":
             os.chdir(f"{data}/run")
             address = "turnd.sock"
         channel.connect(address)
+        channel.sendall(message)
+        return read_reply(channel)
     except OSError:
-        channel.close()
         return None
-    return channel
+    finally:
+        channel.close()
 
 
-def read_reply(channel: _socket.socket) -> bytes:
+def read_reply(channel: _socket.socket) -> "bytes | None":
     unread = b""
     while more := channel.recv(1 << 16):
         *lines, unread = (unread + more).split(b"\n")
         for line in lines:
             if not line.startswith(b'{"progress"'):
-                return line[len(b'{"ok":') : -1] if line.startswith(b'{"ok":{') else b""
-    return b""
+                return line[len(b'{"ok":') : -1] if line.startswith(b'{"ok":{') else None
+    return None
 
 
-def has_store(data: str, payload: bytes) -> bool:
-    """Whether the hook's folder, or one above it, has a history. See `Locations.store`."""
-    import hashlib
+def spool(data: str, name: str, message: bytes) -> "str | None":
+    """Returns the event's path, which is not written if the spool is full. None if there is no history."""
     import json
 
-    digests = {name.rpartition("-")[2] for name in os.listdir(f"{data}/workspaces")}
-    parts = os.fsencode(os.path.realpath(json.loads(payload)["cwd"])).split(b"/")
-    folders = (b"/".join(parts[:end]) for end in range(2, len(parts) + 1))
-    return any(hashlib.sha256(folder).hexdigest()[:16] in digests for folder in folders)
+    request = json.loads(message)
+    if not (store := store_of(data, request["payload"]["cwd"])):
+        return None
+    if not may_keep_prompts(store):
+        message = json.dumps({**request, "payload": without_prompts(request["payload"])}).encode()
+    folder = f"{store}/spool"
+    try:
+        os.makedirs(folder, 0o700, exist_ok=True)
+        sizes = [entry.stat().st_size for entry in os.scandir(folder)]
+    except OSError:  # A daemon is emptying it.
+        sizes = []
+    if len(sizes) < MOST_SPOOLED and sum(sizes) + len(message) <= MOST_SPOOLED_BYTES:
+        with open(os.open(f"{folder}/.{name}", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            file.write(message)
+        os.rename(f"{folder}/.{name}", f"{folder}/{name}")
+    return f"{folder}/{name}"
 
 
-def start_daemon(data: str, settings: list[str]) -> "_socket.socket | None":
-    """If time runs out first, the daemon still starts, and serves the next hook."""
+def store_of(data: str, folder: str) -> "str | None":
+    """The history of `folder`, or of the nearest above it that has one. See `Locations.store`."""
+    import hashlib
+
+    stores = {name.rpartition("-")[2]: name for name in os.listdir(f"{data}/workspaces")}
+    parts = os.fsencode(os.path.realpath(folder)).split(b"/")
+    digests = (hashlib.sha256(b"/".join(parts[:end])).hexdigest()[:16] for end in range(len(parts), 1, -1))
+    return next((f"{data}/workspaces/{stores[digest]}" for digest in digests if digest in stores), None)
+
+
+def may_keep_prompts(store: str) -> bool:
+    """Whether a daemon has said so, and the configuration has not changed since. See `Spool.set_policy`."""
+    import json
+
+    try:
+        with open(f"{store}/spool-policy.json", "rb") as file:
+            policy = json.load(file)
+        modified = os.stat(policy["config"]).st_mtime_ns if os.path.exists(policy["config"]) else None
+        return bool(policy["prompts"] and policy["time"] == modified)
+    except (OSError, ValueError, KeyError):
+        return False
+
+
+def without_prompts(value: object, name: str = "") -> object:
+    # These two are the agents' own words, and tell that it is no prompt or that a request failed.
+    if name in PRIVATE_FIELDS.split() and not str(value).startswith(
+        ("<task-notification>", "[no response text]")
+    ):
+        return ""
+    if isinstance(value, dict):
+        return {key: without_prompts(member, key) for key, member in value.items()}
+    return [without_prompts(item) for item in value] if isinstance(value, list) else value
+
+
+def start_daemon(data: str, settings: list[str]) -> None:
+    """If time runs out first, the daemon still starts, and finds the event in the spool."""
     import subprocess
 
     inherited = {
@@ -124,14 +199,11 @@ def start_daemon(data: str, settings: list[str]) -> "_socket.socket | None":
         stderr=subprocess.PIPE,  # The daemon closes it once it listens.
         start_new_session=True,
     )
-    return connect(data)
 
 
 if __name__ == "__main__":
     try:
-        signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
-        signal.setitimer(signal.ITIMER_REAL, LIMIT_SECONDS)
+        set_alarm(LIMIT_SECONDS, lambda *_: os._exit(0))
         main()
     finally:
         os._exit(0)  # Any other status, or a traceback, would disturb the agent.

@@ -3,59 +3,45 @@
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import psutil
 
 from turnd.agents.hooks.adapters import ADAPTERS
 from turnd.daemon.client import Message
-from turnd.daemon.protocol import Context, Request, route
+from turnd.daemon.effects import monotonic_of
+from turnd.daemon.protocol import Context, route
 from turnd.daemon.recorder import Recorder
-from turnd.daemon.sessions import Caller, LiveSessions
+from turnd.daemon.sessions import Caller, LiveSessions, caller_of
+from turnd.daemon.spool import HookMessage
 from turnd.errors import BadInput
 from turnd.store.store import Store
-from turnd.text import storable
 from turnd.workspace import Workspace, find_workspace
 
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", "fish", "env"})
 _TERMINAL_LAG = 0.4
-
-
-class Hook(Request):
-    agent: str
-    token: str | None = None
-    payload: dict[str, Any]
+_CLIENT_SECONDS = 1.6  # After this long the hook client has given up, and the agent has gone on.
 
 
 @route
-def hook(context: Context, request: Hook) -> Message:
-    adapter = ADAPTERS.get(request.agent)
-    origin = adapter.origin(request.payload) if adapter else None
-    if adapter is None or origin is None:
-        return {}
-    token = request.token if adapter.trusts_token else None
-    workspace = _workspace(context, origin.key, origin.cwd, token)
-    if workspace is None:
+def hook(context: Context, request: HookMessage) -> Message:
+    caller = caller_of(request)
+    workspace = caller and _workspace(context, caller.key, caller.cwd, caller.token)
+    if caller is None or workspace is None:
         return {}
     with context.registry.using(workspace) as recorder:
-        ancestors = [] if _knows(recorder, origin.key) else _ancestors(context.peer.pid)
-        caller = Caller(
-            request.agent,
-            storable(origin.key),
-            token,
+        ancestors = [] if _knows(recorder, caller.key, with_process=True) else _ancestors(context.peer.pid)
+        caller = caller._replace(
             # A shared server may descend from one wrapper and serve another.
-            [pid for pid, _ in ancestors if adapter.trusts_token],
-            next((pid for pid, name in ancestors if name not in _SHELLS), None),
-            adapter().takes_note(request.payload),
+            ancestors=[pid for pid, _ in ancestors if ADAPTERS[request.agent].trusts_token],
+            pid=next((pid for pid, name in ancestors if name not in _SHELLS), None),
         )
         _let_terminal_catch_up(recorder, caller)
-        with recorder.writing() as (_, capturer, sessions):
-            member, feed = sessions.hear(caller)
-            reply = feed.apply(request.payload)
-            if feed.ended and not member.row.wrapped:
-                capturer.capture_boundary()
-                sessions.dismiss(member)
-            return reply
+        with recorder.writing() as (_, _, sessions):
+            if request.time and time.time() - request.time > _CLIENT_SECONDS:
+                sessions.hear(caller, request, monotonic_of(request.time))
+                return {}
+            sessions.hear(caller, request, None)
+            return sessions.reply(caller, request.payload)
 
 
 def _sessions(recorder: Recorder) -> LiveSessions | tuple[()]:
@@ -63,8 +49,8 @@ def _sessions(recorder: Recorder) -> LiveSessions | tuple[()]:
     return recording.sessions if recording else ()
 
 
-def _knows(recorder: Recorder, key: str) -> bool:
-    return any(member.row.agent_key == key for member in _sessions(recorder))
+def _knows(recorder: Recorder, key: str, with_process: bool = False) -> bool:
+    return any(m.row.agent_key == key and (m.row.pid or not with_process) for m in _sessions(recorder))
 
 
 def _workspace(context: Context, key: str, cwd: str, token: str | None) -> Workspace | None:

@@ -124,6 +124,7 @@ def purge(context: Context, request: PurgeRequest) -> Message:
             purging.purge(work.store, purging.plan_purge(work.store, request.path))
             if recorder.recording:
                 recorder.recording.store.blobs.drop_cache()
+        recorder.spool.clear()  # What could not be replayed may hold the file's text.
         for aside in kept_aside(work.folder):
             shutil.rmtree(aside)
         shutil.rmtree(work.folder / DRAFT, ignore_errors=True)  # A crash may have left a copy there.
@@ -144,6 +145,7 @@ def reset(context: Context, request: WorkspaceRequest) -> Message:
             Store.open_for_reading(folder).close()  # Refuses a newer turnd's store.
         _catch_up(recorder)  # Settles an undo that was cut short, while its contents are there.
         recorder.close()
+        recorder.spool.clear()
         with afresh(folder, recorder.workspace.root) as store:
             _save_baseline(context, recorder, store)
         _catch_up(recorder)

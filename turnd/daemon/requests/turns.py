@@ -9,10 +9,10 @@ from turnd.model import (
     MANUAL_AGENT,
     NOBODY,
     Evidence,
-    Outcome,
     Turn,
     TurnKind,
 )
+from turnd.turns.session_events import ManualEnd, ManualStart, ModeSet
 
 
 class AboutSession(WorkspaceRequest):
@@ -44,7 +44,7 @@ def _choose(sessions: LiveSessions, request: AboutSession, candidates: list[Memb
 
 
 def _with_open_turn(sessions: LiveSessions, request: AboutSession) -> tuple[Member, Turn]:
-    working = [member for member in sessions if member.session.open_number]
+    working = [member for member in sessions if member.session.turn]
     manual = [m for m in working if (turn := m.session.turn) and turn.kind is TurnKind.MANUAL]
     member = _choose(sessions, request, manual or working)
     if member is None or (turn := member.session.turn) is None:
@@ -68,9 +68,9 @@ def start_turn(context: Context, request: StartTurn) -> Message:
         with recorder.writing():
             capturer.capture_boundary()
             session = (member or sessions.manual()).session
-            number = session.begin(request.prompt, TurnKind.MANUAL)
-            session.show_state()
-            return {"turn": number, "session": session.row.author}
+            session.apply(ManualStart(request.prompt))
+            assert session.turn
+            return {"turn": session.turn.number, "session": session.row.author}
 
 
 @route
@@ -104,8 +104,7 @@ def cancel_turn(context: Context, request: AboutSession) -> Message:
 
 def _close(capturer: Capturer, sessions: LiveSessions, member: Member) -> None:
     capturer.capture_boundary()
-    member.session.finish(Outcome.COMPLETED)
-    member.session.show_state()
+    member.session.apply(ManualEnd())
     if member.row.agent == MANUAL_AGENT:
         sessions.dismiss(member)
 
@@ -122,7 +121,6 @@ def set_mode(context: Context, request: SetMode) -> Message:
             raise TurndError("No agent is running here", "Start one with `turnd run -- COMMAND`.")
         if not request.dry_run:
             with recorder.writing():
-                if request.manual and member.session.detecting and member.session.open_number:
-                    _close(capturer, sessions, member)
-                member.session.update(manual=request.manual)
+                capturer.capture_boundary()
+                member.session.apply(ModeSet(request.manual))
         return {"session": member.row.author}

@@ -12,11 +12,14 @@ from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
 from turnd.daemon.recorder import Recorder, Recording
 from turnd.daemon.sessions import Member
 from turnd.errors import BadUsage
-from turnd.model import NameSource
+from turnd.model import NameSource, Session
+from turnd.store.store import Store
 from turnd.text import counted
-from turnd.turns.events import TerminalEvent
+from turnd.turns.events import EventKind, TerminalEvent
+from turnd.turns.session_events import GuestArrived
 
 _NOTICE_EVERY = 0.2
+_HELD_UP_SECONDS = 0.5
 
 
 class OpenSession(WorkspaceRequest):
@@ -24,6 +27,7 @@ class OpenSession(WorkspaceRequest):
     agent: str
     name: str | None = None
     pid: Annotated[int, Field(gt=0, lt=1 << 31)]
+    host: str | None = None  # The key of the wrapped session in whose terminal this one runs.
 
 
 class _Binding:
@@ -50,17 +54,31 @@ class _Binding:
             self._noticed = time.monotonic()
             self._context.peer.offer({"notice": "files"})
 
-    def close(self) -> None:
+    def close(self) -> Message:
+        """Returns what the session has changed, if the user is to be told."""
         recorder, key = self.recorder, self._request.key
         with recorder.lock:
             if recorder.listeners.get(key) != self.tell_of_changes:
-                return  # Closed already, or taken over by a newer connection.
+                return {}  # Closed already, or taken over by a newer connection.
             del recorder.listeners[key]
             with recorder.writing() as recording:
-                if member := recording.sessions.find(lambda row: row.key == key):
-                    if member.session.open_number or member.session.calls.is_running():
-                        recording.capturer.capture_boundary()
-                    recording.sessions.dismiss(member)
+                member = recording.sessions.find(lambda row: row.key == key)
+                if member is None:
+                    return {}
+                if member.session.now.open_turn or member.session.now.spans or self._request.host:
+                    recording.capturer.capture_boundary()
+                recording.sessions.dismiss(member)
+                return _summary(recording.store, member.row) if recorder.config.run.summary else {}
+
+
+def _summary(store: Store, session: Session) -> Message:
+    """A file counts if the session's turns have left it other than they found it. A rename counts once."""
+    turns = store.turns.select("session = ?", [session.number])
+    changes = store.ledger.select("turn IN (SELECT number FROM turns WHERE session = ?)", [session.number])
+    before = {change.path: change.before for change in reversed(changes)}
+    last = {change.path: change for change in changes if not change.crosses_file_set}.values()
+    files = sum(c.after != before[c.path] and (c.after.exists or not c.partner) for c in last)
+    return {"session": session.author, "turns": len(turns), "files": files}
 
 
 def _binding(context: Context) -> _Binding:
@@ -77,6 +95,9 @@ def open_session(context: Context, request: OpenSession) -> Message:
     with recorder.writing(context.peer.progress) as recording:
         session = binding.member(recording).session
         session.rename(request.name or "", NameSource.USER)
+        if host := recording.sessions.find(lambda row: row.key == request.host):
+            host.has_hosted = True
+            host.session.apply(GuestArrived(request.key))
         recorder.listeners[request.key] = binding.tell_of_changes
         context.state["session"] = binding
         context.peer.cleanups.callback(binding.close)
@@ -95,6 +116,7 @@ def _warnings(recording: Recording) -> list[str]:
 class Terminal(Request):
     sequence: Annotated[int, Field(gt=0, lt=1 << 62)]
     event: TerminalEvent
+    decided: float | None = None
 
 
 @route
@@ -104,7 +126,10 @@ def terminal(context: Context, request: Terminal) -> Message:
     with binding.recorder.writing() as recording:
         member = binding.member(recording)
         if request.sequence > member.row.last_event:
-            member.terminal.apply(request.event)
+            if request.event.kind is EventKind.SUBMITTED:
+                member.submitted = time.monotonic()
+            held_up = request.decided and time.time() - request.decided > _HELD_UP_SECONDS
+            member.session.see(request.event, request.decided if held_up else None)
             member.session.update(last_event=request.sequence)
     binding.recorder.wake.set()
     return {}
@@ -112,6 +137,6 @@ def terminal(context: Context, request: Terminal) -> Message:
 
 @route
 def close_session(context: Context, request: Request) -> Message:
-    _binding(context).close()
+    summary = _binding(context).close()
     del context.state["session"]
-    return {}
+    return summary
