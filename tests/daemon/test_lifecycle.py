@@ -20,6 +20,8 @@ from turnd.daemon.capturer import WHILE_DOWN
 from turnd.daemon.lock import DaemonLock
 from turnd.errors import TurndError
 
+pytestmark = pytest.mark.fresh_processes
+
 
 def ping(home):
     return client.request(home.locations, home.environment, "ping")

@@ -32,8 +32,9 @@ class Result(NamedTuple):
 
 
 class Home:
-    def __init__(self, folder):
+    def __init__(self, folder, forker=None, ref_format=None):
         self.folder = folder
+        self.forker = forker
         (folder / "tmp").mkdir()
         self.environment = {
             "HOME": str(folder),
@@ -48,6 +49,8 @@ class Home:
         (folder / ".gitconfig").write_text(
             "[user]\nname = dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n"
             '[protocol "file"]\nallow = always\n[gc]\nauto = 0\n'
+            + f"[init]\ndefaultRefFormat = {ref_format}\n"
+            * bool(ref_format)
         )
 
     @property
@@ -68,14 +71,19 @@ class Home:
         return project
 
     def run(self, *command, cwd=None, stdin=b"", env=None):
-        done = subprocess.run(
-            command,
-            cwd=cwd or self.folder,
-            env=self.environment | (env or {}),
-            input=stdin,
-            capture_output=True,
-        )
-        return Result(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
+        cwd, env = cwd or self.folder, self.environment | (env or {})
+        if self.forker and self.forker.can_run(command, env):
+            status, stdout, stderr = self.forker.run(command, cwd, env, stdin)
+        else:
+            done = subprocess.run(command, cwd=cwd, env=env, input=stdin, capture_output=True)
+            status, stdout, stderr = done.returncode, done.stdout, done.stderr
+        return Result(status, stdout, stderr.decode(errors="replace"))
+
+    def fork_daemon(self, env=None):
+        """Spares a wrapper that is about to run the start of a fresh one."""
+        if self.forker:
+            with suppress(DaemonUnavailable):
+                client.connect(self.locations, self.environment | (env or {})).close()
 
     def daemon_pid(self):
         connection = client.connect_if_running(self.locations)

@@ -40,6 +40,7 @@ class StandIn(Terminal):
         self._project = project
         folder = project.home.folder / f"stand-in-{id(self)}"
         command = ["turnd", "run", *arguments, "--", *stand_in_command(folder, script)]
+        project.home.fork_daemon()
         super().__init__(command, project.root, project.home.environment, **options)
         self.await_state("idle")
 

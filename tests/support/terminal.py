@@ -10,6 +10,7 @@ import subprocess
 import termios
 import time
 from contextlib import suppress
+from itertools import pairwise
 
 import psutil
 
@@ -55,6 +56,8 @@ class Terminal:
 
     @classmethod
     def in_project(cls, project, *command, env=None, **options):
+        if ("turnd", "run") in pairwise(command):
+            project.home.fork_daemon(env)
         return cls(command, project.root, project.home.environment | (env or {}), **options)
 
     def __enter__(self):
