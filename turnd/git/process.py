@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from turnd.errors import TurndError
@@ -48,6 +49,12 @@ class Git:
         if done.returncode not in accept:
             raise GitFailed(f"git {arguments[0]} failed in {self.root}: {os.fsdecode(done.stderr).strip()}")
         return done.stdout
+
+    def resolve(self, name: str) -> str | None:
+        """The object that a ref names, if there is such a ref."""
+        with suppress(GitFailed):
+            return self.run("rev-parse", "--quiet", "--verify", name).decode().strip()
+        return None
 
     def fields(self, *arguments: str, stdin: bytes = b"", accept: tuple[int, ...] = (0,)) -> list[str]:
         """The NUL-terminated fields of git's output."""

@@ -1,45 +1,49 @@
-"""A merge or a rebase that has stopped before its commit, most often at a conflict. No git process runs."""
+"""A merge or a rebase that has stopped before its commit, most often at a conflict."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
-from turnd.recording.reading import fingerprint_at
+from turnd.git.head_log import Stamp, stamp_of
+from turnd.git.process import Git
+from turnd.git.trees import brought_by, difference
+
+# These are files in every ref format. Each names the commit that is being merged or picked.
+_MARKERS = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge/stopped-sha": "rebase",
+    "rebase-apply/original-commit": "rebase",
+}
 
 
 class Stop(NamedTuple):
     operation: str
     other: str  # The commit that is being merged or picked.
     tree: str | None  # What git wrote, conflict markers included. Only its default strategy says.
-    stamp: int | None
+    stamp: Stamp
 
 
-def find_stop(git_dir: Path) -> Stop | None:
-    for operation in ("merge", "rebase"):
-        marker = f"{git_dir}/{operation.upper()}_HEAD"
-        # REBASE_HEAD may outlast its rebase.
-        if (other := _name_in(marker)) and (operation == "merge" or _is_rebasing(git_dir)):
-            return Stop(operation, other, _written_tree(git_dir, marker), fingerprint_at(marker))
+def find_new_stop(git: Git, git_dir: Path, last: Stop | None) -> Stop | None:
+    """No git process runs unless there is one."""
+    for marker, operation in _MARKERS.items():
+        stamp = stamp_of(git_dir / marker)
+        if stamp and stamp != (last and last.stamp) and (other := _name_in(git_dir / marker)):
+            tree = None if marker.startswith("rebase-apply") else git.resolve("AUTO_MERGE")
+            ours = tree and _is_its_outcome(git, tree, operation, other)
+            return Stop(operation, other, tree if ours else None, stamp)
     return None
 
 
-def _is_rebasing(git_dir: Path) -> bool:
-    return (git_dir / "rebase-merge").exists() or (git_dir / "rebase-apply").exists()
+def _is_its_outcome(git: Git, tree: str, operation: str, other: str) -> bool:
+    """A stash leaves an AUTO_MERGE too. This operation's has all that only the other side changed."""
+    if operation == "merge":
+        theirs, ours = brought_by(git, "HEAD", other), brought_by(git, other, "HEAD")
+    else:
+        theirs, ours = difference(git, f"{other}^", other), difference(git, f"{other}^", "HEAD")
+    written = difference(git, "HEAD", tree).keys()
+    return theirs.keys() - ours.keys() <= written <= theirs.keys() | ours.keys()
 
 
-def _written_tree(git_dir: Path, marker: str) -> str | None:
-    """A stash or a cherry-pick leaves an AUTO_MERGE too, so it must date from this very operation."""
-    tree = f"{git_dir}/AUTO_MERGE"
-    try:
-        began, written, stopped = (
-            os.stat(path).st_mtime_ns for path in (git_dir / "ORIG_HEAD", tree, marker)
-        )
-    except OSError:
-        return None
-    return _name_in(tree) if began <= written <= stopped else None
-
-
-def _name_in(path: str) -> str | None:
+def _name_in(path: Path) -> str | None:
     try:
         with open(path, errors="replace") as file:
             name = file.readline(100).strip()

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from turnd.git.process import Git, GitFailed
-from turnd.git.reflog import Merge, Move, Reflog, TreeEntry
-from turnd.model import GIT, Credit, Evidence
+from turnd.git.reflog import Bookmark, Merge, Move, Reflog
+from turnd.git.trees import TreeEntry
+from turnd.model import GIT, NOBODY, OUTSIDE, Credit, Evidence
 from turnd.recording.rules import Repository
 from turnd.store.meta import MetaKey
 from turnd.store.store import Store
@@ -33,7 +34,7 @@ class Checkouts:
         self._store = store
         # Unix time. What the baseline holds is nobody's checkout.
         self._looked = None if at_baseline else 0.0
-        self._offsets: dict[str, int] = json.loads(store.meta(MetaKey.REFLOG_OFFSETS, "{}"))
+        self._bookmarks: dict[str, Bookmark] = json.loads(store.meta(MetaKey.REFLOG_OFFSETS, "{}"))
         self._reflogs: dict[str, Reflog] = {}
 
     @property
@@ -52,10 +53,10 @@ class Checkouts:
         for folder in known.keys() - self._reflogs.keys():
             if removal := known[folder].removal():
                 found.append((folder, known[folder], removal))
-        offsets = {folder: log.offset for folder, log in self._reflogs.items() if log.appeared is None}
-        if offsets != self._offsets:
-            self._offsets = offsets
-            self._store.set_meta(MetaKey.REFLOG_OFFSETS, json.dumps(offsets))
+        bookmarks = {folder: log.bookmark for folder, log in self._reflogs.items() if log.appeared is None}
+        if bookmarks != self._bookmarks:
+            self._bookmarks = bookmarks
+            self._store.set_meta(MetaKey.REFLOG_OFFSETS, json.dumps(bookmarks))
         moves = defaultdict(list)
         for folder, reflog, move in found:
             for path, one in _file_moves(move, reflog.git):
@@ -67,8 +68,8 @@ class Checkouts:
     ) -> Reflog:
         if folder in known and known[folder].git_dir == git_dir:
             return known[folder]
-        if folder in self._offsets and folder not in known:
-            return Reflog(git, git_dir, self._offsets[folder])
+        if folder in self._bookmarks and folder not in known:
+            return Reflog(git, git_dir, self._bookmarks[folder])
         moved = any(reflog.git_dir.resolve() == git_dir.resolve() for reflog in known.values())
         return Reflog(git, git_dir, None, appeared=None if moved else looked)
 
@@ -83,12 +84,12 @@ def _file_moves(move: Move | Merge, git: Git) -> Iterator[tuple[str, FileMove]]:
 
 
 def split_at_moves(
-    before: bytes | None, after: bytes | None, moves: Sequence[FileMove]
+    before: bytes | None, after: bytes | None, moves: Sequence[FileMove], by_time: Credit = NOBODY
 ) -> list[tuple[bytes | None, Credit | None]]:
     """The contents that a file went through, up to git's last move of it. Git's steps have its credit.
 
     Work that a forced checkout threw away, an edit made just before a pull, or the resolution of a conflict
-    is a step of someone else's.
+    is a step of someone else's. Behind a filter the two cannot be told apart, and `by_time` is a candidate.
     """
     steps: list[tuple[bytes | None, Credit | None]] = []
     content = before
@@ -98,6 +99,12 @@ def split_at_moves(
             return [*steps, (after, move.credit)]
         if not (move.certain or at_old) or move.new.holds(content):
             continue
+        if move.new.filtered:
+            candidates = tuple(sorted({GIT, *(by_time.candidates or [by_time.author or OUTSIDE])}))
+            return [
+                *steps,
+                (after, Credit(OUTSIDE, Evidence.AMBIGUOUS, None, candidates, note=move.credit.note)),
+            ]
         try:
             if move.merged:
                 old, new = content, _merged(move, content, after)
