@@ -18,7 +18,6 @@ from turnd.git.process import Git, GitFailed
 from turnd.store.store import Store
 from turnd.writing.index import Blob, Entries, Index, Listing
 
-_UNDER_WAY = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 _FOR_READING_ONLY = ("GIT_OPTIONAL_LOCKS", "GIT_NO_LAZY_FETCH", "GIT_FLUSH")
 
 
@@ -32,11 +31,16 @@ class CommitOptions(NamedTuple):
 
 def check_repository(git: Git) -> Path:
     """Raises if a commit of some files cannot be made just now. Returns the index's file."""
-    questions = [word for name in ("index", *_UNDER_WAY) for word in ("--git-path", name)]
-    index, *markers = (git.root / os.fsdecode(line) for line in git.run("rev-parse", *questions).splitlines())
-    for marker, what in zip(markers, _UNDER_WAY.values(), strict=True):
-        if marker.exists():
-            raise Conflict(f"A {what} is under way, so nothing was committed", "Finish it or abort it first.")
+    places = git.run("rev-parse", "--git-path", "index", "--git-path", "MERGE_HEAD").splitlines()
+    index, merge_head = (git.root / os.fsdecode(line) for line in places)
+    # MERGE_HEAD is always a file. The others are refs, which a reftable may hold.
+    under_way = {
+        "merge": merge_head.exists(),
+        "cherry-pick": git.resolve("CHERRY_PICK_HEAD"),
+        "revert": git.resolve("REVERT_HEAD"),
+    }
+    if what := next(filter(under_way.get, under_way), None):
+        raise Conflict(f"A {what} is under way, so nothing was committed", "Finish it or abort it first.")
     if os.path.lexists(f"{index}.lock"):
         raise TurndError(
             f"Another git command holds {index}.lock, so nothing was committed",

@@ -1,10 +1,14 @@
 """Putting planned contents into git's index, through git's own filters. The work tree is not touched."""
 
 import os
-from collections.abc import Iterable, Mapping
+import tempfile
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from turnd.errors import Conflict
+from turnd.git.names import names_in_git
 from turnd.git.process import Git
 from turnd.model import Kind, Version
 from turnd.paths import folders_above, folders_above_any
@@ -26,6 +30,9 @@ class Blob(NamedTuple):
 
 Entries = Mapping[str, tuple[Version, bytes | None]]  # An `IndexEntry` for each path in a repository.
 Listing = Mapping[str, Blob | None]  # By path in a repository. None is no entry.
+
+_CONVERSIONS = ("text", "eol", "crlf", "filter", "ident", "working-tree-encoding")
+_NOT_SET = ("unspecified", "unset")
 
 
 class Index:
@@ -56,6 +63,7 @@ class Index:
 
     def check(self, entries: Entries, may_displace: bool) -> None:
         """Refuses entries that would settle a merge conflict, or push other entries out."""
+        entries = self._as_git_names_them(entries)
         self.refuse_unmerged(entries)
         new = {path for path, (version, _) in entries.items() if version.exists and path not in self.blobs}
         above = folders_above_any(new)
@@ -67,19 +75,32 @@ class Index:
                 )
 
     def store_blobs(self, store: Store, entries: Entries) -> Listing:
-        """Writes the objects for `entries`, as `git add` would make them."""
+        """Writes the objects for `entries`, with the names and contents that `git add` would give them."""
+        entries = self._as_git_names_them(entries)
         modes_count = self._run("config", "--bool", "--default=true", "core.fileMode").strip() == b"true"
+        versions = {path: version for path, (version, _) in entries.items() if version.exists}
+        attributes = self._attributes(versions)
+        names: dict[str, str] = {}
+        with tempfile.TemporaryDirectory(prefix="turnd-") as folder:
+            verbatim: list[str] = []  # One process takes all of these.
+            for path, version in versions.items():
+                if (content := entries[path][1]) is None:
+                    content = stored_content(store, path, version)
+                if version.kind is not Kind.SYMLINK and self._may_convert(path, content, attributes[path]):
+                    name = self._run("hash-object", "-w", f"--path={path}", "--stdin", stdin=content)
+                    names[path] = name.decode().strip()
+                else:
+                    Path(folder, str(len(verbatim))).write_bytes(content)
+                    verbatim.append(path)
+            files = os.fsencode("".join(f"{folder}/{number}\n" for number in range(len(verbatim))))
+            hashed = self._run("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=files)
+        names |= zip(verbatim, hashed.decode().split(), strict=True)
         listing: dict[str, Blob | None] = dict.fromkeys(entries)
-        for path, (version, content) in entries.items():
-            if not version.exists:
-                continue
-            content = stored_content(store, path, version) if content is None else content
-            if version.kind is Kind.SYMLINK:
-                listing[path] = Blob("120000", self._hash(content, "--no-filters"))
-                continue
+        for path, version in versions.items():
             old = self.blobs.get(path)
             executable = version.mode & 0o100 if modes_count else old and old.mode == "100755"
-            listing[path] = Blob("100755" if executable else "100644", self._cleaned(path, content))
+            mode = "120000" if version.kind is Kind.SYMLINK else "100755" if executable else "100644"
+            listing[path] = Blob(mode, names[path])
         return listing
 
     def update(self, listing: Listing) -> None:
@@ -95,25 +116,34 @@ class Index:
             if replaced := "".join(f"{path}\0" for path in paths if listing.get(path)):
                 self._run("update-index", "-z", flag, "--stdin", stdin=os.fsencode(replaced))
 
-    def _cleaned(self, path: str, content: bytes) -> str:
-        if b"\r\n" in content and self._keeps_crlf(path):
-            return self._hash(content, "--no-filters")
-        return self._hash(content, f"--path={path}")
+    def _as_git_names_them(self, entries: Entries) -> Entries:
+        """Where two spellings come to one name, the file that arrives wins over the one that leaves."""
+        names = names_in_git(self._git, entries, self.blobs.keys)
+        return {names[path]: entries[path] for path in sorted(entries, key=lambda p: entries[p][0].exists)}
 
-    def _keeps_crlf(self, path: str) -> bool:
-        """Git does not guess at line ends where the index has CRLF already. `hash-object` reads no index."""
-        if path not in self.blobs:
-            return False
-        text, eol, *others = self._git.fields(
-            "check-attr", "-z", "text", "eol", "filter", "ident", "working-tree-encoding", "--", path
-        )[2::3]
-        guessing = text == "auto" or text == eol == "unspecified"
-        if not guessing or any(value not in ("unspecified", "unset") for value in others):
-            return False
-        return b"\r\n" in self._run("cat-file", "blob", self.blobs[path].name)
+    def _attributes(self, paths: Collection[str]) -> dict[str, list[str]]:
+        """The values of `_CONVERSIONS` for each path."""
+        asked = os.fsencode("".join(f"{path}\0" for path in paths))
+        values = iter(self._git.fields("check-attr", "-z", "--stdin", *_CONVERSIONS, stdin=asked)[2::3])
+        return {path: [next(values) for _ in _CONVERSIONS] for path in paths}
 
-    def _hash(self, content: bytes, how: str) -> str:
-        return self._run("hash-object", "-w", how, "--stdin", stdin=content).decode().strip()
+    def _may_convert(self, path: str, content: bytes, attributes: list[str]) -> bool:
+        text, eol, crlf, *filters = attributes
+        if any(value not in _NOT_SET for value in filters):
+            return True
+        if b"\r\n" not in content or text == "unset":
+            return False
+        unmarked = text == eol == crlf == "unspecified"
+        if unmarked and not self._autocrlf:
+            return False
+        # Git does not guess at line ends where the index has CRLF already. `hash-object` reads no index.
+        old = self.blobs.get(path) if unmarked or text == "auto" else None
+        return not (old and b"\r\n" in self._run("cat-file", "blob", old.name))
+
+    @cached_property
+    def _autocrlf(self) -> bool:
+        setting = self._run("config", "--default=false", "core.autocrlf").strip().lower()
+        return setting not in (b"false", b"no", b"off", b"0")
 
     def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return self._git.run(*arguments, stdin=stdin, variables=self._variables)
