@@ -120,6 +120,7 @@ def test_an_edit_that_a_filter_hides_in_a_checkout_has_no_known_author(home, fil
         ("README.md", "outside", "ambiguous"),
         ("theirs.txt", "git", "reflog"),
     ]
+    assert {change.credit.candidates for change in filtered.changes()} == {(), ("git", "s1")}
 
 
 @pytest.fixture

@@ -189,7 +189,7 @@ class ChangeWriter:
             old, new = self._content(before, None), self._content(seen.version, seen.content)
         except (ValueError, DamagedStore):
             return [whole]  # `finish` still gives it to a call that names it.
-        steps = split_at_moves(old, new, moves)
+        steps = split_at_moves(old, new, moves, by_time)
         if not steps or steps[-1][0] != new:
             steps += self._tool_steps(path, steps[-1][0] if steps else old, new, calls, by_time)
         like = next(

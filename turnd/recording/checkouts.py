@@ -10,7 +10,7 @@ from typing import NamedTuple
 from turnd.git.process import Git, GitFailed
 from turnd.git.reflog import Bookmark, Merge, Move, Reflog
 from turnd.git.trees import TreeEntry
-from turnd.model import GIT, NOBODY, OUTSIDE, Credit, Evidence
+from turnd.model import GIT, OUTSIDE, Credit, Evidence
 from turnd.recording.rules import Repository
 from turnd.store.meta import MetaKey
 from turnd.store.store import Store
@@ -84,7 +84,7 @@ def _file_moves(move: Move | Merge, git: Git) -> Iterator[tuple[str, FileMove]]:
 
 
 def split_at_moves(
-    before: bytes | None, after: bytes | None, moves: Sequence[FileMove], by_time: Credit = NOBODY
+    before: bytes | None, after: bytes | None, moves: Sequence[FileMove], by_time: Credit
 ) -> list[tuple[bytes | None, Credit | None]]:
     """The contents that a file went through, up to git's last move of it. Git's steps have its credit.
 
