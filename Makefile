@@ -5,7 +5,7 @@ PYTHON ?= $(or $(shell for name in python3 python3.15 python3.14 python3.13 pyth
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo test test-slow test-macos lint live soak bench screenshot
+.PHONY: demo test test-slow test-macos test-reftable lint live soak bench screenshot
 
 demo: $(VENV)/.product
 	"$(BIN)/turnd" demo
@@ -15,6 +15,11 @@ test: $(VENV)/.tools
 
 test-slow: $(VENV)/.tools
 	"$(BIN)/pytest" -q -n 4 -m slow $(ARGS)
+
+# The tests that depend on git's refs, in its newer format. They are skipped before git 2.47.
+test-reftable: $(VENV)/.tools
+	"$(BIN)/pytest" -q -n 4 -m "not slow and not soak" --ref-format reftable \
+		tests/git tests/attribution tests/recording tests/undo tests/audit
 
 # On Linux, acts like macOS: its watcher, its small socket buffers, and a disk that ignores case.
 test-macos: $(VENV)/.tools $(VENV)/fold_case.so

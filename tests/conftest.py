@@ -1,3 +1,4 @@
+import errno
 import functools
 import os
 import shutil
@@ -56,6 +57,16 @@ def pytest_runtest_setup(item):
         pytest.skip("inotify")
     if item.get_closest_marker("folding") and not simulation.disk_ignores_case():
         pytest.skip("needs a disk that ignores case")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except OSError as error:
+        if sys.platform == "darwin" and error.errno == errno.EILSEQ:
+            pytest.skip("APFS takes no name that is not UTF-8")
+        raise
 
 
 @pytest.fixture(scope="session")

@@ -52,5 +52,7 @@ def test_killing_the_daemon_loses_nothing_and_leaves_nothing_behind(home, kills)
         "label.json",
         "clock.json",
         "reserve",
+        "spool",
+        "spool-policy.json",
     }
     assert {path.name for path in folder.iterdir()} <= expected
