@@ -48,8 +48,14 @@ class Retention(_Table):
 
 class RecordingSettings(_Table):
     prompts: bool = True
+    conversation: bool = True
     tell_agent_of_undo: bool = True
     burst_quiet_seconds: Amount = 5
+
+    @property
+    def keeps_conversation(self) -> bool:
+        """An answer often repeats its prompt, so it is never kept without it."""
+        return self.prompts and self.conversation
 
 
 class RunSettings(_Table):

@@ -121,6 +121,8 @@ class EffectWriter:
             for change in changes:
                 self._store.ledger.recredit([change.id], change.credit._replace(turn=into))
             self._capturer.stretch_turns(c._replace(credit=c.credit._replace(turn=into)) for c in changes)
+            if into:
+                self._store.conversations.merge(number, into)
             self._store.turns.delete(number)
             self._writer.move_turn(number, into)
             self.move_turn(number, into)

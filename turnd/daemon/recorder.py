@@ -196,7 +196,7 @@ class Recorder:
         catch_up(capturer, sessions, self.spool.read(spooled), self.listeners.__contains__, self._is_ours)
 
     def _set_spool_policy(self) -> None:
-        self.spool.set_policy(self.config.recording.prompts, self.locations.config_file, self._config_time)
+        self.spool.set_policy(self.config.recording, self.locations.config_file, self._config_time)
 
     def _is_ours(self, folder: str) -> bool:
         try:

@@ -12,7 +12,9 @@ from turnd.agents import events as told
 from turnd.config import Config
 from turnd.daemon import saved_sessions
 from turnd.daemon.capturer import Capturer
+from turnd.daemon.conversation import ConversationWriter
 from turnd.daemon.effects import EffectWriter, monotonic_of
+from turnd.daemon.spool import HookMessage
 from turnd.model import NameSource, Session, State, Turn, TurnKind
 from turnd.store.store import Store
 from turnd.text import headline
@@ -38,6 +40,7 @@ class LiveSession:
         self._effects = EffectWriter(row.number, store, capturer, lambda: self.config.recording.prompts)
         standpoint = saved_sessions.load(store, row, capturer.change_writer.timeline.horizon)
         self._state = SessionState(standpoint, terminal=row.state if row.wrapped else State.IDLE)
+        self._conversation: ConversationWriter | None = None
         self._saved: Standpoint | None = None
         self._effects.numbers = saved_sessions.turn_numbers(standpoint)
         self._effects.write([Effect(None, span) for span in standpoint.spans.values()])
@@ -72,6 +75,8 @@ class LiveSession:
         event = event._replace(time=monotonic_of(event.time))
         known = self._capturer.moment if decided is None else monotonic_of(decided)
         self.apply(events.Seen(event, known, self.row.profiled and not self.row.notice), event.time)
+        if event.kind is EventKind.ENDED:
+            self.follow_transcript()
 
     def hear(self, event: told.HookEvent, moment: float | None) -> None:
         """`moment` is monotonic, and None if the agent is waiting for us."""
@@ -91,6 +96,18 @@ class LiveSession:
         if moment is None:
             moment = self._capturer.moment if captures else time.monotonic()
         self.apply(events.Heard(event), moment, tool)
+
+    def hear_conversation(self, message: HookMessage, heard: list[told.HookEvent]) -> None:
+        """Comes after all the events of a hook have been heard."""
+        if self.config.recording.keeps_conversation:
+            self._conversation = self._conversation or ConversationWriter(
+                self._store, self.row.number, message.agent, message.time or time.time()
+            )
+            self._conversation.hear(self.row.agent_key or "", message.payload, heard)
+
+    def follow_transcript(self) -> None:
+        if self._conversation and self.config.recording.keeps_conversation:
+            self._conversation.follow()
 
     def apply(
         self,
@@ -116,6 +133,7 @@ class LiveSession:
             self.apply(events.TurnRemoved(name) if new is None else events.TurnsMerged())
 
     def end(self) -> None:
+        self.follow_transcript()
         self.apply(events.Exited(), max(self._capturer.moment, self.now.now))
         self.update(ended=time.time(), state=State.IDLE)
         saved_sessions.save(self._store, self.row.number, None)

@@ -178,6 +178,7 @@ class LiveSessions:
         events = member.adapter.read(message.payload)
         for event in events:
             member.session.hear(event, moment)
+        member.session.hear_conversation(message, events)
         if SessionEnded() in events and not member.row.wrapped:
             self._capturer.capture_boundary()
             self.dismiss(member)

@@ -14,6 +14,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, ValidationError
 
 from turnd.atomic_write import write_whole
+from turnd.config import RecordingSettings
 
 _FOLDER = "spool"
 _POLICY = "spool-policy.json"
@@ -58,14 +59,13 @@ class Spool:
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def set_policy(self, keeps_prompts: bool, config_file: Path, config_time: int | None) -> None:
-        """Tells the client, which reads no configuration, whether prompts may be written down.
+    def set_policy(self, recording: RecordingSettings, config_file: Path, config_time: int | None) -> None:
+        """Tells the client, which reads no configuration, whether prompts and answers may be written down.
 
         It holds only while the configuration has the time of modification that it had when it was read.
         """
-        content = json.dumps(
-            {"prompts": keeps_prompts, "config": str(config_file), "time": config_time}
-        ).encode()
+        keeps = {"prompts": recording.prompts, "conversation": recording.keeps_conversation}
+        content = json.dumps({**keeps, "config": str(config_file), "time": config_time}).encode()
         with suppress(OSError):  # With none, the client leaves prompts out.
             if not self._policy.exists() or self._policy.read_bytes() != content:
                 write_whole(self._policy, content, 0o600)

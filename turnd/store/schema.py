@@ -154,6 +154,22 @@ ADDED_IN_FORMAT_2 = (
         DELETE FROM taken_out WHERE change = old.id;
         DELETE FROM erasures WHERE change = old.id;
     END""",
+    # What the agent said in a turn. `counted_until` is the time of the last response in the token counts.
+    """CREATE TABLE conversations (
+        turn INTEGER PRIMARY KEY, agent TEXT NOT NULL, key TEXT NOT NULL, model TEXT,
+        input INTEGER NOT NULL DEFAULT 0, cached INTEGER NOT NULL DEFAULT 0,
+        output INTEGER NOT NULL DEFAULT 0, counted_until REAL NOT NULL DEFAULT 0, answer TEXT
+    )""",
+    # The shell commands of a turn. `call` is the agent's id for one.
+    """CREATE TABLE commands (
+        id INTEGER PRIMARY KEY, turn INTEGER NOT NULL, call TEXT NOT NULL, command TEXT NOT NULL,
+        status INTEGER
+    )""",
+    "CREATE INDEX commands_by_turn ON commands (turn)",
+    """CREATE TRIGGER conversation_removed AFTER DELETE ON turns BEGIN
+        DELETE FROM conversations WHERE turn = old.number;
+        DELETE FROM commands WHERE turn = old.number;
+    END""",
 )
 
 SCHEMA = FORMAT_1 + "".join(f"{statement};\n" for statement in ADDED_IN_FORMAT_2)

@@ -10,6 +10,7 @@ from typing import Any, Self
 from turnd.errors import DamagedStore, StoreFault
 from turnd.locations import DATABASE, make_private_folder
 from turnd.store.blobs import Blobs
+from turnd.store.conversations import Conversations
 from turnd.store.files import Files
 from turnd.store.ledger import Ledger
 from turnd.store.meta import MetaKey
@@ -34,6 +35,7 @@ class Store:
         self.ledger = Ledger(db, self.blobs, self.files)
         self.turns = Turns(db)
         self.sessions = Sessions(db)
+        self.conversations = Conversations(db)
 
     @staticmethod
     def exists(folder: Path) -> bool:

@@ -22,7 +22,11 @@ if TYPE_CHECKING:
 LIMIT_SECONDS = 1.6
 SPOOLING_SECONDS = 0.3
 MOST_SPOOLED, MOST_SPOOLED_BYTES = 5000, 32 << 20
-PRIVATE_FIELDS = "prompt prompt_response last_assistant_message session_title text title answers"
+# The fields that each setting under [recording] keeps out of the spool.
+PRIVATE_FIELDS = {
+    "prompts": "prompt session_title text title answers",
+    "conversation": "prompt_response last_assistant_message responses command",
+}
 SILENCE_SECONDS = 0.5  # A stdin that stays open has said all after this long.
 WHOLE_BYTES = 8 << 20  # A larger payload is cut down to the fields that say which call it was.
 EDGE_BYTES = 1 << 18
@@ -134,8 +138,11 @@ def spool(data: str, name: str, message: bytes) -> "str | None":
     request = json.loads(message)
     if not (store := store_of(data, request["payload"]["cwd"])):
         return None
-    if not may_keep_prompts(store):
-        message = json.dumps({**request, "payload": without_prompts(request["payload"])}).encode()
+    kept = policy_of(store)
+    if names := [
+        name for key, names in PRIVATE_FIELDS.items() if not kept.get(key) for name in names.split()
+    ]:
+        message = json.dumps({**request, "payload": without(names, request["payload"])}).encode()
     folder = f"{store}/spool"
     try:
         os.makedirs(folder, 0o700, exist_ok=True)
@@ -159,28 +166,28 @@ def store_of(data: str, folder: str) -> "str | None":
     return next((f"{data}/workspaces/{stores[digest]}" for digest in digests if digest in stores), None)
 
 
-def may_keep_prompts(store: str) -> bool:
-    """Whether a daemon has said so, and the configuration has not changed since. See `Spool.set_policy`."""
+def policy_of(store: str) -> "dict[str, object]":
+    """What a daemon has said may be kept, unless the configuration has changed. See `Spool.set_policy`."""
     import json
 
     try:
         with open(f"{store}/spool-policy.json", "rb") as file:
             policy = json.load(file)
         modified = os.stat(policy["config"]).st_mtime_ns if os.path.exists(policy["config"]) else None
-        return bool(policy["prompts"] and policy["time"] == modified)
+        return dict(policy) if policy["time"] == modified else {}
     except (OSError, ValueError, KeyError):
-        return False
+        return {}
 
 
-def without_prompts(value: object, name: str = "") -> object:
-    # These two are the agents' own words, and tell that it is no prompt or that a request failed.
-    if name in PRIVATE_FIELDS.split() and not str(value).startswith(
-        ("<task-notification>", "[no response text]")
+def without(names: list[str], value: object, name: str = "") -> object:
+    # These tell that it is no prompt, that a request failed, and which files an edit is about.
+    if name in names and not str(value).startswith(
+        ("<task-notification>", "[no response text]", "*** Begin")
     ):
         return ""
     if isinstance(value, dict):
-        return {key: without_prompts(member, key) for key, member in value.items()}
-    return [without_prompts(item) for item in value] if isinstance(value, list) else value
+        return {key: without(names, member, key) for key, member in value.items()}
+    return [without(names, item) for item in value] if isinstance(value, list) else value
 
 
 def start_daemon(data: str, settings: list[str]) -> None:

@@ -41,6 +41,8 @@ class Sync(WorkspaceRequest):
 def sync(context: Context, request: Sync) -> Message:
     with context.holding(request) as (recorder, recording), recorder.writing():
         recording.capturer.capture(sweep=request.sweep)
+        for member in recording.sessions:
+            member.session.follow_transcript()
         return {"position": recording.store.ledger.position()}
 
 

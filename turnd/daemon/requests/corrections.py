@@ -29,6 +29,7 @@ def merge_turns(context: Context, request: MergeTurns) -> Message:
                     store.db.execute(
                         "UPDATE changes SET turn = ? WHERE turn = ?", (first.number, turn.number)
                     )
+                    store.conversations.merge(turn.number, first.number)
                     store.turns.delete(turn.number)
                     sessions.move_turn(turn.number, first.number)
         return {"turns": [turn.number for turn in turns]}

@@ -9,6 +9,7 @@ const MOST_SESSIONS = 4096
 export const Turnd = async ({ directory }) => {
   const parents = new Map()
   const titles = new Map()
+  const responses = new Map() // The model's, since each session was last idle.
 
   const remember = (map, key, value) => {
     map.set(key, value)
@@ -45,8 +46,22 @@ export const Turnd = async ({ directory }) => {
     send(input.sessionID, { hook: "tool.execute.before", input, output: { args } })
   }
 
+  const gatherResponse = ({ id, role, sessionID, modelID, tokens, time, summary }) => {
+    if (role !== "assistant") return
+    remember(responses, id, { ...responses.get(id), id, sessionID, modelID, tokens, summary, created: time.created })
+  }
+
+  const takeResponses = (session) => {
+    const taken = [...responses.values()].filter(({ sessionID }) => sessionID === session)
+    for (const { id } of taken) responses.delete(id)
+    return taken
+  }
+
   const onEvent = ({ event: { type, properties } }) => {
     const { info, part } = properties
+    if (type === "message.updated") gatherResponse(info)
+    const response = part?.type === "text" && responses.get(part.messageID)
+    if (response && !response.summary && part.text) response.text = part.text
     // No hook fires for a call that fails.
     if (type === "message.part.updated" && part.type === "tool" && part.state.status === "error") {
       const input = { tool: part.tool, sessionID: part.sessionID, callID: part.callID, args: part.state.input }
@@ -56,7 +71,8 @@ export const Turnd = async ({ directory }) => {
     if (info?.parentID) remember(parents, info.id, info.parentID)
     if (type === "session.updated" && titles.get(info.id) === info.title) return
     if (info) remember(titles, info.id, info.title)
-    send(properties.sessionID ?? info?.id, { type, properties })
+    const session = properties.sessionID ?? info?.id
+    send(session, { type, properties, responses: type === "session.idle" ? takeResponses(session) : undefined })
   }
 
   // An exception would fail the user's prompt or tool call.
@@ -69,7 +85,9 @@ export const Turnd = async ({ directory }) => {
   return {
     "chat.message": harmless(onMessage),
     "tool.execute.before": harmless(beforeTool),
-    "tool.execute.after": harmless((input) => send(input.sessionID, { hook: "tool.execute.after", input })),
+    "tool.execute.after": harmless((input, output) =>
+      send(input.sessionID, { hook: "tool.execute.after", input, exit: output?.metadata?.exit }),
+    ),
     event: harmless(onEvent),
   }
 }
