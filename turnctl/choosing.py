@@ -2,21 +2,19 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import click
 
-from turnctl.actions import catch_up, while_catching_up
 from turnctl.invocation import Invocation
-from turnctl.render.shapes import line_text
 from turnctl.render.stats import file_name, file_summary
 from turnctl.render.styles import Painter, Style
 from turnctl.selecting import select
+from turnd.api.diffs import Sign
+from turnd.api.selectors import parse_selector
+from turnd.api.shapes import line_text
+from turnd.api.work import Diff, Work
 from turnd.errors import BadUsage, TurndError
-from turnd.history.diff import SelectionDiff
-from turnd.history.hunks import Sign
-from turnd.history.selection import Selection, parse_selector, resolve
-from turnd.history.work import require_known
 from turnd.text import printable
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
@@ -26,7 +24,7 @@ _ANSWERS = "y: yes   n: no   a: this and the rest of the file   d: none of the r
 
 
 def selection_parameters(function: _Function) -> _Function:
-    """SEL, `--hunk` and `-p`, for `choose`."""
+    """SEL, `--hunk` and `-p`, for `choose_and_plan`."""
     function = click.option("--patch", "-p", "ask", is_flag=True, help="Choose hunks one by one.")(function)
     function = click.option(
         "--hunk",
@@ -39,49 +37,35 @@ def selection_parameters(function: _Function) -> _Function:
     return click.argument("selector", metavar="SEL")(function)
 
 
-class Choice(NamedTuple):
-    selection: Selection  # As of now.
-    hunks: Sequence[int] | None  # None is all of it.
-
-
-def choose(invocation: Invocation, verb: str, selector: str, numbers: Sequence[int], ask: bool) -> Choice:
-    return choose_and_plan(invocation, verb, selector, numbers, ask, Choice)
-
-
 def choose_and_plan(
     invocation: Invocation,
     verb: str,
     selector: str,
     numbers: Sequence[int],
     ask: bool,
-    plan: Callable[[Selection, Sequence[int] | None], _Plan],
+    plan: Callable[[Work], _Plan],
 ) -> _Plan:
     """What `plan` makes of the choice. It may be called twice, so it must only read."""
     parse_selector(selector)
+    project = invocation.project
     if ask and numbers:
         raise BadUsage("`-p` cannot be combined with `--hunk`", "Choose one of them.")
     if not ask:
-        return while_catching_up(
-            invocation, lambda: plan(_selection(invocation, selector, numbers), numbers or None)
-        )
-    catch_up(invocation)
-    selection = _selection(invocation, selector, numbers)
-    numbers = _ask(invocation, verb, SelectionDiff(invocation.store, selection))
-    if not numbers:
+        return project.synced(lambda: plan(_selected(invocation, selector, numbers)))
+    project.sync(sweep=True)
+    work = _selected(invocation, selector, ())
+    if not (numbers := _ask(invocation, verb, work.diff())):
         raise TurndError("No hunk was chosen, so nothing was done")
-    catch_up(invocation)  # Others may have gone on working meanwhile.
-    return plan(selection, numbers)
+    return plan(work.hunks(*numbers))
 
 
-def _selection(invocation: Invocation, selector: str, numbers: Sequence[int]) -> Selection:
-    require_known(invocation.store, invocation.paths)
-    selection = select(invocation, selector, for_writing=True)
-    if numbers and selection.committed:  # `show` numbers all of an author's work, committed or not.
-        return selection._replace(changes=resolve(invocation.store, selector, invocation.paths).changes)
-    return selection
+def _selected(invocation: Invocation, selector: str, numbers: Sequence[int]) -> Work:
+    invocation.project.review.require_known(invocation.paths)
+    work = select(invocation, selector)
+    return (work.hunks(*numbers) if numbers else work).for_writing()
 
 
-def _ask(invocation: Invocation, verb: str, diff: SelectionDiff) -> list[int]:
+def _ask(invocation: Invocation, verb: str, diff: Diff) -> list[int]:
     chosen: list[int] = []
     standing_answers: dict[int, str] = {}
     for first, number, lines in _hunks(diff, Painter(invocation.output.color)):
@@ -109,7 +93,7 @@ def _answer(question: str) -> str:
         click.echo(_ANSWERS, err=True)
 
 
-def _hunks(diff: SelectionDiff, paint: Painter) -> Iterator[tuple[int, int, list[str]]]:
+def _hunks(diff: Diff, paint: Painter) -> Iterator[tuple[int, int, list[str]]]:
     """The number of its file's first hunk, its own number, and its text."""
     for first, file in diff.numbered():
         heading = [

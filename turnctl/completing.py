@@ -6,7 +6,6 @@ values from the history, so a new command needs nothing here. The daemon is neve
 
 import os
 import re
-import sqlite3
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -16,13 +15,11 @@ import click
 from click.shell_completion import CompletionItem, ShellComplete, split_arg_string
 
 from turnctl.invocation import Command, invocation_of
-from turnctl.render.authors import Authors
-from turnctl.render.styles import Painter
 from turnctl.render.turns import prompt_line
+from turnd.api import Project
+from turnd.api.selectors import LATEST, PENDING
 from turnd.errors import TurndError
-from turnd.history.selection import LATEST, PENDING
 from turnd.model import OUTSIDE
-from turnd.store.store import Store
 from turnd.text import printable
 
 _MOST_TURNS = 30
@@ -31,12 +28,12 @@ _PROMPT_CHARACTERS = 56
 _WORDS = {LATEST: "the latest turn", PENDING: "not yet reviewed", OUTSIDE: "your own edits"}
 _TURN_START = re.compile(r"((?:s([0-9]{1,18})(?:\.[0-9]+)?:)?(?:([0-9]{1,18})\.\.)?)([0-9]*)")
 
-Offer = tuple[str, str]  # A word, and what it means.
+Suggestion = tuple[str, str]  # A word, and what it means.
 
 
 class Completion(NamedTuple):
     kind: str  # "plain", or "file" or "dir" for the shell to list.
-    offers: list[Offer]
+    offers: list[Suggestion]
 
 
 def complete(program: click.Group, line: str) -> Completion:
@@ -66,44 +63,46 @@ def _values(metavar: str, words: list[str], context: click.Context, typed: str) 
     if "-C" in words[:-1]:
         context.meta["turnctl.folder"] = Path(words[words.index("-C") + 1])
     try:
-        offers = list(source(invocation_of(context).store, typed))
-    except (TurndError, OSError, sqlite3.Error):
+        with invocation_of(context).project as project, project.snapshot():
+            offers = list(source(project, typed))
+    except (TurndError, OSError):
         return []  # A complaint would land in the middle of the user's line.
     return [CompletionItem(word, help=meaning) for word, meaning in offers if word.startswith(typed)]
 
 
-def _turns(store: Store, typed: str) -> Iterator[Offer]:
+def _turns(project: Project, typed: str) -> Iterator[Suggestion]:
     """The newest first. `3..` and `s2:` go on with a turn too."""
     if match := _TURN_START.fullmatch(typed):
         lead, session, first, digits = match.groups()
-        condition = "number LIKE ? AND number >= ? AND (? IS NULL OR session = ?)"
-        turns = store.turns.select(condition, [f"{digits}%", int(first or 0), session, session], _MOST_TURNS)
-        exact = store.turns.find(int(digits[:18])) if digits and len(turns) == _MOST_TURNS else None
+        turns = project.timeline.turns_starting(
+            digits, int(first or 0), int(session) if session else None, _MOST_TURNS
+        )
+        exact = project.turn(int(digits[:18])) if digits and len(turns) == _MOST_TURNS else None
         for turn in reversed([exact, *turns] if exact and exact not in turns else turns):
             yield f"{lead}{turn.number}", prompt_line(turn, _PROMPT_CHARACTERS)
 
 
-def _sessions(store: Store, typed: str, with_subagents: bool = False) -> Iterator[Offer]:
-    authors = Authors(store, Painter(False))
-    sessions = store.sessions.select("'s' || number LIKE ?", [f"{typed.partition('.')[0]}%"])
+def _sessions(project: Project, typed: str, with_subagents: bool = False) -> Iterator[Suggestion]:
+    authors = project.authors
+    sessions = authors.sessions_starting(typed.partition(".")[0])
     for session in reversed(sessions[-_MOST_SESSIONS:]):
         yield session.author, f"{printable(session.agent)}  {authors.description(session.author)}"
-        for subagent in store.sessions.subagents(session.number) if with_subagents and typed else ():
+        for subagent in authors.subagents(session.number) if with_subagents and typed else ():
             yield subagent.author, authors.description(subagent.author)
 
 
-def _authors(store: Store, typed: str) -> Iterator[Offer]:
-    yield from _sessions(store, typed, with_subagents=True)
+def _authors(project: Project, typed: str) -> Iterator[Suggestion]:
+    yield from _sessions(project, typed, with_subagents=True)
     yield OUTSIDE, _WORDS[OUTSIDE]
 
 
-def _selections(store: Store, typed: str) -> Iterator[Offer]:
-    yield from _turns(store, typed)
-    yield from _sessions(store, typed, with_subagents=True)
+def _selections(project: Project, typed: str) -> Iterator[Suggestion]:
+    yield from _turns(project, typed)
+    yield from _sessions(project, typed, with_subagents=True)
     yield from _WORDS.items()
 
 
-_SOURCES: dict[str, Callable[[Store, str], Iterator[Offer]] | str] = {
+_SOURCES: dict[str, Callable[[Project, str], Iterator[Suggestion]] | str] = {
     "SEL": _selections,
     "N": _turns,
     "A..B": _turns,

@@ -7,18 +7,19 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from turnd.api import Project
+from turnd.api.diffs import FileDiff
 from turnd.errors import BadUsage, TurndError
-from turnd.git.process import Git
-from turnd.history.diff import FileDiff
 from turnd.text import headline, printable
 
 # These hand the files to a window and return at once, which would delete the copies under it.
 _NEED_WAIT = frozenset({"code", "code-insiders", "codium", "cursor", "windsurf", "zed"})
 
 
-def open_in_tool(files: Sequence[FileDiff], tool: str, git: Git, say: Callable[[str], None]) -> None:
+def open_in_tool(files: Sequence[FileDiff], tool: str, project: Project, say: Callable[[str], None]) -> None:
     """Runs `tool BEFORE AFTER` for one file after another. An empty `tool` means git's difftool."""
-    command = _named_command(tool) if tool else _git_command(git)
+    git = project.git
+    command = _named_command(tool) if tool else _git_command(project)
     if not files:
         say("No file changed.")
     with tempfile.TemporaryDirectory(prefix="turnd-diff-") as folder:
@@ -44,7 +45,8 @@ def _named_command(tool: str) -> list[str]:
     return [os.path.abspath(program) if "/" in program else program, *arguments]
 
 
-def _git_command(git: Git) -> list[str]:
+def _git_command(project: Project) -> list[str]:
+    git = project.git
     configured = git.run("config", "--get-regexp", r"^(diff|merge)\.tool$", accept=(0, 1))
     if not configured and not git.environment.get("GIT_DIFF_TOOL"):
         raise TurndError(

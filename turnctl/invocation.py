@@ -1,4 +1,4 @@
-"""One run of a `turnctl` command: where it is, and how it reaches the store, the daemon and the user."""
+"""One run of a `turnctl` command: where it is, and how it reaches the project and the user."""
 
 import os
 import sys
@@ -6,20 +6,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from turnctl.output import Output
-from turnd.errors import BadInput, BadUsage, NoHistory, TurndError
-from turnd.locations import Locations
-from turnd.store.operations import Operations
-from turnd.store.store import Store
-from turnd.workspace import Workspace, find_workspace
-
-if TYPE_CHECKING:
-    from turnd.daemon.client import Message
-    from turnd.git.process import Git
+from turnd.api import Project
+from turnd.errors import BadUsage, TurndError
+from turnd.progress import ProgressBar
 
 
 class Invocation:
@@ -30,47 +24,7 @@ class Invocation:
         self.environment = environment
         self.output = output
         self.rest = tuple(rest)  # The words after `--`, as typed.
-        self.locations = Locations.from_environment(environment)
-
-    @cached_property
-    def workspace(self) -> Workspace:
-        if self.folder_is_gone:
-            if self.folder.is_absolute():
-                raise BadUsage(f"There is no folder {self.folder}", "Correct `-C`.")
-            raise BadInput("The current folder no longer exists", "Change to a project's folder.")
-        return find_workspace(self.folder, self.locations, self.environment)
-
-    @property
-    def folder_is_gone(self) -> bool:
-        """`folder` is relative only where the current folder was deleted."""
-        return not (self.folder.is_absolute() and self.folder.exists())
-
-    @property
-    def has_history(self) -> bool:
-        return Store.exists(self.locations.store(self.workspace.root))
-
-    @cached_property
-    def store(self) -> Store:
-        """The workspace's history, for reading."""
-        self.require_history()
-        store = Store.open_for_reading(self.locations.store(self.workspace.root))
-        if Operations(store).unfinished():  # The daemon finishes it, or takes it back.
-            self.catch_up()
-            store.refresh()
-        return store
-
-    def require_history(self) -> None:
-        if not self.has_history:
-            raise NoHistory(
-                f"Nothing has been recorded in {self.workspace.root}",
-                "Start an agent with `turnd run -- claude`, or a turn of your own with `turnctl start`.",
-            )
-
-    @cached_property
-    def git(self) -> "Git":
-        from turnd.git.process import Git
-
-        return Git(self.workspace, self.environment)
+        self.project = Project.at(folder, environment, lambda label: ProgressBar(sys.stderr, label))
 
     @cached_property
     def paths(self) -> tuple[str, ...]:
@@ -78,36 +32,13 @@ class Invocation:
         return tuple(map(self.path, self.rest))
 
     def path(self, typed: str) -> str:
-        """A path as typed in the current folder, from the root. A symlink names itself, not its target."""
-        root = self.workspace.root
+        """A path as typed in the current folder, from the root."""
         refuse_empty(typed)
-        place = Path(os.path.normpath(self.folder.resolve() / typed))
-        if not place.is_relative_to(root):
-            place = place.parent.resolve() / place.name
-        if not place.is_relative_to(root):
-            raise BadUsage(f"{typed} is outside the workspace {root}")
-        return "/".join(place.relative_to(root).parts)
+        return self.project.path(typed)
 
-    def ask_daemon(self, op: str, **fields: Any) -> "Message":
-        """Makes a request about this workspace, starting the daemon if need be."""
-        from turnd.daemon.client import request
-        from turnd.progress import ProgressBar
-
-        with ProgressBar(sys.stderr) as bar:
-            workspace = self.workspace.to_wire()
-            return request(self.locations, self.environment, op, bar.update, workspace=workspace, **fields)
-
-    def catch_up(self, sweep: bool = False) -> None:
-        """Brings the ledger up to the disk. `sweep` distrusts file events, as anything that writes must."""
-        self.require_history()
-        self.ask_daemon("sync", sweep=sweep)
-
-    def await_audit(self) -> None:
-        """Makes sure that a turn which has only just ended has its warnings."""
-        if self.has_history and self.store.turns.unaudited():
-            with suppress(TurndError):
-                self.ask_daemon("audit")
-                self.store.refresh()
+    def open_again(self) -> Project:
+        """The same project for another thread, which draws no progress."""
+        return Project.at(self.folder, self.environment)
 
     def confirm(self, question: str, yes: bool) -> None:
         """Returns only if the user agrees."""
@@ -181,7 +112,9 @@ class Command(click.Command):
         assert self.callback
         for path in ctx.meta.get("turnctl.rest", ()) if self.rest == PATHS else ():
             refuse_empty(path)
-        return ctx.invoke(self.callback, invocation_of(ctx), **ctx.params)
+        invocation = invocation_of(ctx)
+        with invocation.project.snapshot():
+            return ctx.invoke(self.callback, invocation, **ctx.params)
 
 
 PATHS = "[-- PATH...]"
@@ -195,3 +128,6 @@ def command(name: str | None = None, rest: str | None = None) -> Callable[[Calla
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 dry_run_option = click.option("--dry-run", "-n", is_flag=True, help="Say what would happen, and do nothing.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+transcripts_option = click.option(
+    "--transcripts", is_flag=True, help="Read Claude Code's transcripts instead of turnd's history."
+)

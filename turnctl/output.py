@@ -42,6 +42,10 @@ class Output:
         # ASCII only, so that undecodable bytes in paths survive, as \udcXX.
         self.lines([json.dumps(value, indent=2 if self.is_terminal else None)])
 
+    def outcome(self, shape: Mapping[str, object], dry_run: bool) -> None:
+        """What a command that writes did, or would do, as JSON."""
+        self.json({**shape, "dry_run": dry_run})
+
     def say(self, line: str) -> None:
         """Tells the user something that is not the command's data."""
         sys.stderr.write(line + "\n")

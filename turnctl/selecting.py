@@ -1,32 +1,44 @@
 """What commands do before they read the history: catch up with the disk, and resolve SEL."""
 
 from turnctl.invocation import Invocation
-from turnd.errors import TurndError
-from turnd.history.selection import LATEST, PENDING, Selection, parse_selector, resolve
+from turnd.api import Project
+from turnd.api.selectors import LATEST
+from turnd.api.work import Work
+from turnd.errors import NoHistory, TurndError
 from turnd.text import counted, headline, printable
 
 
 def catch_up_if_possible(invocation: Invocation) -> None:
     """For views of the disk as it is now. Without a daemon, they show what was last recorded."""
-    invocation.require_history()
+    invocation.project.require_history()
     try:
-        invocation.catch_up()
+        invocation.project.sync()
     except TurndError as error:
         invocation.output.say(f"Note: showing the files as last recorded. {printable(error.message)}")
 
 
-def select(invocation: Invocation, text: str | None, for_writing: bool = False) -> Selection:
+def audited_project(invocation: Invocation, transcripts: bool) -> Project:
+    """The project as it is now, or with `transcripts` as Claude Code's own records show it."""
+    project = invocation.project
+    if transcripts:
+        return project.transcripts()
+    if not project.has_history:
+        raise NoHistory(
+            f"Nothing has been recorded in {project.root}",
+            "Start an agent with `turnd run -- claude`, or read past sessions with `--transcripts`.",
+        )
+    catch_up_if_possible(invocation)
+    return project
+
+
+def select(invocation: Invocation, text: str | None, project: Project | None = None) -> Work:
     """Resolves SEL (by default `@`) with the paths after `--`, and warns of changes that may belong to it."""
-    text = LATEST if text is None else text
-    parse_selector(text)  # A mistyped SEL is a usage error even where nothing is recorded.
-    if text == PENDING:
-        invocation.await_audit()  # What a turn has just erased is pending.
-    selection = resolve(invocation.store, text, invocation.paths, lambda: invocation.git, for_writing)
-    if unsure := selection.ambiguous:
+    work = (project or invocation.project).select(LATEST if text is None else text, invocation.paths)
+    if unsure := work.ambiguous:
         names = headline(", ".join(f"c{change.id} {change.path}" for change in unsure[:20]), 160)
         count = counted(len(unsure), "ambiguous change")
         invocation.output.say_once(
-            f"Warning: {count} may be part of {selection.description}: {names}\n"
+            f"Warning: {count} may be part of {work.description}: {names}\n"
             f"Hint: If you know the author, run `turnctl assign c{unsure[0].id} --to AUTHOR`."
         )
-    return selection
+    return work

@@ -35,6 +35,12 @@ class OpenTurnInTheWay(Conflict):
     code = "open-turn"
 
 
+class StalePlan(Conflict):
+    """What a plan would write has changed since it was made, and nothing was written."""
+
+    code = "stale-plan"
+
+
 class NoHistory(TurndError):
     code = "no-history"
 
@@ -66,7 +72,7 @@ _BY_CODE = {
     kind.code: kind
     for kind in (
         BadUsage, BadInput, Conflict, OpenTurnInTheWay, NoHistory, StoreFault, DamagedStore,
-        DaemonUnavailable, OutdatedDaemon,
+        DaemonUnavailable, OutdatedDaemon, StalePlan,
     )
 }  # fmt: skip
 

@@ -1,6 +1,8 @@
+from tests.support.api import project_over
 from tests.support.ledger import History
 from tests.support.transcripts import install_recorded
 from turnctl.render.audit import report_lines
+from turnctl.render.authors import Authors
 from turnctl.render.styles import Painter
 from turnd.history.report import build_report, summarise_sessions
 from turnd.history.selection import resolve
@@ -26,7 +28,8 @@ def test_routes_come_from_the_author_and_the_approval():
         "subagent": (2, 4, 1),
         "unknown": (1, 1, 0),
     }
-    text = "\n".join(report_lines(history.store, report, Painter(False)))
+    project, paint = project_over(history.store), Painter(False)
+    text = "\n".join(report_lines(project.select("s1").report(), Authors(project, paint), paint))
     assert "s1 had no hooks" in text
     assert "Not counted: 1 ambiguous change (either)." in text
     assert "\x1b" not in text

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-ENTRY_POINTS = re.compile(r"turnd/(cli/|demo/|agents/hooks/client\.py|bisect/python_guard\.py)")
+ENTRY_POINTS = re.compile(r"turnd/(__init__\.py|cli/|demo/|agents/hooks/client\.py|bisect/python_guard\.py)")
 HEAVY = {"pydantic", "rich", "textual", "pygments", "watchdog", "pyte", "psutil"}
 
 
@@ -28,6 +28,16 @@ def test_turnd_never_imports_turnctl():
     assert [
         n for n, s in sources("turnd/**/*.py").items() if any(i.startswith("turnctl") for i in imports_of(s))
     ] == []
+
+
+def test_turnctl_reaches_the_core_only_through_the_api():
+    allowed = re.compile(r"turnd(\.(api|errors|model|text|progress|textdiff|cli\.program)\b.*)?$")
+    inner = re.compile(r"turnd\b|sqlite3$")
+    reaching = re.compile(r"\b(SELECT|PRAGMA|INSERT|DELETE) |\.store\b|\._backend\b|api\.backend\b")
+
+    for name, source in sources("turnctl/**/*.py").items():
+        assert [i for i in imports_of(source) if inner.match(i) and not allowed.match(i)] == [], name
+        assert not reaching.search(source), name
 
 
 def test_only_entry_points_print_or_read_the_environment():

@@ -8,6 +8,7 @@ from textual import events
 from tests.support.reviewing import numbered, review
 from tests.support.terminal import Terminal
 from turnctl.review import acting
+from turnd.api.backend import Backend
 
 TWO_HUNKS = numbered(40, at5="five", at30="thirty")
 
@@ -163,7 +164,7 @@ async def test_keys_typed_during_a_slow_write_do_nothing(home, monkeypatch):
     monkeypatch.setattr(acting, "_SLOW_SECONDS", 0)
     async with review(project) as screen:
         await screen.press("j", "C")
-        monkeypatch.setattr(acting, "catch_up", lambda _: release.wait(30))
+        monkeypatch.setattr(Backend, "sync", lambda *_: release.wait(30))
         screen.app.post_message(events.Key("enter", "\r"))
         async with asyncio.timeout(30):
             while not screen.row("Committing…"):

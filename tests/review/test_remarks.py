@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.reviewing import numbered, recording, review
-from turnctl.review.comments import COMMENTS_FILE
 from turnctl.review.outside import editor_command
+from turnd.api.comments import COMMENTS_FILE
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.api import project_over
 from tests.support.ledger import History
 from tests.support.reviewing import numbered, recording
 from turnctl.render.authors import Authors
@@ -21,8 +22,6 @@ from turnctl.render.diff import diff_lines
 from turnctl.render.styles import Painter, columns
 from turnctl.render.view import View
 from turnd.errors import BadInput
-from turnd.history.diff import SelectionDiff
-from turnd.history.selection import resolve
 
 DARK = tinted(Background.DARK, exact=True)
 
@@ -30,14 +29,17 @@ DARK = tinted(Background.DARK, exact=True)
 def diff_of(before, after, path="a.py"):
     history = History({} if before is None else {path: before})
     history.turn({path: after})
-    return SelectionDiff(history.store, resolve(history.store, "1"))
+    return project_over(history.store).select(1).diff()
 
 
 def shown(before, after, path="a.py", width=40, **options):
     """The rows below the file's heading."""
     diff, paint = diff_of(before, after, path), Painter(False)
-    view = View(UNCOLOURED, width, Folding(diff.files, None), **options)
-    return [row.rstrip() for row in diff_lines(diff, Authors(diff.files[0].store, paint), paint, view)][2:]
+    view = View(UNCOLOURED, width, Folding({}), **options)
+    return [
+        row.rstrip()
+        for row in diff_lines(diff, Authors(project_over(diff.files[0].store), paint), paint, view)
+    ][2:]
 
 
 def test_a_narrow_diff_has_numbers_the_function_and_wrapped_lines():
@@ -67,8 +69,10 @@ def test_a_shared_file_names_each_lines_author_even_without_colour():
     history = History({"a.py": "a\nb\n"})
     history.turn({"a.py": "A\nb\n"})
     history.turn({"a.py": "A\nb\nc\n"}, author="s2.1")
-    diff, paint = SelectionDiff(history.store, resolve(history.store, "1..2")), Painter(False)
-    rows = list(diff_lines(diff, Authors(history.store, paint), paint, View(UNCOLOURED, 60, None)))
+    diff, paint = project_over(history.store).select("1..2").diff(), Painter(False)
+    rows = list(
+        diff_lines(diff, Authors(project_over(history.store), paint), paint, View(UNCOLOURED, 60, None))
+    )
     assert rows[3:] == ["s1    1 - a", "s1    1 + A", "      2   b", "s2.1  3 + c"]
 
 

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
+from tests.support.api import project_over
 from tests.support.home import read_tree
 from tests.support.ledger import History
-from turnctl.actions import reviewing, staging
 from turnd.git.process import Git
 from turnd.history.pending import pending_changes
 from turnd.history.plans import leave_out_unrecorded
@@ -15,7 +15,6 @@ from turnd.history.undoing import OnConflict, plan_redo, plan_undo
 from turnd.history.work import Work
 from turnd.model import NOBODY
 from turnd.recording.reading import read_path
-from turnd.store.marks import Marks
 from turnd.workspace import Workspace
 from turnd.writing.operation import perform
 
@@ -33,13 +32,12 @@ class Executable(str):
 
 
 class Desk(History):
-    """It also stands in for an `Invocation`, with those actions that write nothing through the daemon."""
-
     def __init__(self, root, files=None, store=None, environment=None):
         super().__init__(store=store)
         self.root = Path(root)
         self.root.mkdir(exist_ok=True)
         self.git = Git(Workspace(self.root), environment or {})
+        self.api = project_over(self.store, self.root, environment)
         for path, content in (files or {}).items():
             version, data = self._put(path, content)
             self.store.blobs.add(version.digest, data)
@@ -99,18 +97,21 @@ class Desk(History):
     def restore(self, number, *paths, after=False):
         return self.run(plan_restore(self.store, number, after, paths))
 
-    def stage(self, selector, *paths, **options):
-        return staging.stage(self, self.select(selector, *paths), **options)
+    def work(self, selector, *paths, hunks=None):
+        work = self.api.select(selector, paths).for_writing()
+        return work if hunks is None else work.hunks(*hunks)
 
-    def commit(self, selector, *paths, **options):
-        return staging.commit(self, self.select(selector, *paths), **options)
+    def stage(self, selector, *paths, hunks=None, **options):
+        return self.api.apply(self.api.plan_stage(self.work(selector, *paths, hunks=hunks), **options))
 
-    def keep(self, selector, **options):
-        return reviewing.keep(self, self.select(selector), **options)
+    def commit(self, selector, *paths, hunks=None, **options):
+        return self.api.apply(self.api.plan_commit(self.work(selector, *paths, hunks=hunks), **options))
 
-    def ask_daemon(self, op, marks):
-        assert op == "set_marks"
-        Marks(self.store).set(dict(marks))
+    def keep(self, selector, hunks=None, **options):
+        return self.api.keep(self.work(selector, hunks=hunks), **options).paths
+
+    def standings(self, file):
+        return [state.standing for state in self.api.review.states([file])[0]]
 
     def pending(self):
         return sorted({change.credit.turn for change in pending_changes(self.store, self.git)})

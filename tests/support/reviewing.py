@@ -90,8 +90,7 @@ async def review(project, selector=None, paths=(), size=(120, 40), env=None):
     environment = project.home.environment | (env or {})
     invocation = Invocation(project.root, environment, Output(environment, "always"), paths)
     scope = selector and select(invocation, selector)
-    if scope:
-        invocation.store.close()
+    invocation.project.close()
     app = ReviewApp(invocation, selector, scope)
     async with app.run_test(size=size) as pilot:
         screen = Screen(app, pilot)

@@ -6,7 +6,6 @@ import pytest
 
 from tests.support.desk import Executable, Moved, repository
 from tests.support.weaving import text
-from turnctl.actions.reviewing import standings
 from turnd.history.diff import SelectionDiff
 from turnd.history.pending import Standing
 from turnd.history.uncommitted import uncommitted_files
@@ -124,7 +123,7 @@ def test_wiping_the_users_work_is_pending_though_git_sees_no_change(home):
 
     assert desk.pending() == [1]
     files = SelectionDiff(desk.store, desk.select(1)).files
-    assert list(map(standings(desk).of_hunks, files)) == [[Standing.PENDING]] * 2
+    assert list(map(desk.standings, files)) == [[Standing.PENDING]] * 2
     desk.keep(1)
     assert desk.pending() == []
     desk.keep(1, kept=False)

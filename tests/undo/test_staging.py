@@ -4,8 +4,6 @@ import pytest
 
 from tests.support.desk import Desk, Executable, Link, Moved, repository
 from tests.support.weaving import diff_of, owners, text
-from turnctl.actions.reviewing import standings
-from turnctl.actions.staging import offered_message
 from turnd.errors import BadUsage, Conflict, TurndError
 from turnd.history.clashes import Entangled
 from turnd.history.discarding import plan_discard
@@ -217,7 +215,7 @@ def test_a_nested_repository_has_its_own_index_and_commits(home, desk):
     assert (inner.sh("ls-files"), desk.sh("ls-files")) == ("x\n", "f\n")
     with pytest.raises(TurndError, match="belongs to one repository"):
         desk.commit(1)
-    assert desk.commit(1, "lib").repository == "lib"
+    assert desk.commit(1, "lib").plan.repository == "lib"
     assert inner.sh("ls-tree", "--name-only", "HEAD") == "x\n"
 
 
@@ -236,7 +234,7 @@ def test_the_offered_message(desk):
     desk.turn({}, prompt="only a question")
     desk.turn({"f": "2\n"}, prompt="then \x1b[2J this")
     desk.turn({"g": "3\n"}, prompt=None)
-    subject, *body = offered_message(desk.store, desk.select("1..3")).strip().split("\n\n")
+    subject, *body = desk.api.plan_commit(desk.work("1..3")).message.strip().split("\n\n")
     assert len(subject) <= 72
     assert body == [("word " * 30).strip(), "then \\x1b[2J this"]
     with pytest.raises(BadUsage, match="no message"):
@@ -287,7 +285,7 @@ def test_each_hunk_has_its_own_standing_and_undo_pending_spares_the_settled(home
     desk.stage(1, hunks=[3])
     desk.undo(1, hunks=[4])
     (changed,) = diff_of(desk.store, 1).files
-    assert standings(desk).of_hunks(changed) == ["kept", "committed", "staged", "undone", "pending"]
+    assert desk.standings(changed) == ["kept", "committed", "staged", "undone", "pending"]
     desk.undo("pending")
     assert (desk.read("f"), desk.pending()) == (file(*"ABcde"), [])
 

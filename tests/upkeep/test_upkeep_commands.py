@@ -6,9 +6,10 @@ import threading
 
 import pytest
 
+import turnd
 from tests.support.upkeep import MB, disk_use, holders_of, noise, sql
 from tests.support.waiting import until
-from turnctl.review.comments import COMMENTS_FILE, Comments, Place
+from turnd.api.comments import COMMENTS_FILE, Place
 from turnd.config import load_config
 from turnd.errors import BadInput, TurndError
 from turnd.locations import DATABASE
@@ -141,7 +142,7 @@ def test_purge_and_reset_reach_review_comments_and_undos(project):
     project.turn({"app.env": "hunter2-hunter2\nhunter2-again\n"})
     project.turnctl("undo", "3")
     project.write_all({"app.env": None})
-    comments = Comments(project.store_folder)
+    comments = turnd.open(project.root, project.home.environment).comments
     for path, text in {"old.env": "hunter2?", "app.env": "hunter2!", "code.py": "why?"}.items():
         comments.put(Place("1", path, 1, False, 0), text)
     said = project.turnctl("purge", "app.env", "--dry-run").stderr

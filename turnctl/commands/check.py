@@ -1,12 +1,9 @@
 """`turnctl check`: finding damage in the store, and mending it."""
 
-import sys
-
 import click
 
 from turnctl.invocation import Invocation, command, dry_run_option, json_option
-from turnd.progress import ProgressBar
-from turnd.store.check import Damage, Problem, Report, check_folder
+from turnd.api.storage import Damage, Problem
 from turnd.text import counted, printable
 
 _MOST_TURNS = 8
@@ -22,23 +19,22 @@ def check(invocation: Invocation, repair: bool, dry_run: bool, as_json: bool) ->
     It only reads, unless told to repair, and exits with 1 if there is damage. No file of the work tree is
     ever written.
     """
-    invocation.require_history()
-    output = invocation.output
-    found = left = _checked(invocation)
+    storage, output = invocation.project.storage, invocation.output
+    found = left = storage.check()
     done = None
     if not as_json:
         output.lines(map(_described, found.problems))
     if found.problems and repair and not dry_run:
-        done = invocation.ask_daemon("repair")
-        left = _checked(invocation)
+        done = storage.repair()
+        left = storage.check()
     if as_json:
-        problems = [problem._asdict() for problem in found.problems]
-        output.json(left._asdict() | {"ok": not left.problems, "problems": problems, "repair": done})
+        problems = found.to_json()["problems"]
+        output.json(left.to_json() | {"problems": problems, "repair": done and done.to_json()})
         return int(bool(left.problems))
     if done:
-        output.lines(printable(f"Mended: {line}") for line in done["mended"])
-        output.lines(f"Lost: {_described(Problem(*lost))}" for lost in done["lost"])
-        output.lines([printable(f"The damaged database is kept in {done['aside']}")] if done["aside"] else [])
+        output.lines(printable(f"Mended: {line}") for line in done.mended)
+        output.lines(f"Lost: {_described(lost)}" for lost in done.lost)
+        output.lines([printable(f"The damaged database is kept in {done.aside}")] if done.aside else [])
     if not left.problems:
         amounts = (
             counted(left.turns, "turn"),
@@ -51,16 +47,6 @@ def check(invocation: Invocation, repair: bool, dry_run: bool, as_json: bool) ->
     remedy = "`turnctl reset` starts it afresh" if done else "`turnctl check --repair` mends what it can"
     output.say(f"Hint: {remedy}, and touches no file of yours.")
     return 1
-
-
-def _checked(invocation: Invocation) -> Report:
-    with ProgressBar(sys.stderr, "turnctl: checking") as bar:
-
-        def progress(done: int, total: int) -> None:
-            if done % 500 == 499:
-                bar.update(done, total)
-
-        return check_folder(invocation.locations.store(invocation.workspace.root), progress)
 
 
 def _described(problem: Problem) -> str:

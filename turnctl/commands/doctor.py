@@ -3,7 +3,6 @@
 import click
 
 from turnctl.invocation import Invocation, command, json_option
-from turnd.errors import BadInput
 from turnd.text import counted, printable
 
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
@@ -16,14 +15,8 @@ def doctor(invocation: Invocation, as_json: bool) -> int:
 
     It changes nothing, and exits with 1 if it finds a problem. `turnctl check` verifies the history itself.
     """
-    from turnd.doctor import Level, diagnose
-
-    try:
-        workspace = invocation.workspace
-    except BadInput:
-        workspace = None
-    output, findings = invocation.output, diagnose(invocation.locations, invocation.environment, workspace)
-    problems = sum(finding.level is Level.PROBLEM for finding in findings)
+    output, findings = invocation.output, invocation.project.installation.diagnose()
+    problems = sum(finding.level == "problem" for finding in findings)
     if as_json:
         output.json({"ok": not problems, "findings": [{"topic": f.topic, **f._asdict()} for f in findings]})
         return int(bool(problems))

@@ -3,7 +3,7 @@
 import click
 
 from turnctl.invocation import Invocation, command, dry_run_option, json_option
-from turnd.agents.hooks.install import AGENTS, HookState, LastingHooks, hook_statuses
+from turnd.api.setup import AGENTS, HookState
 from turnd.text import printable
 
 _agent_argument = click.argument("agent", type=click.Choice(AGENTS))
@@ -29,9 +29,10 @@ def hooks() -> None:
 @command()
 @_agent_argument
 @dry_run_option
-def install(invocation: Invocation, agent: str, dry_run: bool) -> None:
+@json_option
+def install(invocation: Invocation, agent: str, dry_run: bool, as_json: bool) -> None:
     """Add turnd's hooks to the agent's settings. All else stays as it is."""
-    lasting = LastingHooks(agent, invocation.locations, invocation.environment)
+    lasting = invocation.project.installation.hooks(agent)
     plan, say = lasting.plan_install(), invocation.output.say
     path = printable(str(plan.path))
     if not dry_run:
@@ -46,20 +47,27 @@ def install(invocation: Invocation, agent: str, dry_run: bool) -> None:
         say("Runs without `turnd run` are recorded in workspaces that you have wrapped or watched.")
     if (now := lasting.status()).state is HookState.DISABLED:
         say(printable(f"Warning: {now.problem}. {now.remedy}"))
+    if as_json:
+        shape = {"agent": agent, "path": str(plan.path), "changed": bool(plan.changes)}
+        invocation.output.outcome(shape, dry_run)
 
 
 @hooks.add_command
 @command()
 @_agent_argument
 @dry_run_option
-def uninstall(invocation: Invocation, agent: str, dry_run: bool) -> None:
+@json_option
+def uninstall(invocation: Invocation, agent: str, dry_run: bool, as_json: bool) -> None:
     """Take turnd's hooks out of the agent's settings."""
-    lasting = LastingHooks(agent, invocation.locations, invocation.environment)
+    lasting = invocation.project.installation.hooks(agent)
     plan = lasting.plan_uninstall()
     if not dry_run:
         lasting.uninstall(plan)
     done = "Would remove turnd's hooks from" if dry_run else "Removed turnd's hooks from"
     invocation.output.say(f"{done if plan.changes else 'turnd has no hooks in'} {printable(str(plan.path))}")
+    if as_json:
+        shape = {"agent": agent, "path": str(plan.path), "changed": bool(plan.changes)}
+        invocation.output.outcome(shape, dry_run)
 
 
 @hooks.add_command
@@ -67,7 +75,7 @@ def uninstall(invocation: Invocation, agent: str, dry_run: bool) -> None:
 @json_option
 def status(invocation: Invocation, as_json: bool) -> None:
     """Say which agents have lasting hooks."""
-    statuses = hook_statuses(invocation.locations, invocation.environment)
+    statuses = invocation.project.installation.hook_statuses()
     if as_json:
         invocation.output.json([{**each._asdict(), "path": str(each.path)} for each in statuses])
         return

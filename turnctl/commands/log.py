@@ -1,26 +1,18 @@
 """`turnctl log`."""
 
-import re
-import sys
-import time
 from collections.abc import Iterator, Sequence
 
 import click
 
 from turnctl.invocation import PATHS, Invocation, command, json_option
 from turnctl.render.authors import Authors
-from turnctl.render.shapes import turn_shape
 from turnctl.render.stats import stat_lines
 from turnctl.render.styles import Painter, Style, columns, padded
 from turnctl.render.times import moment
 from turnctl.render.turns import turn_author, turn_line, warning_lines
-from turnd.errors import TurndError
-from turnd.history.diff import FileDiff, file_diffs
-from turnd.history.lineage import select_at
-from turnd.history.selection import HOW_TO_BEGIN
-from turnd.history.timeline import GitMove, TurnFilter, find_turns, git_moves
-from turnd.model import GIT, Turn
-from turnd.store.store import Store
+from turnd.api.log import GitMove, TurnEntry
+from turnd.api.selectors import HOW_TO_BEGIN
+from turnd.model import GIT
 from turnd.text import counted, headline
 
 _FILES_LISTED = 8
@@ -47,67 +39,30 @@ def log(
     as_json: bool,
 ) -> None:
     """List the turns, the latest first, with the files that they changed."""
-    output = invocation.output
-    wanted = _during(since, until)._replace(
-        words=grep, paths=(*map(invocation.path, paths), *invocation.paths)
+    project, output = invocation.project, invocation.output
+    paths = (*map(invocation.path, paths), *invocation.paths)
+    turns = project.turns(
+        last, session=session, agent=agent, grep=grep, since=since, until=until, paths=paths
     )
-    if not invocation.has_history or invocation.store.turns.latest() is None:
+    if nothing_yet := not turns and project.turn() is None:
         output.say(f"No turns are recorded yet. {HOW_TO_BEGIN}")
-        output.lines(["[]"] if as_json else [])
-        return
-    invocation.await_audit()
-    store, paint = invocation.store, Painter(output.color)
-    subagent = session if re.fullmatch(r"s\d+\.\d+", session or "") else None
-    wanted = wanted._replace(sessions=_sessions(store, session, agent), subagent=subagent)
-    turns, authors = find_turns(store, wanted, last and min(last, sys.maxsize)), Authors(store, paint)
     if as_json:
-        output.json([turn_shape(turn, _files(store, turn, wanted), authors) for turn in turns])
+        output.json([turn.to_json() for turn in turns])
     elif turns:
-        only_some = wanted.sessions is not None or grep
-        moves = [] if only_some else git_moves(store, turns[0].start if len(turns) == last else 0, wanted)
-        output.page(_lines(store, turns, moves, wanted, authors, paint, output.width))
-    elif last != 0:
+        only_some = session is not None or agent is not None or grep
+        start = turns[0].record.start if len(turns) == last else 0
+        moves = [] if only_some else project.timeline.git_moves(start, since, until, paths)
+        paint = Painter(output.color)
+        output.page(_lines(turns, moves, Authors(project, paint), paint, output.width))
+    elif last != 0 and not nothing_yet:
         output.say("No turn matches.")
 
 
-def _during(since: str | None, until: str | None) -> TurnFilter:
-    if since is None and until is None:
-        return TurnFilter()
-    from turnd.history.dates import parse_range
-
-    start, end = parse_range(since, until, time.time())
-    return TurnFilter(since=start, until=end)
-
-
-def _sessions(store: Store, typed: str | None, agent: str | None) -> list[int] | None:
-    if typed is None and agent is None:
-        return None
-    sessions = store.sessions.select()
-    if typed is not None:
-        number = typed.partition(".")[0].removeprefix("s")
-        sessions = [s for s in sessions if str(s.number) == number] or [
-            s for s in sessions if s.name == typed
-        ]
-        if not sessions:
-            raise TurndError(f"There is no session {typed}", "List the sessions with `turnctl sessions`.")
-    return [s.number for s in sessions if agent is None or s.agent.casefold() == agent.casefold()]
-
-
-def _files(store: Store, turn: Turn, wanted: TurnFilter) -> list[FileDiff]:
-    return file_diffs(store, select_at(store, "turn = ?", [turn.number], wanted.paths))
-
-
 def _lines(
-    store: Store,
-    turns: Sequence[Turn],
-    moves: list[GitMove],
-    wanted: TurnFilter,
-    authors: Authors,
-    paint: Painter,
-    width: int | None,
+    turns: Sequence[TurnEntry], moves: list[GitMove], authors: Authors, paint: Painter, width: int | None
 ) -> Iterator[str]:
     digits = len(str(turns[-1].number))
-    label = max(columns(authors.label(author)) for author in set(map(turn_author, turns)))
+    label = max(columns(authors.label(author)) for author in {turn_author(entry.record) for entry in turns})
     indent = " " * (digits + 2)
 
     def moves_after(position: int) -> Iterator[str]:
@@ -116,10 +71,11 @@ def _lines(
             what = f"{headline(move.note or 'changed the work tree')} ({counted(move.files, 'file')})"
             yield indent + paint(f"{moment(move.time)}  {padded(GIT, label)}  {what}", Style.DIM)
 
-    for turn in reversed(turns):
+    for entry in reversed(turns):
+        turn = entry.record
         yield from moves_after(turn.start)
         yield turn_line(turn, authors, paint, width, digits, label)
-        files = _files(store, turn, wanted)
+        files = entry.files
         listed = files if len(files) <= _FILES_LISTED + 1 else files[:_FILES_LISTED]
         details = [*warning_lines(turn, paint), *stat_lines(listed, paint)]
         if len(files) > len(listed):

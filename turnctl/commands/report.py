@@ -1,24 +1,20 @@
 """`turnctl report` and `turnctl undone`."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 import click
 
-from turnctl.auditing import open_history, transcripts_option
-from turnctl.invocation import PATHS, Invocation, command, json_option
-from turnctl.render.audit import finding_lines, finding_shape, report_lines, report_shape
+from turnctl.invocation import PATHS, Invocation, command, json_option, transcripts_option
+from turnctl.render.audit import finding_lines, report_lines
+from turnctl.render.authors import Authors
 from turnctl.render.styles import Painter, Style
-from turnctl.selecting import catch_up_if_possible, select
+from turnctl.selecting import audited_project, select
+from turnd.api import Project
+from turnd.api.reports import AuditReport
+from turnd.api.selectors import PENDING, parse_selector
+from turnd.api.work import Work
 from turnd.errors import BadUsage
-from turnd.history.report import about_forgotten, build_report, latest_session
-from turnd.history.selection import PENDING, Selection, parse_selector
-from turnd.history.undone import findings
-from turnd.model import is_subagent
 from turnd.text import counted, printable
-
-if TYPE_CHECKING:
-    from turnd.agents.transcripts.history import ShellWrite, TranscriptHistory
 
 _COMMANDS_LISTED = 10
 
@@ -32,23 +28,13 @@ def report(invocation: Invocation, selector: str | None, transcripts: bool, as_j
 
     SEL is the latest session, unless it is given.
     """
-    history, selection = _audited(invocation, selector, transcripts)
-    store, output, paint = invocation.store, invocation.output, Painter(invocation.output.color)
-    audit = build_report(store, selection)
-    commands: list[ShellWrite] = []
-    if history:
-        turns, author = {turn.number for turn in audit.turns}, selection.selector.author
-        audit = audit._replace(unseen=[*history.unseen(list(turns)), *audit.unseen])
-        commands = [
-            write
-            for write in history.shell_writes
-            if write.turn in turns and (write.author == author or not is_subagent(author))
-        ]
+    project, work = _audited(invocation, selector, transcripts)
+    audit, output, paint = work.report(), invocation.output, Painter(invocation.output.color)
     if as_json:
-        shape = report_shape(store, audit)
-        output.json(shape | ({"shell_writes": [write._asdict() for write in commands]} if history else {}))
+        output.json(audit.to_json())
     else:
-        output.page([*report_lines(store, audit, paint, output.width), *_command_lines(commands, paint)])
+        lines = report_lines(audit, Authors(project, paint), paint, output.width)
+        output.page([*lines, *_command_lines(audit, paint)])
 
 
 @command(rest=PATHS)
@@ -60,36 +46,32 @@ def undone(invocation: Invocation, selector: str | None, transcripts: bool, as_j
 
     That is both what SEL lost and what it took from others. SEL is the latest session, unless it is given.
     """
-    history, selection = _audited(invocation, selector, transcripts)
-    store, output = invocation.store, invocation.output
-    found = findings(store, selection.changes)
-    for sentence in history.unseen([turn.number for turn in selection.turns]) if history else ():
+    project, work = _audited(invocation, selector, transcripts)
+    losses, output, paint = work.losses(), invocation.output, Painter(invocation.output.color)
+    for sentence in losses.unseen:
         output.say(sentence)
-    for sentence in about_forgotten(store, selection.changes):
-        output.say(sentence)
-    for turn in selection.turns:
+    for turn in work.turns:
         for warning in turn.warnings:
             output.say(f"Warning: turn {turn.number}: {printable(warning)}")
     if as_json:
-        output.json([finding_shape(store, finding) for finding in found])
-    elif found:
-        output.page(finding_lines(store, found, Painter(output.color), output.width))
+        output.json(losses.to_json())
+    elif losses.findings:
+        output.page(finding_lines(losses, Authors(project, paint), paint, output.width))
     else:
-        output.say(f"No recorded change was reverted or overwritten in {selection.description}.")
+        output.say(f"No recorded change was reverted or overwritten in {work.description}.")
 
 
-def _audited(
-    invocation: Invocation, selector: str | None, transcripts: bool
-) -> "tuple[TranscriptHistory | None, Selection]":
+def _audited(invocation: Invocation, selector: str | None, transcripts: bool) -> tuple[Project, Work]:
     if selector is not None and parse_selector(selector).word == PENDING and transcripts:
         raise BadUsage("Transcripts do not say what is pending", "Name a session or some turns.")
-    history = open_history(invocation, transcripts)
-    if history is None:
-        catch_up_if_possible(invocation)
-    return history, select(invocation, latest_session(invocation.store) if selector is None else selector)
+    project = audited_project(invocation, transcripts)
+    return project, select(
+        invocation, project.audit.latest_session() if selector is None else selector, project
+    )
 
 
-def _command_lines(commands: "Sequence[ShellWrite]", paint: Painter) -> Iterator[str]:
+def _command_lines(audit: AuditReport, paint: Painter) -> Iterator[str]:
+    commands = audit.shell_writes or ()
     if commands:
         amount = counted(
             len(commands), "shell command that looks like a write", "shell commands that look like writes"

@@ -2,11 +2,9 @@
 
 import click
 
-from turnctl.actions import catch_up
 from turnctl.commands.undo import force_option, run_plan
-from turnctl.invocation import PATHS, Invocation, command, dry_run_option, yes_option
+from turnctl.invocation import PATHS, Invocation, command, dry_run_option, json_option, yes_option
 from turnd.errors import BadUsage
-from turnd.history.restoring import plan_restore
 
 
 @command(rest=PATHS)
@@ -14,8 +12,9 @@ from turnd.history.restoring import plan_restore
 @click.option("--after", type=click.IntRange(0), metavar="N", help="As turn N left them.")
 @force_option
 @dry_run_option
+@json_option
 def restore(
-    invocation: Invocation, before: int | None, after: int | None, force: bool, dry_run: bool
+    invocation: Invocation, before: int | None, after: int | None, force: bool, dry_run: bool, as_json: bool
 ) -> None:
     """Return the files to how they were before or after a turn.
 
@@ -24,24 +23,19 @@ def restore(
     numbers = [number for number in (before, after) if number is not None]
     if len(numbers) != 1:
         raise BadUsage("`restore` needs one point in time", "Give either `--before N` or `--after N`.")
-    catch_up(invocation)
-    plan = plan_restore(invocation.store, numbers[0], after is not None, invocation.paths)
-    run_plan(invocation, plan, force, dry_run)
+    plan = invocation.project.plan_restore(numbers[0], invocation.paths, after=after is not None, force=force)
+    run_plan(invocation, plan, dry_run, as_json)
 
 
 @command(rest=PATHS)
 @force_option
 @dry_run_option
 @yes_option
-def discard(invocation: Invocation, force: bool, dry_run: bool, yes: bool) -> None:
+@json_option
+def discard(invocation: Invocation, force: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Return the files to git's index, in a way that can be taken back.
 
     Untracked files are deleted. Ignored files, staged work and nested repositories stay.
     """
-    from turnd.config import MB, load_config
-    from turnd.history.discarding import plan_discard
-
-    catch_up(invocation)
-    limit = int(load_config(invocation.locations, invocation.workspace.root).limits.file_mb * MB)
-    plan = plan_discard(invocation.store, invocation.git, invocation.paths, limit)
-    run_plan(invocation, plan, force, dry_run, ask_first=not yes)
+    plan = invocation.project.plan_discard(invocation.paths, force=force)
+    run_plan(invocation, plan, dry_run, as_json, ask_first=not yes)

@@ -31,7 +31,7 @@ def review(invocation: Invocation, selector: str | None, comments: bool) -> None
     scope = None
     if selector is not None:
         scope = select(invocation, selector)
-        invocation.store.db.rollback()  # The screen has a connection of its own.
+    invocation.project.close()  # The screen has connections of its own, and holds no snapshot for long.
     sys.setswitchinterval(0.001)  # Drawing should not wait for the threads that read.
     from turnctl.review.app import ReviewApp
 
@@ -46,13 +46,7 @@ def review(invocation: Invocation, selector: str | None, comments: bool) -> None
 
 
 def _print_comments(invocation: Invocation) -> None:
-    from turnctl.review.comments import Comments, prompt_from
-    from turnctl.review.pages import Pages
-    from turnctl.review.places import quoted
-    from turnctl.review.reader import Reader
-
-    reader = Reader(invocation)
-    if not (comments := Comments(reader.folder).load()):
+    comments = invocation.project.comments
+    if not comments.load():
         raise TurndError("There are no comments", "Press c on a line in `turnctl review` to write one.")
-    reader.run(reader.has_changed)
-    invocation.output.lines([reader.run(lambda: prompt_from(quoted(Pages(invocation, reader), comments)))])
+    invocation.output.lines([comments.prompt()])

@@ -8,18 +8,14 @@ from turnctl.invocation import PATHS, Invocation, command, json_option
 from turnctl.output import Output
 from turnctl.render.authors import Authors
 from turnctl.render.code.palette import palette_for
-from turnctl.render.shapes import Shape, change_shape, detailed_file_shape, turn_shape
 from turnctl.render.stats import stat_lines, total_line
 from turnctl.render.styles import Painter, Style
 from turnctl.render.turns import turn_heading, turn_line
 from turnctl.render.view import View
 from turnctl.selecting import catch_up_if_possible, select
+from turnd.api.selectors import PENDING, parse_selector
+from turnd.api.work import Diff, Work
 from turnd.errors import BadUsage
-from turnd.history.diff import SelectionDiff
-from turnd.history.selection import PENDING, Selection, parse_selector
-from turnd.history.timeline import changes_meanwhile, overlapping_turns
-from turnd.model import is_subagent
-from turnd.store.store import Store
 from turnd.text import counted, printable
 
 _TURNS_LISTED = 20
@@ -65,28 +61,27 @@ def show(
         selector, tool = tool, ""
     if uncommitted or selector == PENDING:
         catch_up_if_possible(invocation)
-    selection = select(invocation, selector, for_writing=uncommitted)
-    store, output = invocation.store, invocation.output
-    diff, paint = SelectionDiff(store, selection), Painter(output.color)
-    authors = Authors(store, paint)
+    work = select(invocation, selector)
+    project, output = invocation.project, invocation.output
+    diff, paint = (work.for_writing() if uncommitted else work).diff(), Painter(output.color)
     if as_patch:
         _print_patch(diff, output)
     elif tool is not None:
         from turnctl.difftool import open_in_tool
 
-        open_in_tool(diff.files, tool, invocation.git, output.say)
+        open_in_tool(diff.files, tool, project, output.say)
     elif as_json:
-        output.json(_shape(store, diff, authors, with_hunks=not stat))
+        output.json(diff.to_json(with_hunks=not stat))
     else:
         folding = None
         if not (unfold or stat):
             from turnctl.render.code.folding import Folding
 
-            folding = Folding(diff.files, lambda: invocation.git, selection.paths)
+            folding = Folding(diff.declared_generated(), work.paths)
         view = View(
             palette_for(invocation.environment, output.color), output.width, folding, full, side_by_side
         )
-        output.page(_lines(store, diff, stat, authors, paint, view))
+        output.page(_lines(diff, stat, Authors(project, paint), paint, view))
 
 
 def _check_forms(chosen: dict[str, bool]) -> None:
@@ -103,13 +98,11 @@ def _is_selector(word: str) -> bool:
     return True
 
 
-def _lines(
-    store: Store, diff: SelectionDiff, stat: bool, authors: Authors, paint: Painter, view: View
-) -> Iterator[str]:
-    for line in _heading(store, diff.selection, authors, paint, view.width):
+def _lines(diff: Diff, stat: bool, authors: Authors, paint: Painter, view: View) -> Iterator[str]:
+    for line in _heading(diff.work, authors, paint, view.width):
         yield from view.prose(line)
     if not diff.files:
-        yield from ("", "Its changes cancel out." if diff.selection.changes else "No file changed.")
+        yield from ("", "Its changes cancel out." if diff.work.changes else "No file changed.")
     elif stat:
         yield from ("", *stat_lines(diff.files, paint), total_line(diff.files, paint))
     else:
@@ -118,24 +111,20 @@ def _lines(
         yield from diff_lines(diff, authors, paint, view)
 
 
-def _heading(
-    store: Store, selection: Selection, authors: Authors, paint: Painter, width: int | None
-) -> Iterator[str]:
-    if selection.turn:
-        yield from turn_heading(store, selection.turn, selection.changes, authors, paint)
+def _heading(work: Work, authors: Authors, paint: Painter, width: int | None) -> Iterator[str]:
+    if work.turn:
+        yield from turn_heading(work.turn, work.changes, authors, paint)
         return
-    yield paint(selection.description[0].upper() + selection.description[1:], Style.BOLD)
-    if (author := selection.selector.author) and (description := authors.description(author)):
+    yield paint(work.description[0].upper() + work.description[1:], Style.BOLD)
+    if (author := work.selector.author) and (description := authors.description(author)):
         yield f"{authors.painted(author)}  {paint(description, Style.DIM)}"
-    if (earlier := len(selection.turns) - _TURNS_LISTED) > 0:
+    if (earlier := len(work.turns) - _TURNS_LISTED) > 0:
         yield paint(f"… {counted(earlier, 'earlier turn')}", Style.DIM)
-    for turn in selection.turns[-_TURNS_LISTED:]:
-        yield turn_line(turn, authors, paint, width, len(str(selection.turns[-1].number)))
+    for turn in work.turns[-_TURNS_LISTED:]:
+        yield turn_line(turn, authors, paint, width, len(str(work.turns[-1].number)))
 
 
-def _print_patch(diff: SelectionDiff, output: Output) -> None:
-    from turnd.history.patch import patch
-
+def _print_patch(diff: Diff, output: Output) -> None:
     for file in diff.files:
         if not file.captured:
             reason = file.after.reason or file.before.reason
@@ -146,32 +135,8 @@ def _print_patch(diff: SelectionDiff, output: Output) -> None:
             others = ", ".join(dict.fromkeys(f"c{edit.change.id}" for edit in file.built_on))
             output.say(f"Note: {printable(file.path)} includes others' edits that it built on: {others}")
     if output.is_terminal:
-        text = b"".join(patch(diff.files)).decode(errors="surrogateescape")
+        text = b"".join(diff.patch()).decode(errors="surrogateescape")
         output.page(printable(line, keep="\t") for line in text.split("\n")[:-1])
     else:
-        for section in patch(diff.files):
+        for section in diff.patch():
             output.raw(section)
-
-
-def _shape(store: Store, diff: SelectionDiff, authors: Authors, with_hunks: bool) -> Shape:
-    selection = diff.selection
-    subagents = (change.credit.author for change in selection.changes if is_subagent(change.credit.author))
-    shape: Shape = {
-        "selection": selection.description,
-        "turns": [turn_shape(turn, None, authors) for turn in selection.turns],
-        "files": [
-            detailed_file_shape(file, diff.first_number(index) if with_hunks else None)
-            for index, file in enumerate(diff.files)
-        ],
-        "subagents": [
-            {"author": subagent.author, "task": subagent.task, "type": subagent.type}
-            for subagent in map(authors.subagent, dict.fromkeys(subagents))
-            if subagent
-        ],
-        "ambiguous": [change_shape(change) for change in selection.ambiguous],
-    }
-    if turn := selection.turn:
-        shape = turn_shape(turn, None, authors) | shape
-        shape["meanwhile"] = [change_shape(change) for change in changes_meanwhile(store, turn)]
-        shape["overlaps"] = [other.number for other in overlapping_turns(store, turn)]
-    return shape

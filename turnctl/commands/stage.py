@@ -2,16 +2,16 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 import click
 
-from turnctl.actions import staging
-from turnctl.choosing import choose, selection_parameters
-from turnctl.invocation import PATHS, Invocation, command, dry_run_option
-from turnctl.render.plans import FileRow, file_lines, left_out_lines, taken_along_lines
+from turnctl.choosing import choose_and_plan, selection_parameters
+from turnctl.invocation import PATHS, Invocation, command, dry_run_option, json_option
+from turnctl.render.plans import file_lines, left_out_lines, taken_along_lines
 from turnctl.render.styles import Painter
+from turnd.api.staging import Committed, GitPlan
 from turnd.errors import TurndError
-from turnd.history.staging import StagePlan
 from turnd.text import counted, listed, printable
 
 _dependencies_option = click.option(
@@ -23,6 +23,7 @@ _dependencies_option = click.option(
 @selection_parameters
 @_dependencies_option
 @dry_run_option
+@json_option
 def stage(
     invocation: Invocation,
     selector: str,
@@ -30,14 +31,20 @@ def stage(
     ask: bool,
     with_dependencies: bool,
     dry_run: bool,
+    as_json: bool,
 ) -> None:
     """Put exactly a selection's lines into git's index, on top of what is staged.
 
     The files are not touched. An author alone means its uncommitted work.
     """
-    selection, hunks = choose(invocation, "Stage", selector, numbers, ask)
-    plan = staging.stage(invocation, selection, hunks, with_dependencies=with_dependencies, dry_run=dry_run)
-    _report(invocation, plan, f"{'Would stage' if dry_run else 'Staged'} {plan.subject}")
+    project = invocation.project
+    planner = partial(project.plan_stage, with_dependencies=with_dependencies)
+    plan = choose_and_plan(invocation, "Stage", selector, numbers, ask, planner)
+    if not dry_run:
+        project.apply(plan)
+    _report(invocation, plan, f"{'Would stage' if dry_run else 'Staged'} {plan.subject}", as_json)
+    if as_json:
+        invocation.output.outcome(plan.to_json(), dry_run)
     if not plan.files and plan.left_out:
         raise TurndError(f"There is nothing that turnd can stage of {plan.subject}")
     if not plan.files:
@@ -54,6 +61,7 @@ def stage(
 @click.option("--signoff", "-s", is_flag=True, help="Add a Signed-off-by line.")
 @_dependencies_option
 @dry_run_option
+@json_option
 def commit(
     invocation: Invocation,
     selector: str,
@@ -65,43 +73,45 @@ def commit(
     signoff: bool,
     with_dependencies: bool,
     dry_run: bool,
+    as_json: bool,
 ) -> None:
     """Commit a selection alone, with its prompts offered as the message.
 
     Git's hooks and signing run as usual. Whatever else is staged stays staged.
     """
-    selection, hunks = choose(invocation, "Commit", selector, numbers, ask)
-    plan, name, repository, altered = staging.commit(
-        invocation,
-        selection,
-        hunks,
-        message="\n\n".join(message) if message else None,
+    project = invocation.project
+    planner = partial(project.plan_commit, with_dependencies=with_dependencies)
+    plan = choose_and_plan(invocation, "Commit", selector, numbers, ask, planner).with_options(
+        "\n\n".join(message) if message else None,
         edit=not message and sys.stdin.isatty() and sys.stdout.isatty() if edit is None else edit,
         interactive=True,
-        flags=["--no-verify"] * no_verify + ["--signoff"] * signoff,
-        with_dependencies=with_dependencies,
-        dry_run=dry_run,
+        verify=not no_verify,
+        signoff=signoff,
     )
-    where = f" of the repository {printable(repository)}" if repository else ""
-    heading = f"Would commit {plan.subject}" if dry_run else f"Committed {plan.subject} as {name}"
-    _report(invocation, plan, heading, where)
-    if altered:
-        invocation.output.say(f"Warning: A hook made the commit differ from that, in {listed(altered)}.")
+    if dry_run:
+        plan.check()
+    made = Committed(plan, None, ()) if dry_run else project.apply(plan)
+    where = f" of the repository {printable(plan.repository)}" if plan.repository else ""
+    heading = f"Would commit {plan.subject}" if dry_run else f"Committed {plan.subject} as {made.name}"
+    _report(invocation, plan, heading, as_json, where)
+    if made.altered:
+        invocation.output.say(f"Warning: A hook made the commit differ from that, in {listed(made.altered)}.")
+    if as_json:
+        invocation.output.outcome(made.to_json(), dry_run)
     if not plan.files:  # As with git, a script must be able to tell that no commit was made.
         raise TurndError(f"Nothing to commit: {_why_nothing(plan, 'the last commit')}")
 
 
-def _report(invocation: Invocation, plan: StagePlan, heading: str, where: str = "") -> None:
+def _report(invocation: Invocation, plan: GitPlan, heading: str, as_json: bool, where: str = "") -> None:
     output = invocation.output
-    if plan.files:
+    if plan.files and not as_json:
         output.say(f"{heading}, in {counted(len(plan.files), 'file')}{where}:")
-        rows = [FileRow(f.old_path, f.path, f.existed, f.entry.version.exists, f.changes) for f in plan.files]
-        output.lines(file_lines(invocation.store, rows, Painter(output.color)))
+        output.lines(file_lines(invocation.project, plan.files, Painter(output.color)))
     for line in (*taken_along_lines(plan.taken_along), *left_out_lines(plan.left_out)):
         output.say(line)
 
 
-def _why_nothing(plan: StagePlan, place: str) -> str:
+def _why_nothing(plan: GitPlan, place: str) -> str:
     if plan.left_out:
         return f"the rest of {plan.subject} adds nothing to {place}"
     return f"{plan.subject} is undone" if plan.already_undone else f"{plan.subject} adds nothing to {place}"

@@ -5,18 +5,14 @@ from typing import TypeVar
 
 import click
 
-from turnctl.actions import while_catching_up, work_of
-from turnctl.actions.undoing import Written, carry_out
 from turnctl.choosing import choose_and_plan, selection_parameters
-from turnctl.invocation import PATHS, Invocation, command, dry_run_option, yes_option
-from turnctl.render.plans import exception_lines, write_lines
+from turnctl.invocation import PATHS, Invocation, command, dry_run_option, json_option, yes_option
+from turnctl.render.plans import exception_lines, file_lines
 from turnctl.render.styles import Painter
-from turnd.errors import BadUsage, Conflict, TurndError
-from turnd.history.plans import Plan
-from turnd.history.selection import Selection
-from turnd.history.undoing import OnConflict, plan_redo, plan_undo
+from turnd.api.undoing import Action, TreePlan, Written, conflict_policy
+from turnd.api.work import Work
+from turnd.errors import Conflict, TurndError
 from turnd.model import OUTSIDE
-from turnd.store.operations import Action
 from turnd.text import counted, printable
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
@@ -40,22 +36,13 @@ def _conflict_options(function: _Function) -> _Function:
     return take(skip(function))
 
 
-def _on_conflict(with_dependents: bool, skip_conflicts: bool) -> OnConflict:
-    if with_dependents and skip_conflicts:
-        raise BadUsage(
-            "`--with-dependents` cannot be combined with `--skip-conflicts`", "Choose one of them."
-        )
-    if with_dependents:
-        return OnConflict.TAKE_DEPENDENTS
-    return OnConflict.SKIP if skip_conflicts else OnConflict.REFUSE
-
-
 @command(rest=PATHS)
 @selection_parameters
 @_conflict_options
 @force_option
 @dry_run_option
 @yes_option
+@json_option
 def undo(
     invocation: Invocation,
     selector: str,
@@ -66,64 +53,89 @@ def undo(
     force: bool,
     dry_run: bool,
     yes: bool,
+    as_json: bool,
 ) -> None:
     """Take a turn or another selection out of the files, and leave all other work.
 
     An author alone means its uncommitted work. `turnctl redo` takes an undo back.
     """
-    on_conflict = _on_conflict(with_dependents, skip_conflicts)
+    conflict_policy(with_dependents, skip_conflicts)  # A usage error comes before any question.
 
-    def plan_for(selection: Selection, hunks: Sequence[int] | None) -> Plan | None:
-        if selection.committed and not selection.changes:
-            return None
-        return plan_undo(work_of(invocation, selection, hunks), on_conflict)
+    def plan_for(work: Work) -> tuple[Work, TreePlan]:
+        return work, invocation.project.plan_undo(
+            work, with_dependents=with_dependents, skip_conflicts=skip_conflicts, force=force
+        )
 
-    plan = choose_and_plan(invocation, "Undo", selector, numbers, ask, plan_for)
-    if plan is None:
+    work, plan = choose_and_plan(invocation, "Undo", selector, numbers, ask, plan_for)
+    if work.is_uncommitted and not work.changes:
         invocation.output.say(f"Nothing to undo: any work of {selector} here is committed or already undone.")
+        if as_json:
+            invocation.output.outcome(Written(plan, [], {}).to_json(), dry_run)
         return
-    run_plan(invocation, plan, force, dry_run, ask_first=selector == OUTSIDE and not (yes or ask))
+    run_plan(invocation, plan, dry_run, as_json, ask_first=selector == OUTSIDE and not (yes or ask))
 
 
 @command()
 @_conflict_options
 @force_option
 @dry_run_option
+@json_option
 def redo(
-    invocation: Invocation, with_dependents: bool, skip_conflicts: bool, force: bool, dry_run: bool
+    invocation: Invocation,
+    with_dependents: bool,
+    skip_conflicts: bool,
+    force: bool,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
     """Take back the latest undo, restore or discard, and keep the edits made since.
 
     Run it again for the one before.
     """
-    on_conflict = _on_conflict(with_dependents, skip_conflicts)
-    plan = while_catching_up(invocation, lambda: plan_redo(invocation.store, on_conflict))
-    run_plan(invocation, plan, force, dry_run)
+    project = invocation.project
+    plan = project.plan_redo(with_dependents=with_dependents, skip_conflicts=skip_conflicts, force=force)
+    run_plan(invocation, plan, dry_run, as_json)
 
 
-def run_plan(invocation: Invocation, plan: Plan, force: bool, dry_run: bool, ask_first: bool = False) -> None:
-    output, (verb, done) = invocation.output, _VERBS[plan.action]
-    written = carry_out(invocation, plan, force=force, dry_run=dry_run or ask_first)
-    if not plan.writes:
-        _explain_nothing(invocation, plan, verb)
-        return
-    files = counted(len(plan.writes), "file")
-    output.say(f"{f'Would {verb}' if dry_run or ask_first else done} {printable(plan.subject)}, in {files}:")
-    output.lines(write_lines(invocation.store, plan, Painter(output.color)))
+def run_plan(
+    invocation: Invocation, plan: TreePlan, dry_run: bool, as_json: bool, ask_first: bool = False
+) -> None:
+    written = _carry_out(invocation, plan, dry_run, as_json, ask_first)
+    if as_json:
+        invocation.output.outcome(written.to_json(), dry_run)
+    if not plan.files:
+        _explain_nothing(invocation, plan, _VERBS[plan.action][0])
+    elif not dry_run:
+        if plan.action is not Action.REDO:
+            invocation.output.say("`turnctl redo` takes this back.")
+        _tell_of_notes(invocation, written)
+
+
+def _carry_out(
+    invocation: Invocation, plan: TreePlan, dry_run: bool, as_json: bool, ask_first: bool
+) -> Written:
+    project, output, (verb, done) = invocation.project, invocation.output, _VERBS[plan.action]
+    written, only_shown = Written(plan, [], {}), dry_run or ask_first
+    if only_shown:
+        plan.check()
+    else:
+        written = project.apply(plan)
+    if not plan.files:
+        return written
+    files = counted(len(plan.files), "file")
+    output.say(f"{f'Would {verb}' if only_shown else done} {printable(plan.subject)}, in {files}:")
+    listing = file_lines(project, plan.files, Painter(output.color))
+    output.say("\n".join(listing)) if as_json else output.lines(listing)
     for line in exception_lines(plan):
         output.say(line)
-    if dry_run:
-        return
-    if ask_first:
+    if ask_first and not dry_run:
         invocation.confirm(f"{verb.capitalize()} this?", yes=False)
-        written = carry_out(invocation, plan, force=force)
+        written = project.apply(plan)
         output.say(f"{done} it.")
-    if plan.action is not Action.REDO:
-        output.say("`turnctl redo` takes this back.")
-    _tell_of_notes(invocation, written)
+    return written
 
 
-def _explain_nothing(invocation: Invocation, plan: Plan, verb: str) -> None:
+def _explain_nothing(invocation: Invocation, plan: TreePlan, verb: str) -> None:
     for line in exception_lines(plan):
         invocation.output.say(line)
     subject = printable(plan.subject)
@@ -142,6 +154,6 @@ def _explain_nothing(invocation: Invocation, plan: Plan, verb: str) -> None:
 def _tell_of_notes(invocation: Invocation, written: Written) -> None:
     say = invocation.output.say
     for session in written.told:
-        say(f"s{session} will hear of it with its next prompt.")
+        say(f"{session} will hear of it with its next prompt.")
     for session, line in written.to_paste.items():
-        say(f"To tell the agent of s{session}, paste this:\n  {line}")
+        say(f"To tell the agent of {session}, paste this:\n  {line}")

@@ -1,17 +1,16 @@
-"""The report and its findings, as text and as JSON."""
+"""The report and its findings, as text."""
 
 from collections.abc import Iterator, Sequence
 
-from turnctl.render.authors import Authors, caveat
-from turnctl.render.shapes import Shape, line_text
+from turnctl.render.authors import Authors
 from turnctl.render.styles import Painter, Style, columns, padded
 from turnctl.render.table import Cell, table_lines
 from turnctl.render.times import moment
 from turnctl.render.turns import prompt_line
-from turnd.history.report import Report, Route, Tally, route_of
-from turnd.history.undone import Fate, Finding
+from turnd.api.authors import caveat
+from turnd.api.reports import AuditReport, Fate, Finding, Losses, Route, Tally, route_of
+from turnd.api.shapes import line_text
 from turnd.model import Approval, Change, TurnKind
-from turnd.store.store import Store
 from turnd.text import counted, headline, printable
 
 _MEANINGS = {
@@ -32,8 +31,10 @@ def route_words(change: Change) -> str | None:
     return f"{route}, approved" if approved else route
 
 
-def report_lines(store: Store, report: Report, paint: Painter, width: int | None = None) -> Iterator[str]:
-    authors, total = Authors(store, paint), report.total
+def report_lines(
+    report: AuditReport, authors: Authors, paint: Painter, width: int | None = None
+) -> Iterator[str]:
+    total, undone = report.total, report.losses.findings
     yield paint(f"Report on {report.description}", Style.BOLD)
     for session in report.sessions:
         yield f"{authors.painted(session.author)}  {authors.description(session.author)}".rstrip()
@@ -45,16 +46,17 @@ def report_lines(store: Store, report: Report, paint: Painter, width: int | None
         yield ""
         yield from _file_table(report, paint)
     yield from ("", paint("Did not survive", Style.BOLD))
-    if report.undone:
-        yield from finding_lines(store, report.undone[-_FINDINGS_IN_REPORT:], paint, width, _LINES_IN_REPORT)
-    if (earlier := len(report.undone) - _FINDINGS_IN_REPORT) > 0:
+    if undone:
+        latest = report.losses._replace(findings=undone[-_FINDINGS_IN_REPORT:])
+        yield from finding_lines(latest, authors, paint, width, _LINES_IN_REPORT)
+    if (earlier := len(undone) - _FINDINGS_IN_REPORT) > 0:
         yield from ("", f"… and {earlier:,} earlier, which `turnctl undone` lists.")
     warnings = [(turn, warning) for turn in report.turns for warning in turn.warnings]
-    if warnings and report.undone:
+    if warnings and undone:
         yield ""
     for turn, warning in warnings:
         yield paint(f"! turn {turn.number}: {printable(warning)}", Style.YELLOW)
-    if not (report.undone or warnings):
+    if not (undone or warnings):
         yield f"Nothing {'is known to have been' if report.has_gaps else 'was'} reverted or overwritten."
     if report.unseen:
         yield from ("", paint("Not seen", Style.BOLD), *report.unseen)
@@ -68,7 +70,7 @@ def _line_cells(tallies: Sequence[Tally]) -> list[Cell]:
     ]
 
 
-def _route_table(report: Report, paint: Painter) -> Iterator[str]:
+def _route_table(report: AuditReport, paint: Painter) -> Iterator[str]:
     rows = []
     for route, tally in report.routes.items():
         meaning = _MEANINGS[route]
@@ -79,7 +81,7 @@ def _route_table(report: Report, paint: Painter) -> Iterator[str]:
     return table_lines(["route", "changes", "files", "added", "removed", ""], rows, paint, right=range(1, 5))
 
 
-def _file_table(report: Report, paint: Painter) -> Iterator[str]:
+def _file_table(report: AuditReport, paint: Painter) -> Iterator[str]:
     routes = [route for route, tally in report.routes.items() if tally.changes]
     rows = [
         [
@@ -93,11 +95,10 @@ def _file_table(report: Report, paint: Painter) -> Iterator[str]:
 
 
 def finding_lines(
-    store: Store, found: Sequence[Finding], paint: Painter, width: int | None = None, most: int | None = None
+    losses: Losses, authors: Authors, paint: Painter, width: int | None = None, most: int | None = None
 ) -> Iterator[str]:
     """Each finding with its two sides, and its lines or the first `most` of them."""
-    authors = Authors(store, paint)
-    for index, finding in enumerate(found):
+    for index, finding in enumerate(losses.findings):
         if index:
             yield ""
         yield f"{paint(printable(finding.path), Style.BOLD)}: {_verdict(finding, paint)}"
@@ -108,7 +109,7 @@ def finding_lines(
         for change, name, label in zip(sides, names, labels, strict=True):
             who = authors.painted(change.credit.author, padded(label, label_width))
             room = max(20, (width or 160) - name_width - label_width - 20)
-            when, why = paint(moment(change.time), Style.DIM), _reason(store, change, authors, room)
+            when, why = paint(moment(change.time), Style.DIM), _reason(losses, change, authors, room)
             yield f"  {name:<{name_width}}  {when}  {who}  {why}"
         lines = [
             *(("-", Style.RED, t) for t in finding.lost),
@@ -133,53 +134,10 @@ def _verdict(finding: Finding, paint: Painter) -> str:
     return f"{named(finding.change)} {fate} by {named(finding.by)}"
 
 
-def _reason(store: Store, change: Change, authors: Authors, room: int) -> str:
+def _reason(losses: Losses, change: Change, authors: Authors, room: int) -> str:
     credit = change.credit
-    turn = store.turns.find(credit.turn) if credit.turn else None
+    turn = losses.turns.get(credit.turn or 0)
     if turn is None:
         return headline(caveat(credit) or credit.note or authors.description(credit.author), room)
     mark = " (inferred)" if credit.evidence.inferred and turn.kind is not TurnKind.MANUAL else ""
     return prompt_line(turn, room - len(mark)) + mark
-
-
-def report_shape(store: Store, report: Report) -> Shape:
-    return {
-        "selection": report.description,
-        "sessions": [session.author for session in report.sessions],
-        "turns": len(report.turns),
-        "routes": {route: _tally_shape(tally) for route, tally in report.routes.items()},
-        "files": [
-            {"path": path, "routes": {route: _tally_shape(tally) for route, tally in routes.items()}}
-            for path, routes in report.files.items()
-        ],
-        "undone": [finding_shape(store, finding) for finding in report.undone],
-        "warnings": [{"turn": turn.number, "text": text} for turn in report.turns for text in turn.warnings],
-        "unseen": report.unseen,
-    }
-
-
-def _tally_shape(tally: Tally) -> Shape:
-    return {
-        "changes": tally.changes,
-        "added": tally.added,
-        "removed": tally.removed,
-        "files": len(tally.paths),
-        "approved": tally.approved,
-    }
-
-
-def finding_shape(store: Store, finding: Finding) -> Shape:
-    shape: Shape = {"path": finding.path, "kind": finding.kind, "partly": finding.partly}
-    for prefix, change in (("", finding.change), ("by_", finding.by)):
-        turn = store.turns.find(change.credit.turn) if change.credit.turn else None
-        shape |= {
-            f"{prefix}turn": change.credit.turn,
-            f"{prefix}change": change.id,
-            f"{prefix}author": change.credit.author,
-            f"{prefix}prompt": turn.prompt if turn else None,
-            f"{prefix}time": change.time,
-        }
-    return shape | {
-        "lost": list(map(line_text, finding.lost)),
-        "restored": list(map(line_text, finding.restored)),
-    }

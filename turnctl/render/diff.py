@@ -12,18 +12,18 @@ from turnctl.render.code.sheet import Sheet
 from turnctl.render.file_heading import built_on_lines, file_heading, maker
 from turnctl.render.styles import Painter, Style, columns
 from turnctl.render.view import View
-from turnd.history.diff import SelectionDiff
+from turnd.api.work import Diff
 from turnd.text import printable
 
 _PIPED_CELLS = 80  # For rules, where lines may be as long as they like.
 _PIPED_SIDES_CELLS = 160
 
 
-def diff_lines(diff: SelectionDiff, authors: Authors, paint: Painter, view: View) -> Iterator[str]:
+def diff_lines(diff: Diff, authors: Authors, paint: Painter, view: View) -> Iterator[str]:
     for first, file in diff.numbered():
         folded = view.folding and view.folding.reason(file)
         listing = None if folded else listing_of(file)
-        heading = file_heading(file, diff.selection, listing, authors, paint)
+        heading = file_heading(file, diff.work.turns, listing, authors, paint)
         if folded or not file.hunks:
             last = first + len(file.hunks) - 1
             heading += "  " + paint(

@@ -1,31 +1,30 @@
 """What is said above and below a file's hunks, in `show` and in `review`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from turnctl.render.authors import Authors, caveat
+from turnctl.render.authors import Authors
 from turnctl.render.code.listing import Listing
-from turnctl.render.shapes import line_text
 from turnctl.render.stats import file_name, file_summary, status_letter
 from turnctl.render.styles import Painter, Style
-from turnd.history.diff import BuiltOn, FileDiff
-from turnd.history.hunks import Sign
-from turnd.history.selection import Selection
-from turnd.model import Change, TurnKind, session_of
+from turnd.api.authors import caveat
+from turnd.api.diffs import BuiltOn, FileDiff, Sign
+from turnd.api.shapes import line_text
+from turnd.model import Change, Turn, TurnKind, session_of
 from turnd.text import printable
 
 
 def file_heading(
-    file: FileDiff, selection: Selection, listing: Listing | None, authors: Authors, paint: Painter
+    file: FileDiff, turns: Sequence[Turn], listing: Listing | None, authors: Authors, paint: Painter
 ) -> str:
     name = paint(file_name(file.path, file.old_path), Style.BOLD)
     encoding = paint(f"read as {listing.encoding}", Style.DIM) if listing and listing.encoding else ""
-    parts = [file_summary(file, paint), encoding, _credits(file, selection, authors, paint)]
+    parts = [file_summary(file, paint), encoding, _credits(file, turns, authors, paint)]
     return "  ".join([f"{status_letter(file.status, paint)} {name}", *filter(None, parts)])
 
 
-def _credits(file: FileDiff, selection: Selection, authors: Authors, paint: Painter) -> str:
+def _credits(file: FileDiff, turns: Sequence[Turn], authors: Authors, paint: Painter) -> str:
     """Who changed the file. What a manual turn holds is the user's own word, and needs no caveat."""
-    manual = {turn.number for turn in selection.turns if turn.kind is TurnKind.MANUAL}
+    manual = {turn.number for turn in turns if turn.kind is TurnKind.MANUAL}
     found: dict[str | None, dict[str, None]] = {}
     for credit in (change.credit for change in file.changes):
         doubts = found.setdefault(credit.author, {})

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from turnctl.render.styles import Painter, Style, columns, padded
-from turnd.history.diff import FileDiff, Status
+from turnd.api.diffs import FileDiff, Status, exceeds_line_limit
 from turnd.model import Kind
 from turnd.text import byte_size, counted, printable
 
@@ -43,8 +43,7 @@ def file_facts(file: FileDiff) -> list[str]:
         facts.append(f"{before.kind} → {after.kind}" if changed else "symlink")
     elif file.counts is None:
         sizes = " → ".join(byte_size(version.size) for version in (before, after) if version.exists)
-        too_large = max(before.size, after.size) > file.store.ledger.line_limit
-        facts.append(f"{'larger than limits.lines_mb' if too_large else 'binary'}, {sizes}")
+        facts.append(f"{'larger than limits.lines_mb' if exceeds_line_limit(file) else 'binary'}, {sizes}")
     if before.mode and after.mode and before.mode != after.mode:
         facts.append(f"mode {before.mode:o} → {after.mode:o}")
     return facts

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from turnctl.render.authors import Authors, caveat
+from turnctl.render.authors import Authors
 from turnctl.render.styles import Painter, Style, columns, padded
 from turnctl.render.times import duration, full_moment, moment
-from turnd.history.timeline import changes_meanwhile, overlapping_turns
+from turnd.api.authors import caveat
 from turnd.model import GIT, OUTSIDE, Change, Dialog, Outcome, Turn, TurnKind, author_of, is_subagent
-from turnd.store.store import Store
 from turnd.text import counted, headline, printable
 
 _ANSWERS = {True: "approved", False: "denied", None: "answer unknown"}
@@ -45,11 +44,9 @@ def warning_lines(turn: Turn, paint: Painter) -> Iterator[str]:
     return (paint(f"! {printable(warning)}", Style.YELLOW) for warning in turn.warnings)
 
 
-def turn_heading(
-    store: Store, turn: Turn, changes: Sequence[Change], authors: Authors, paint: Painter
-) -> Iterator[str]:
+def turn_heading(turn: Turn, changes: Sequence[Change], authors: Authors, paint: Painter) -> Iterator[str]:
     """All that is known of a turn but its diff. `changes` are those of its own that are being shown."""
-    author = turn_author(turn)
+    project, author = authors.project, turn_author(turn)
     lasted = "" if turn.ended is None else f", {duration(turn.ended - turn.started)}"
     title, when = (
         paint(f"Turn {turn.number}", Style.BOLD),
@@ -63,7 +60,7 @@ def turn_heading(
     subagents = {change.credit.author for change in changes if is_subagent(change.credit.author)}
     if session:
         subagents |= {
-            sub.author for sub in store.sessions.subagents(session.number) if sub.turn == turn.number
+            sub.author for sub in project.authors.subagents(session.number) if sub.turn == turn.number
         }
     name = authors.description(author) if session and session.name else ""
     facts = {
@@ -75,9 +72,9 @@ def turn_heading(
         ],
         "Overlaps": [
             f"turn {other.number}, {authors.painted(turn_author(other))}: {prompt_line(other, 50)}"
-            for other in overlapping_turns(store, turn)
+            for other in project.timeline.overlapping(turn)
         ],
-        "Meanwhile": list(_meanwhile_lines(changes_meanwhile(store, turn), authors)),
+        "Meanwhile": list(_meanwhile_lines(project.timeline.meanwhile(turn), authors)),
     }
     for heading, lines in facts.items():
         yield from (f"{paint(f'{heading:<10}', Style.DIM)}{line}" for line in lines)

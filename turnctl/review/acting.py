@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from turnctl.actions import catch_up, reviewing, staging, undoing
 from turnctl.invocation import Invocation
 from turnctl.output import Output
 from turnctl.render.plans import exception_lines, left_out_lines, taken_along_lines
@@ -15,16 +14,17 @@ from turnctl.render.styles import Painter, Style
 from turnctl.review.consent import Consent, way_past
 from turnctl.review.content import Grouping, Node, Target
 from turnctl.review.dialogs import MessageBox
-from turnctl.review.outside import await_enter, commit_may_ask
+from turnctl.review.outside import await_enter
 from turnctl.review.pages import painted_error
 from turnctl.review.reader import explained
 from turnctl.review.viewer import Refusal
+from turnd.api import Project
+from turnd.api.staging import Committed, GitFailed
+from turnd.api.undoing import Written
+from turnd.api.work import Work
 from turnd.errors import Conflict, TurndError
-from turnd.git.process import GitFailed
-from turnd.history.selection import Selection, resolve, with_both_halves
-from turnd.history.work import described
 from turnd.model import MANUAL_AGENT
-from turnd.text import counted, headline, listed, printable
+from turnd.text import counted, listed, printable
 
 if TYPE_CHECKING:
     from turnctl.review.app import ReviewApp
@@ -104,15 +104,15 @@ class Acting:
             app.say(*heard.said)
 
     async def keep(self) -> None:
-        def toggle(invocation: Invocation, selection: Selection, hunks: list[int] | None) -> str:
-            if reviewing.keep(invocation, selection, hunks):
-                return f"Kept {described(selection, hunks)}."
-            if reviewing.keep(invocation, selection, hunks, kept=False):
-                return f"No longer kept: {described(selection, hunks)}."
-            return f"Nothing to keep: {selection.description} changes no file."
+        def toggle(project: Project, work: Work) -> str:
+            if project.keep(work).paths:
+                return f"Kept {work.description}."
+            if project.keep(work, kept=False).paths:
+                return f"No longer kept: {work.description}."
+            return f"Nothing to keep: {work.description} changes no file."
 
         if target := await self._aim():
-            self._app.say(await self._on(target, "Keeping", toggle, sweep=False))
+            self._app.say(await self._on(target, "Keeping", toggle))
 
     async def undo(self) -> None:
         if not (target := await self._aim()):
@@ -120,7 +120,9 @@ class Acting:
 
         async def action(consent: Consent) -> None:
             self._tell(
-                await self._on(target, "Undoing", consent.undo, sweep=False),
+                await self._on(
+                    target, "Undoing", lambda project, work: project.apply(consent.undo(project, work))
+                ),
                 "Undid",
                 "Press r to take it back.",
             )
@@ -135,21 +137,25 @@ class Acting:
 
     async def redo(self) -> None:
         async def action(consent: Consent) -> None:
-            self._tell(await self.perform("Redoing", consent.redo), "Took back", "")
+            self._tell(
+                await self.perform("Redoing", lambda run: run.project.apply(consent.redo(run.project))),
+                "Took back",
+                "",
+            )
 
         await self._app.loader.catch_up()
         self._app.activate(self._app.work_tree if self._app.shows_report else self._app.pane)
         await self._try(self.target or Target(Node("")), action)
 
-    def _tell(self, written: undoing.Written, done: str, afterword: str) -> None:
+    def _tell(self, written: Written, done: str, afterword: str) -> None:
         plan, subject = written.plan, printable(written.plan.subject)
-        if plan.writes:
+        if plan.files:
             first = f"{done} {subject}. {afterword}"
         else:
             why = "is already undone" if plan.already_undone else "makes no difference to the files"
             first = f"Nothing was written: {subject} {why}."
-        notes = [f"s{session} will hear of it with its next prompt." for session in written.told]
-        notes += [f"s{session} does not know: y copies a note for it." for session in written.to_paste]
+        notes = [f"{session} will hear of it with its next prompt." for session in written.told]
+        notes += [f"{session} does not know: y copies a note for it." for session in written.to_paste]
         self._app.remarks.notes += map(printable, written.to_paste.values())
         self._app.say(" ".join([first.rstrip(), *notes]), *exception_lines(plan))
 
@@ -158,7 +164,9 @@ class Acting:
             return
 
         async def action(consent: Consent) -> None:
-            plan = await self._on(target, "Staging", consent.stage)
+            plan = await self._on(
+                target, "Staging", lambda project, work: project.apply(consent.stage(project, work))
+            )
             first = (
                 f"Staged {plan.subject}."
                 if plan.files
@@ -173,18 +181,19 @@ class Acting:
             return
 
         async def prepare(consent: Consent) -> None:
-            def check(
-                invocation: Invocation, selection: Selection, hunks: list[int] | None
-            ) -> tuple[str, str, bool]:
-                trial = consent.commit(invocation, selection, hunks, edit=True, dry_run=True)
-                plan = trial.plan
+            def check(project: Project, work: Work) -> tuple[str, str, bool]:
+                plan = consent.commit(project, work)
                 if not plan.files:
                     raise TurndError(f"Nothing to commit: {plan.subject} adds nothing to the last commit")
-                asks = commit_may_ask(plan.repositories.git(trial.repository)) and not self._app.is_headless
-                return plan.subject, staging.offered_message(invocation.store, selection), asks
+                plan.with_options(edit=True).check()
+                return plan.subject, plan.message, plan.may_ask() and not self._app.is_headless
 
             async def finish(message: str, consent: Consent) -> None:
-                job = partial(consent.commit, message=message, interactive=asks)
+                def job(project: Project, work: Work) -> Committed:
+                    return project.apply(
+                        consent.commit(project, work).with_options(message, interactive=asks)
+                    )
+
                 with self._app.stepping_aside(asks):
                     try:
                         made = await self._on(target, "Committing", job)
@@ -216,19 +225,19 @@ class Acting:
         await app.loader.catch_up()
         if turn := app.work_tree.outline.manual_turn:
             session = f"s{turn.session}"
-            reply = await self.perform(
-                "Ending the turn", lambda run: run.ask_daemon("end_turn", session=session)
-            )
-            app.say(f"Ended turn {reply['turn']}, which changed {counted(reply['files'], 'file')}.")
+            reply = await self.perform("Ending the turn", lambda run: run.project.recording.end(session))
+            app.say(f"Ended turn {reply.turn}, which changed {counted(reply.files or 0, 'file')}.")
         else:
             app.ask_text("Start a turn. What is it for?", self._start_turn)
 
     async def _start_turn(self, prompt: str) -> None:
         # Where there are several sessions to choose from, the turn is the user's own.
         several = sum(session.wrapped for session in self._app.work_tree.outline.sessions) > 1
-        fields = {"prompt": prompt.strip() or None, "session": MANUAL_AGENT if several else None}
-        reply = await self.perform("Starting a turn", lambda run: run.ask_daemon("start_turn", **fields))
-        self._app.say(f"Started turn {reply['turn']} in {reply['session']}. Press m to end it.")
+        session = MANUAL_AGENT if several else None
+        reply = await self.perform(
+            "Starting a turn", lambda run: run.project.recording.start(prompt.strip() or None, session)
+        )
+        self._app.say(f"Started turn {reply.turn} in {reply.session}. Press m to end it.")
 
     async def insist(self) -> None:
         if self._retry and self.offer:
@@ -258,40 +267,23 @@ class Acting:
         self,
         target: Target,
         doing: str,
-        job: Callable[[Invocation, Selection, list[int] | None], _Result],
-        sweep: bool = True,
+        job: Callable[[Project, Work], _Result],
     ) -> _Result:
         def run(invocation: Invocation) -> _Result:
-            if sweep:
-                catch_up(invocation)
-            return job(
-                invocation,
-                _selection_of(target, invocation),
-                None if target.hunk is None else [target.hunk + 1],
-            )
+            return job(invocation.project, _work_of(target, invocation))
 
         return await self.perform(doing, run)
 
 
 def _run(job: Callable[[Invocation], _Result], invocation: Invocation) -> _Result:
-    try:
-        with explained():
-            return job(invocation)
-    finally:
-        if "store" in vars(invocation):
-            invocation.store.close()
+    with explained(), invocation.project as project, project.snapshot():
+        return job(invocation)
 
 
-def _selection_of(target: Target, invocation: Invocation) -> Selection:
+def _work_of(target: Target, invocation: Invocation) -> Work:
     """A file's holds the changes that were drawn and no later ones, so that its hunks are those on screen."""
-    store, file = invocation.store, target.file
-    paths = () if file else invocation.paths
-    selection = resolve(store, target.node.group, paths, lambda: invocation.git, for_writing=True)
-    if file is None:
-        return selection
-    ids = {change.id for change in file.changes}
-    changes = [change for change in selection.changes if change.id in ids]
-    if len(changes) != len(ids):
-        raise TurndError(f"The work in {file.path} is no longer as it was drawn", "Look at it again.")
-    description = f"{selection.description} in {headline(file.path)}"
-    return selection._replace(description=description, changes=with_both_halves(store, changes))
+    work = invocation.project.select(target.node.group, () if target.file else invocation.paths).for_writing()
+    if target.file is None:
+        return work
+    work = work.in_file(target.file)
+    return work if target.hunk is None else work.hunks(target.hunk + 1)

@@ -33,8 +33,8 @@ from turnctl.review.reader import Reader
 from turnctl.review.remarks import Remarks
 from turnctl.review.tree import Tree
 from turnctl.review.viewer import Viewer
+from turnd.api.work import Work
 from turnd.errors import TurndError
-from turnd.history.selection import Selection
 from turnd.model import session_of
 from turnd.text import printable
 
@@ -70,7 +70,7 @@ class ReviewApp(App[None], inherit_bindings=False):
     CSS = _CSS + BOX_CSS
 
     def __init__(
-        self, invocation: Invocation, selector: str | None = None, scope: Selection | None = None
+        self, invocation: Invocation, selector: str | None = None, scope: Work | None = None
     ) -> None:
         super().__init__()
         environment = invocation.environment
@@ -325,7 +325,7 @@ class ReviewApp(App[None], inherit_bindings=False):
         )
         message = [look.row(line) for line in self.painted_message]
         makers: dict[str, Callable[[int], list[Row]]] = {
-            "header": partial(bars.header, look, self.invocation.workspace.root.name, tabs, outline.sessions),
+            "header": partial(bars.header, look, self.invocation.project.root.name, tabs, outline.sessions),
             "tree": partial(bars.title, look, tree_title, [], self.work_tree.active),
             "page": partial(
                 bars.title,

@@ -1,82 +1,52 @@
 """What `!` agrees to after a refusal: exactly what that refusal named, and nothing that has come since."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-from turnctl.actions import staging, undoing, work_of
-from turnctl.invocation import Invocation
+from turnd.api import Project
+from turnd.api.plans import HasDependencies, HasDependents, maker
+from turnd.api.staging import CommitPlan, IndexPlan
+from turnd.api.undoing import TreePlan
+from turnd.api.work import Work
 from turnd.errors import Conflict, OpenTurnInTheWay, TurndError
-from turnd.history.clashes import HasDependencies, HasDependents, maker
-from turnd.history.plans import Plan
-from turnd.history.selection import Selection
-from turnd.history.staging import StagePlan
-from turnd.history.undoing import OnConflict, plan_redo, plan_undo
 from turnd.model import Change
 from turnd.text import printable
 
 _MOST_NAMED = 20
-_Plan = TypeVar("_Plan", Plan, StagePlan)
-_Result = TypeVar("_Result")
-_Hunks = list[int] | None
+_Plan = TypeVar("_Plan", TreePlan, IndexPlan, CommitPlan)
 
 
 class Consent(NamedTuple):
-    """Runs the commands' actions, going only as far as the user has agreed."""
+    """Makes plans that go only as far as the user has agreed."""
 
     along: frozenset[int] | None = None  # The other changes that may be taken too.
     force: bool = False
 
-    def undo(self, invocation: Invocation, selection: Selection, hunks: _Hunks) -> undoing.Written:
-        return self._within(
-            lambda: undoing.undo(invocation, selection, hunks, force=self.force),
-            lambda: plan_undo(work_of(invocation, selection, hunks), OnConflict.TAKE_DEPENDENTS),
-            lambda plan: undoing.carry_out(invocation, plan, force=self.force),
-        )
+    def undo(self, project: Project, work: Work) -> TreePlan:
+        return self._within(lambda along: project.plan_undo(work, with_dependents=along, force=self.force))
 
-    def redo(self, invocation: Invocation) -> undoing.Written:
-        return self._within(
-            lambda: undoing.redo(invocation, force=self.force),
-            lambda: plan_redo(invocation.store, OnConflict.TAKE_DEPENDENTS),
-            lambda plan: undoing.carry_out(invocation, plan, force=self.force),
-        )
+    def redo(self, project: Project) -> TreePlan:
+        return self._within(lambda along: project.plan_redo(with_dependents=along, force=self.force))
 
-    def stage(self, invocation: Invocation, selection: Selection, hunks: _Hunks) -> StagePlan:
-        stage = partial(staging.stage, invocation, selection, hunks)
-        return self._within(
-            stage,
-            lambda: stage(with_dependencies=True, dry_run=True),
-            lambda _: stage(with_dependencies=True),
-        )
+    def stage(self, project: Project, work: Work) -> IndexPlan:
+        return self._within(lambda along: project.plan_stage(work, with_dependencies=along))
 
-    def commit(
-        self, invocation: Invocation, selection: Selection, hunks: _Hunks, **options: Any
-    ) -> staging.Committed:
-        commit = partial(staging.commit, invocation, selection, hunks, **options)
-        return self._within(
-            commit,
-            lambda: commit(with_dependencies=True, dry_run=True).plan,
-            lambda _: commit(with_dependencies=True),
-        )
+    def commit(self, project: Project, work: Work) -> CommitPlan:
+        return self._within(lambda along: project.plan_commit(work, with_dependencies=along))
 
-    def _within(
-        self,
-        alone: Callable[[], _Result],
-        plan_along: Callable[[], _Plan],
-        finish: Callable[[_Plan], _Result],
-    ) -> _Result:
-        """Acts `alone`. If agreed work is in the way, finishes a plan that takes it along."""
+    def _within(self, planner: Callable[[bool], _Plan]) -> _Plan:
+        """The plan for the work alone. If agreed work is in the way, one that takes it along."""
         try:
-            return alone()
+            return planner(False)
         except (HasDependents, HasDependencies) as error:
-            plan = plan_along()
+            plan = planner(True)
             along = sorted(set(plan.taken_along))
             if self.along is None or not self.along.issuperset(change.id for change in along):
                 raise _Unagreed(error, along, self.along is not None) from None
-        return finish(plan)
+        return plan
 
 
-class Offer(NamedTuple):
+class WayPast(NamedTuple):
     words: str
     consent: Consent
 
@@ -95,9 +65,9 @@ class _Unagreed(Conflict):
         self.along = frozenset(change.id for change in along)
 
 
-def way_past(error: TurndError, consent: Consent) -> Offer | None:
+def way_past(error: TurndError, consent: Consent) -> WayPast | None:
     if isinstance(error, _Unagreed):
-        return Offer(error.words, consent._replace(along=error.along))
+        return WayPast(error.words, consent._replace(along=error.along))
     if isinstance(error, OpenTurnInTheWay) and not consent.force:
-        return Offer("write although a turn is open", consent._replace(force=True))
+        return WayPast("write although a turn is open", consent._replace(force=True))
     return None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from turnctl.render.code.ink import Ink, Row
 from turnctl.render.code.listing import Listing
 from turnctl.render.code.palette import Palette
-from turnd.history.diff import FileDiff, Status
+from turnd.api.diffs import FileDiff, Status
 from turnd.model import Session, Turn
 
 

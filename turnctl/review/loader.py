@@ -14,8 +14,8 @@ from turnctl.render.styles import Painter, Style
 from turnctl.render.turns import prompt_line
 from turnctl.review.content import Grouping, Node, Outline, Page
 from turnctl.review.pages import painted_error
+from turnd.api.selectors import HOW_TO_BEGIN
 from turnd.errors import TurndError
-from turnd.history.selection import HOW_TO_BEGIN
 from turnd.model import Outcome
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ class Loader:
     async def _outline(self) -> None:
         app, tree, grouping = self._app, self._app.work_tree, self.grouping
         before = tree.outline
-        outline = await app.reader.ask(lambda: app.outliner.outline(app.reader.store, grouping))
+        outline = await app.reader.ask(lambda: app.outliner.outline(app.reader.project, grouping))
         self._done -= {("outline", other) for other in Grouping}
         tree.show(outline)
         if before.grouping is grouping and before.groups:

@@ -13,13 +13,10 @@ from turnctl.invocation import Invocation
 from turnctl.review.content import FileMarks, Mark, Marks, Node
 from turnctl.review.pages import Pages
 from turnctl.review.reader import Reader
+from turnd.api.diffs import FileDiff
+from turnd.api.reviewing import HunkState, Standing
 from turnd.errors import TurndError
-from turnd.history.diff import FileDiff
-from turnd.history.lineage import onward
-from turnd.history.pending import Standing, Standings
-from turnd.history.undone import findings
 from turnd.model import is_subagent
-from turnd.store import marks as stored
 
 if TYPE_CHECKING:
     from turnctl.review.app import ReviewApp
@@ -95,45 +92,33 @@ class Marker:
 class _Judge:
     def __init__(self, invocation: Invocation) -> None:
         self.reader = Reader(invocation)
-        self._invocation = invocation
         self._pages = Pages(invocation, self.reader)
         self._known: dict[Node, tuple[object, FileMarks]] = {}
 
     def marks(self, nodes: Sequence[Node]) -> dict[Node, FileMarks]:
         if self.reader.has_changed():
             self._pages.go_stale()
-        store, fresh = self.reader.store, {}
+        review, files = self.reader.project.review, {}
         for node in nodes:
             with suppress(TurndError):  # The group has gone meanwhile.
                 if file := self._pages.work(node.group).files.get(node.file or 0):
-                    # An agent at work changes the history all the time, but few of the files.
-                    latest = onward(store, file.changes[-1])[-1]
-                    kept = stored.Marks(store).kept([change.id for change in file.changes])
-                    grounds = (file.changes, latest, kept, self.reader.git_stamp)
-                    if node not in self._known or self._known[node][0] != grounds:
-                        fresh[node] = (file, grounds, latest.id > file.changes[-1].id)
-        if fresh:
-            standings = Standings(store, self._invocation.git, (file.path for file, _, _ in fresh.values()))
-            for node, (file, grounds, changed_since) in fresh.items():
-                self._known[node] = grounds, _marks_of(file, standings, changed_since)
+                    files[node] = file
+        # An agent at work changes the history all the time, but few of the files.
+        stamps = dict(zip(files, review.stamps(list(files.values())), strict=True)) if files else {}
+        if fresh := [n for n in files if n not in self._known or self._known[n][0] != stamps[n]]:
+            for node, states in zip(fresh, review.states([files[n] for n in fresh]), strict=True):
+                self._known[node] = stamps[node], _marks_of(files[node], states)
         return {node: self._known[node][1] for node in nodes if node in self._known}
 
 
-def _marks_of(file: FileDiff, standings: Standings, changed_since: bool) -> FileMarks:
-    ids = tuple(change.id for change in file.changes)
-    fates = findings(file.store, file.changes) if changed_since else []
-    lost = {(f.change.id, text) for f in fates if f.by.id not in ids for text in f.lost}
+def _marks_of(file: FileDiff, states: Sequence[HunkState]) -> FileMarks:
     hunks: list[Marks] = []
-    for index, standing in enumerate(standings.of_hunks(file)):
-        made = (
-            [(line.change, line.text) for line in file.hunks[index].lines if line.change]
-            if file.hunks
-            else []
-        )
+    for index, (standing, overwritten) in enumerate(states):
+        lines = file.hunks[index].lines if file.hunks else []
         marks = {_MARKS[standing]}
-        if any(is_subagent(change.credit.author) for change, _ in made):
+        if any(is_subagent(line.change.credit.author) for line in lines if line.change):
             marks.add(Mark.SUBAGENT)
-        if any((change.id, text) in lost for change, text in made):
+        if overwritten:
             marks.add(Mark.OVERWRITTEN)
         hunks.append(frozenset(marks))
-    return FileMarks(ids, frozenset().union(*hunks), hunks)
+    return FileMarks(tuple(change.id for change in file.changes), frozenset().union(*hunks), hunks)

@@ -4,7 +4,6 @@ import re
 from typing import TYPE_CHECKING
 
 from turnctl.review.content import Grouping, Node
-from turnctl.review.outlining import turns_with_path
 from turnctl.selecting import catch_up_if_possible
 
 if TYPE_CHECKING:
@@ -74,7 +73,7 @@ class Moving:
         app = self._app
         app.activate(app.work_tree)
         app.loader.grouping = Grouping.AUTHOR if app.loader.grouping is Grouping.TURN else Grouping.TURN
-        if app.loader.grouping is Grouping.AUTHOR and app.invocation.has_history:
+        if app.loader.grouping is Grouping.AUTHOR and app.invocation.project.has_history:
             await app.acting.perform("Reading", catch_up_if_possible)
         await app.loader.catch_up()
 
@@ -142,7 +141,7 @@ class Moving:
         pattern = re.compile(re.escape(text), re.IGNORECASE * (text == text.lower())) if text else None
         self._seek(pattern)
         if pattern and app.pane is tree:
-            turns = await app.reader.ask(lambda: turns_with_path(app.reader.store, pattern))
+            turns = await app.reader.ask(lambda: app.reader.project.timeline.turns_with_path(pattern))
             tree.holding = {
                 name
                 for name, group in tree.outline.groups.items()

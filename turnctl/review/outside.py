@@ -1,4 +1,4 @@
-"""The user's other programs: the editor, the clipboard, and those that a commit runs."""
+"""The user's other programs: the editor and the clipboard."""
 
 import os
 import shlex
@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from turnd.errors import BadInput
-from turnd.git.process import Git
 from turnd.text import headline
 
 # How an editor is told the line. The rest take `+LINE FILE`, as vi does.
@@ -30,7 +29,6 @@ _COPIERS = (
     ("PATH", "pbcopy"),
     ("TMUX", "tmux load-buffer -w -"),
 )
-_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
 
 def editor_command(environment: Mapping[str, str], file: Path, line: int) -> list[str]:
@@ -62,13 +60,6 @@ def copy(text: str, environment: Mapping[str, str]) -> str | None:
                 )
                 return command.split()[0]
     return None
-
-
-def commit_may_ask(git: Git) -> bool:
-    """Whether a commit runs programs that may want the terminal: hooks, or a signer."""
-    hooks = git.root / os.fsdecode(git.run("rev-parse", "--git-path", "hooks").removesuffix(b"\n"))
-    signs = git.run("config", "--bool", "commit.gpgsign", accept=(0, 1)) == b"true\n"
-    return signs or any(os.access(hooks / name, os.X_OK) for name in _COMMIT_HOOKS)
 
 
 def await_enter() -> None:

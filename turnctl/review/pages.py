@@ -15,10 +15,9 @@ from turnctl.render.styles import Painter, Style
 from turnctl.render.turns import turn_heading
 from turnctl.review.content import Entry, Group, Node, Page, Section
 from turnctl.review.reader import Reader
+from turnd.api.diffs import FileDiff
+from turnd.api.work import Diff
 from turnd.errors import TurndError
-from turnd.history.diff import FileDiff, SelectionDiff
-from turnd.history.report import build_report, latest_session
-from turnd.history.selection import Selection, resolve
 from turnd.model import Change
 from turnd.text import counted, printable
 
@@ -31,8 +30,8 @@ _OVERVIEW_LINES = 400
 _OVERVIEW_FILE_LINES = 3000
 
 
-class Work(NamedTuple):
-    selection: Selection
+class GroupWork(NamedTuple):
+    diff: Diff
     files: dict[int, FileDiff]
 
 
@@ -40,7 +39,7 @@ class Pages:
     def __init__(self, invocation: Invocation, reader: Reader) -> None:
         self._invocation = invocation
         self._reader = reader
-        self._work: dict[str, Work] = {}
+        self._work: dict[str, GroupWork] = {}
         self._stale: set[str] = set()
         self._listings: dict[tuple[Change, ...], Listing | None] = {}
         self.unfolded: set[Node] = set()
@@ -48,21 +47,21 @@ class Pages:
     def go_stale(self) -> None:
         self._stale = set(self._work)
 
-    def work(self, group: str) -> Work:
+    def work(self, group: str) -> GroupWork:
         """A group as the commands that write take it. Unchanged files keep what was worked out."""
         before = self._work.pop(group, None)
         if before and group not in self._stale:
             return self._work.setdefault(group, before)
-        store, invocation = self._reader.store, self._invocation
-        selection = resolve(store, group, invocation.paths, lambda: invocation.git, for_writing=True)
-        files = {file.changes[0].id: file for file in SelectionDiff(store, selection).files}
-        for key, old in before.files.items() if before and selection.committed is None else ():
-            if key in files and old.store is store and old.changes == files[key].changes:
+        work = self._reader.project.select(group, self._invocation.paths).for_writing()
+        diff = work.diff()
+        files = {file.changes[0].id: file for file in diff.files}
+        for key, old in before.files.items() if before and not work.is_uncommitted else ():
+            if key in files and old.changes == files[key].changes:
                 files[key] = old
         self._stale.discard(group)
         if len(self._work) >= _KEPT_GROUPS:
             del self._work[next(iter(self._work))]
-        return self._work.setdefault(group, Work(selection, files))
+        return self._work.setdefault(group, GroupWork(diff, files))
 
     def entries(self, group: str) -> dict[int, Entry]:
         return {
@@ -76,7 +75,7 @@ class Pages:
             return self._overview(node, group, work)
         file = work.files[node.file]
         is_fresh = tuple(file.changes) not in self._listings  # Else the screen may be drawing it.
-        section = self._section(node, work, file, Folding([file], lambda: self._invocation.git))
+        section = self._section(node, work, file, Folding(work.diff.declared_generated([file])))
         if section.listing:
             # Loading a lexer and decoding every line are better done here than while drawing.
             sheet = section.listing.sheet
@@ -87,12 +86,10 @@ class Pages:
         return Page(node, section.painted_heading, sections=[section])
 
     def report(self, selector: str | None, width: int) -> Page:
-        store, invocation = self._reader.store, self._invocation
-        selection = resolve(
-            store, selector or latest_session(store), invocation.paths, lambda: invocation.git
-        )
-        title, *lines = report_lines(store, build_report(store, selection), _PAINT, width)
-        return Page(Node(selection.description), title, lines)
+        project = self._reader.project
+        work = project.select(selector or project.audit.latest_session(), self._invocation.paths)
+        title, *lines = report_lines(work.report(), Authors(project, _PAINT), _PAINT, width)
+        return Page(Node(work.description), title, lines)
 
     def listing(self, file: FileDiff) -> Listing | None:
         key = tuple(file.changes)
@@ -101,11 +98,11 @@ class Pages:
             del self._listings[next(iter(self._listings))]
         return self._listings.setdefault(key, found)
 
-    def _overview(self, node: Node, group: Group, work: Work) -> Page:
-        store, (selection, files) = self._reader.store, work
-        authors = Authors(store, _PAINT)
+    def _overview(self, node: Node, group: Group, work: GroupWork) -> Page:
+        selection, files = work.diff.work, work.files
+        authors = Authors(self._reader.project, _PAINT)
         if group.turn:
-            title, *intro = turn_heading(store, group.turn, selection.changes, authors, _PAINT)
+            title, *intro = turn_heading(group.turn, selection.changes, authors, _PAINT)
         else:
             title = _PAINT(selection.description[0].upper() + selection.description[1:], Style.BOLD)
             intro = [f"{authors.painted(group.author)}  {authors.description(group.author)}"]
@@ -126,9 +123,9 @@ class Pages:
             ]
         return Page(node, title, intro, sections, outro)
 
-    def _first_sections(self, node: Node, work: Work) -> Iterator[Section]:
+    def _first_sections(self, node: Node, work: GroupWork) -> Iterator[Section]:
         files = list(work.files.items())[:_OVERVIEW_FILES]
-        folding, room = Folding([file for _, file in files], lambda: self._invocation.git), _OVERVIEW_LINES
+        folding, room = Folding(work.diff.declared_generated([file for _, file in files])), _OVERVIEW_LINES
         for key, file in files:
             section = self._section(Node(node.group, key), work, file, folding)
             size = sum(map(len, section.listing.spans)) if section.listing else 0
@@ -139,8 +136,8 @@ class Pages:
             if (room := room - size) < 0:
                 return
 
-    def _section(self, node: Node, work: Work, file: FileDiff, folding: Folding) -> Section:
-        authors, listing, notes = Authors(self._reader.store, _PAINT), None, []
+    def _section(self, node: Node, work: GroupWork, file: FileDiff, folding: Folding) -> Section:
+        authors, listing, notes = Authors(self._reader.project, _PAINT), None, []
         try:
             if node not in self.unfolded and (reason := folding.reason(file)):
                 notes.append(_PAINT(f"Folded: {reason}. Press o to see its lines.", Style.DIM))
@@ -152,7 +149,7 @@ class Pages:
             notes += painted_error(error)
         heading = printable(file.path)
         with suppress(TurndError):
-            heading = file_heading(file, work.selection, listing, authors, _PAINT)
+            heading = file_heading(file, work.diff.work.turns, listing, authors, _PAINT)
         return Section(file, heading, listing, notes)
 
 

@@ -7,10 +7,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from turnctl.render.code.ink import PLAIN
-from turnctl.review.comments import Comments, Place, prompt_from
 from turnctl.review.dialogs import TextBox
 from turnctl.review.outside import copy, editor_command
-from turnctl.review.places import line_now, quoted
+from turnd.api.comments import Place
+from turnd.api.diffs import current_line
 from turnd.errors import TurndError
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Remarks:
     def __init__(self, app: "ReviewApp") -> None:
         self._app = app
-        self._comments = Comments(app.reader.folder)
+        self._comments = app.reader.project.comments
         self.notes: list[str] = []  # Of undos, for agents that have no hooks to hear of them.
 
     async def load(self) -> None:
@@ -49,7 +49,7 @@ class Remarks:
         if not (comments := app.viewer.comments) and not self.notes:
             app.say("There are no comments yet. Press c on a line to write one.")
             return
-        asked = await app.reader.ask(lambda: [prompt_from(quoted(app.pages, comments))] if comments else [])
+        asked = await app.reader.ask(lambda: [self._comments.prompt(comments)] if comments else [])
         prompt = "\n\n".join([*self.notes, *asked])
         app.copy_to_clipboard(prompt)
         program = await asyncio.to_thread(copy, prompt, app.invocation.environment)
@@ -80,10 +80,11 @@ class Remarks:
         index, spans = viewer.item.line, section.listing.spans if section.listing else []
         if index is None and spans:
             index = spans[viewer.item.hunk or 0].start
-        path, number, _ = await app.reader.ask(lambda: line_now(section.file, section.listing, index))
-        file = app.invocation.workspace.root / path
+        lines = section.listing.sheet.lines if section.listing else ()
+        path, number, _ = await app.reader.ask(lambda: current_line(section.file, lines, index))
+        file = app.invocation.project.root / path
         if not file.exists():
             raise TurndError(f"{path} is no longer in the work tree")
         command = editor_command(app.invocation.environment, file, number)
         with app.stepping_aside():
-            subprocess.run(command, cwd=app.invocation.workspace.root, env=app.invocation.environment)
+            subprocess.run(command, cwd=app.invocation.project.root, env=app.invocation.environment)

@@ -13,11 +13,11 @@ from turnctl.render.code.ink import PLAIN, Ink, Row, marked, text_of
 from turnctl.render.code.layout import Layout
 from turnctl.render.code.listing import hunk_rule
 from turnctl.render.code.sheet import Pair
-from turnctl.review.comments import Place
 from turnctl.review.content import FileMarks, Mark, Marks, Node, Page, Section, Target, named_marks
 from turnctl.review.look import Look
 from turnctl.review.pane import Pane
-from turnd.history.hunks import Sign
+from turnd.api.comments import Place
+from turnd.api.diffs import Sign
 from turnd.text import printable
 from turnd.textdiff.lines import matching_pairs
 

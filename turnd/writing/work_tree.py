@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from turnd.errors import Conflict
+from turnd.errors import StalePlan
 from turnd.model import ABSENT, Kind, Version
 from turnd.recording.reading import fingerprint_of
 from turnd.recording.spelling import folded, twin_names
@@ -26,7 +26,7 @@ _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _NO_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
 
-class ChangedMeanwhile(Conflict):
+class ChangedMeanwhile(StalePlan):
     def __init__(self, path: str) -> None:
         super().__init__(
             f"{path} changed after the plan was made, so nothing was written", "Run the command again."

@@ -1,17 +1,11 @@
 """Files that tools write, whose lines nobody wants to scroll past."""
 
-import os
 import re
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
-from turnd.history.diff import FileDiff
+from turnd.api.diffs import FileDiff
 from turnd.model import Kind
 
-if TYPE_CHECKING:
-    from turnd.git.process import Git
-
-_ATTRIBUTE = "linguist-generated"
 _LOCK_FILE = re.compile(
     r".+\.lock|.+\.lockfile|.+[-.]lock\.(json|ya?ml|hcl)|npm-shrinkwrap\.json|go(\.work)?\.sum"
     r"|Package\.resolved|pylock(\..+)?\.toml"
@@ -27,11 +21,9 @@ _HEAD_BYTES = 400
 
 
 class Folding:
-    def __init__(
-        self, files: Sequence[FileDiff], git: "Callable[[], Git]", named: Sequence[str] = ()
-    ) -> None:
-        """A file that the user `named` is never folded. `git` is called only if .gitattributes has a say."""
-        self._declared = (_declared(files, git) if files else {}) | dict.fromkeys(named, False)
+    def __init__(self, declared: Mapping[str, bool], named: Sequence[str] = ()) -> None:
+        """`declared` is what .gitattributes calls generated. A file that the user `named` is never folded."""
+        self._declared = {**declared, **dict.fromkeys(named, False)}
 
     def reason(self, file: FileDiff) -> str | None:
         """Why the file's lines are not shown, if they are not."""
@@ -52,18 +44,3 @@ def _says_generated(file: FileDiff) -> bool:
         for side, content in sides
         if side.kind is Kind.FILE
     )
-
-
-def _declared(files: Sequence[FileDiff], git: "Callable[[], Git]") -> dict[str, bool]:
-    store = files[0].store
-    attributes = store.files.version(".gitattributes")
-    if not attributes.digest or _ATTRIBUTE.encode() not in store.ledger.content(attributes):
-        return {}
-    paths = b"".join(os.fsencode(file.path) + b"\0" for file in files)
-    # Git gives 128 in a plain folder.
-    fields = git().fields("check-attr", "-z", "--stdin", _ATTRIBUTE, stdin=paths, accept=(0, 128))
-    return {
-        path: value in ("set", "true")
-        for path, value in zip(fields[::3], fields[2::3], strict=True)
-        if value != "unspecified"
-    }

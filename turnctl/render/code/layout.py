@@ -9,7 +9,7 @@ from turnctl.render.code.cells import hanging, padded, pieces
 from turnctl.render.code.ink import PLAIN, Ink, Row, between, marked
 from turnctl.render.code.palette import Palette
 from turnctl.render.code.sheet import Pair, Sheet
-from turnd.history.hunks import DiffLine
+from turnd.api.diffs import DiffLine
 
 NO_NEWLINE = "\\ No newline at end of file"
 SIDE_BY_SIDE_CELLS = 56  # In less, each half would hold a word or two.

@@ -7,8 +7,7 @@ from turnctl.render.code.decoding import wide_encoding_of
 from turnctl.render.code.ink import PLAIN, Row
 from turnctl.render.code.palette import Palette
 from turnctl.render.code.sheet import Sheet
-from turnd.history.diff import FileDiff
-from turnd.history.hunks import DiffLine, Sign, cut_hunks
+from turnd.api.diffs import DiffLine, FileDiff, Sign, cut_hunks, exceeds_line_limit
 from turnd.model import Kind
 from turnd.textdiff.lines import diff_lines, split_lines
 
@@ -24,11 +23,7 @@ class Listing(NamedTuple):
 def listing_of(file: FileDiff) -> Listing | None:
     """None for a binary, a file above the line limit and one that was not captured."""
     lines, encoding = file.lines, None
-    if (
-        lines is None
-        and file.captured
-        and max(file.before.size, file.after.size) <= file.store.ledger.line_limit
-    ):
+    if lines is None and file.captured and not exceeds_line_limit(file):
         lines, encoding = _readable_lines(file)
     if lines is None:
         return None

@@ -12,7 +12,7 @@ from turnctl.render.code.ink import PLAIN, Row, backed, marked
 from turnctl.render.code.palette import Palette, Side
 from turnctl.render.code.syntax import Syntax
 from turnctl.render.code.words import changed_words, partners
-from turnd.history.hunks import DiffLine, Hunk, Sign
+from turnd.api.diffs import DiffLine, Hunk, Sign
 
 LONGEST_LINE = 2000  # Characters shown of one line.
 _LEAD = 80  # Of those, how many come before the first difference, if the start has to go.

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Number, Request, WorkspaceRequest, route
-from turnd.errors import BadUsage, Conflict
+from turnd.errors import BadUsage, StalePlan
 from turnd.history.plans import Plan, Write
 from turnd.model import Kind, Version
 from turnd.store.blobs import digest_of
@@ -73,7 +73,7 @@ def write_plan(context: Context, request: WritePlan) -> Message:
             capturer.capture(sweep=True)
         operations, root = Operations(store), recorder.workspace.root
         if plan.takes_back and plan.takes_back not in [op.id for op in operations.redoable()[:1]]:
-            raise Conflict("Another undo or redo came in between, so nothing was written", "Run it again.")
+            raise StalePlan("Another undo or redo came in between, so nothing was written", "Run it again.")
         unaware = operations.yet_to_hear(plan.takes_back)
         hooked = _hooked(store, plan) if recorder.config.recording.tell_agent_of_undo else {}
         notes = {session: plan.sessions[session] for session in hooked.keys() - unaware}

@@ -5,13 +5,16 @@ The file holds a checksum of each line and not the line, so purging a secret lea
 
 import json
 import zlib
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple, Self
 
+from turnd.api.backend import Backend, in_snapshot
+from turnd.api.diffs import DiffLine, FileDiff, current_line
+from turnd.api.shapes import line_text
+from turnd.api.work import select
 from turnd.atomic_write import write_whole
 from turnd.errors import TurndError
-from turnd.history.hunks import DiffLine
 from turnd.text import printable
 
 COMMENTS_FILE = "comments.json"
@@ -41,8 +44,9 @@ class Place(NamedTuple):
 class Comments:
     """Read again for each change, so that two open screens do not undo each other's."""
 
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / COMMENTS_FILE
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._path = backend.store_folder / COMMENTS_FILE
 
     def load(self) -> dict[Place, str]:
         try:
@@ -65,6 +69,16 @@ class Comments:
     def remove(self, places: Iterable[Place]) -> None:
         self._save(self.load() | dict.fromkeys(places, ""))
 
+    @in_snapshot
+    def prompt(self, comments: Mapping[Place, str] | None = None) -> str:
+        """The comments as a prompt for an agent, each with its line and where that is now."""
+        comments = self.load() if comments is None else comments
+        files: dict[str, Sequence[FileDiff]] = {}
+        for group in {place.group for place in comments}:
+            with suppress(TurndError):  # A comment outlives a turn that was forgotten.
+                files[group] = select(self._backend, group, ()).for_writing().diff().files
+        return prompt_from([_quoted(files.get(p.group, ()), p, text) for p, text in comments.items()])
+
     def _save(self, comments: dict[Place, str]) -> None:
         write_whole(
             self._path, json.dumps([[*place, text] for place, text in comments.items() if text]).encode()
@@ -77,6 +91,15 @@ class Quoted(NamedTuple):
     line: str | None
     removed: bool
     comment: str
+
+
+def _quoted(files: Sequence[FileDiff], place: Place, text: str) -> Quoted:
+    for file in files:
+        if file.path == place.path and file.lines and (index := place.among(file.lines)) is not None:
+            path, number, exact = current_line(file, file.lines, index)
+            where = number if exact or place.removed else None
+            return Quoted(path, where, line_text(file.lines[index].text), place.removed, text)
+    return Quoted(place.path, None, None, place.removed, text)
 
 
 def prompt_from(comments: Sequence[Quoted]) -> str:

@@ -1,13 +1,17 @@
 """The history as JSON. Times are Unix seconds, and bytes that are not UTF-8 appear as \\udcXX."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-from turnctl.render.authors import Authors
-from turnd.history.diff import FileDiff
-from turnd.history.hunks import DiffLine, Hunk
+from typing import TYPE_CHECKING, Any
+
+from turnd.api.authors import AuthorDirectory
 from turnd.model import Change, Kind, Turn, Version, author_of
 
-Shape = dict[str, object]
+if TYPE_CHECKING:
+    from turnd.history.diff import FileDiff
+    from turnd.history.hunks import DiffLine, Hunk
+
+Shape = dict[str, Any]
 
 
 def line_text(line: bytes) -> str:
@@ -17,9 +21,9 @@ def line_text(line: bytes) -> str:
     )
 
 
-def turn_shape(turn: Turn, files: Sequence[FileDiff] | None, authors: Authors) -> Shape:
+def turn_shape(turn: Turn, authors: AuthorDirectory) -> Shape:
     session = authors.session(turn.session)
-    shape: Shape = {
+    return {
         "number": turn.number,
         "session": None if turn.session is None else author_of(turn.session),
         "session_name": session.name if session else None,
@@ -32,7 +36,6 @@ def turn_shape(turn: Turn, files: Sequence[FileDiff] | None, authors: Authors) -
         "dialogs": [dialog._asdict() for dialog in turn.dialogs],
         "warnings": turn.warnings,
     }
-    return shape if files is None else shape | {"files": [file_shape(file) for file in files]}
 
 
 def file_shape(file: FileDiff) -> Shape:

@@ -1,0 +1,214 @@
+"""How the API reaches a workspace's store, git and the daemon. Front ends do not use this."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from turnd.errors import BadInput, BadUsage, NoHistory, TurndError
+from turnd.locations import DATABASE, Locations
+from turnd.progress import ProgressBar
+from turnd.store.faults import explain
+from turnd.store.operations import Operations
+from turnd.store.reading import begin_snapshot, end_snapshot
+from turnd.store.store import Store
+from turnd.workspace import Workspace, find_workspace
+
+if TYPE_CHECKING:
+    from turnd.daemon.client import Message
+    from turnd.git.process import Git
+
+_Result = TypeVar("_Result")
+_Method = TypeVar("_Method", bound=Callable[..., object])
+
+Progress = Callable[[str], ProgressBar]  # Makes a bar with this label.
+
+
+class Backend:
+    def __init__(
+        self,
+        folder: Path,
+        environment: Mapping[str, str],
+        progress: Progress | None = None,
+        store: Store | None = None,
+    ) -> None:
+        """A given `store` takes the place of the workspace's own."""
+        self.folder = folder
+        self.environment = dict(environment)
+        self.locations = Locations.from_environment(environment)
+        self.progress = progress
+        self._store = store
+        self._store_is_given = store is not None
+        self._inode: int | None = None
+        self._snapshots = 0
+        self._syncing = False
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        if self.folder_is_gone:
+            if self.folder.is_absolute():
+                raise BadUsage(f"There is no folder {self.folder}", "Correct `-C`.")
+            raise BadInput("The current folder no longer exists", "Change to a project's folder.")
+        return find_workspace(self.folder, self.locations, self.environment)
+
+    @property
+    def folder_is_gone(self) -> bool:
+        """`folder` is relative only where the current folder was deleted."""
+        return not (self.folder.is_absolute() and self.folder.exists())
+
+    @cached_property
+    def git(self) -> "Git":
+        from turnd.git.process import Git
+
+        return Git(self.workspace, self.environment)
+
+    def path(self, path: str | os.PathLike[str], start: Path | None = None) -> str:
+        """`path` as the history spells it. A relative one starts at `start`, or else at the root."""
+        root = self.workspace.root
+        place = Path(os.path.normpath((start or root) / path))
+        if not place.is_relative_to(root):  # A symlink names itself, not its target.
+            place = place.parent.resolve() / place.name
+        if not place.is_relative_to(root):
+            raise BadUsage(f"{path} is outside the workspace {root}")
+        return "/".join(place.relative_to(root).parts)
+
+    # The store.
+
+    @property
+    def store_folder(self) -> Path:
+        return self.locations.store(self.workspace.root)
+
+    @property
+    def has_history(self) -> bool:
+        return self._store is not None or Store.exists(self.store_folder)
+
+    def require_history(self) -> None:
+        if not self.has_history:
+            raise NoHistory(
+                f"Nothing has been recorded in {self.workspace.root}",
+                "Start an agent with `turnd run -- claude`, or a turn of your own with `turnctl start`.",
+            )
+
+    @property
+    def store(self) -> Store:
+        """The workspace's history, for reading."""
+        if self._store is None:
+            self.require_history()
+            self._inode = self.database_inode()
+            self._store = Store.open_for_reading(self.store_folder)
+            if not self._snapshots:
+                end_snapshot(self._store)
+            if Operations(self._store).unfinished():  # The daemon finishes it, or takes it back.
+                self.sync()
+        return self._store
+
+    @property
+    def store_or_empty(self) -> Store:
+        return self.store if self.has_history else self._empty_store
+
+    @cached_property
+    def _empty_store(self) -> Store:
+        return Store.temporary()
+
+    def database_inode(self) -> int | None:
+        """It differs once `reset` or a repair has replaced the database."""
+        with suppress(OSError):
+            return (self.store_folder / DATABASE).stat().st_ino
+        return None
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """All reads inside see one state of the history. One inside another is part of the outer one."""
+        outermost = not (self._snapshots or self._store_is_given)
+        self._snapshots += 1
+        try:
+            if outermost and self._store and self._inode != self.database_inode():
+                self._store = None  # Not closed, since values that were handed out may still read it.
+            if outermost and self._store:
+                begin_snapshot(self._store)
+            yield
+        except sqlite3.DatabaseError as error:
+            raise explain(error) from None
+        finally:
+            self._snapshots -= 1
+            if outermost and self._store:
+                end_snapshot(self._store)
+
+    def refresh(self) -> None:
+        """Moves the snapshot on to now. Until the next read, it holds nothing of the older history."""
+        if self._store:
+            self._store.refresh()
+
+    def close(self) -> None:
+        for store in (self._store, vars(self).pop("_empty_store", None)):
+            if store:
+                store.close()
+        self._store = None
+
+    # The daemon.
+
+    def ask(self, op: str, **fields: Any) -> "Message":
+        """Makes a request about this workspace, starting the daemon if need be."""
+        from turnd.daemon.client import request
+
+        self.refresh()
+        with self.progress("turnd: saving the baseline") if self.progress else nullcontext() as bar:
+            workspace, on_progress = self.workspace.to_wire(), bar.update if bar else None
+            return request(self.locations, self.environment, op, on_progress, workspace=workspace, **fields)
+
+    def sync(self, sweep: bool = False) -> None:
+        """Brings the ledger up to the disk. `sweep` distrusts file events, as anything that writes must."""
+        if not self._syncing:
+            self.require_history()
+            self.ask("sync", sweep=sweep)
+
+    def synced(self, think: Callable[[], _Result]) -> _Result:
+        """As a sweep and then `think`, but it thinks during the sweep, and again if that finds a change."""
+        if self._syncing:
+            return think()
+        self.sync()
+        store = self.store
+        self._syncing = True
+        try:
+            return self._during_sweep(store, think)
+        finally:
+            self._syncing = False
+
+    def _during_sweep(self, store: Store, think: Callable[[], _Result]) -> _Result:
+        from turnd.daemon.client import connect
+
+        with connect(self.locations, self.environment) as connection:
+            connection.send("sync", workspace=self.workspace.to_wire(), sweep=True)
+            store.refresh()
+            position = store.ledger.position()
+            try:
+                result = think()
+            except TurndError:
+                if connection.reply()["position"] == position:
+                    raise
+            else:
+                if connection.reply()["position"] == position:
+                    store.refresh()
+                    return result
+        store.refresh()
+        return think()
+
+    def await_audit(self) -> None:
+        """Makes sure that a turn which has only just ended has its warnings."""
+        if self.has_history and self.store.turns.unaudited():
+            with suppress(TurndError):
+                self.ask("audit")
+
+
+def in_snapshot(method: _Method) -> _Method:
+    """For a method of anything with a `_backend`: it reads one state of the history, and the newest."""
+
+    @wraps(method)
+    def wrapper(self: Any, *arguments: object, **options: object) -> object:
+        with self._backend.snapshot():
+            return method(self, *arguments, **options)
+
+    return cast(_Method, wrapper)

@@ -1,0 +1,131 @@
+"""The live sessions, and anything that needs attention."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from turnd.api.backend import Backend
+from turnd.api.shapes import Shape
+from turnd.errors import BadInput, DaemonUnavailable
+from turnd.history.live import live_sessions
+from turnd.locations import Locations
+from turnd.model import Session, Skip, Turn
+from turnd.store.meta import MetaKey
+from turnd.store.store import Store
+from turnd.text import byte_size
+
+_RECENT_TURNS = 20
+_PING_SECONDS = 2
+
+
+class LiveSession(NamedTuple):
+    session: Session
+    turn: Turn | None  # The open one.
+
+    def to_json(self) -> Shape:
+        session, turn = self
+        return {
+            "session": session.author,
+            "agent": session.agent,
+            "name": session.name,
+            "state": session.state,
+            "turn": turn and turn.number,
+            "mode": "manual" if session.manual else "auto",
+            "wrapped": session.wrapped,
+            "hooks": session.hooked,
+            "started": session.started,
+            "notice": session.notice,
+        }
+
+
+class ProjectStatus(NamedTuple):
+    root: Path | None
+    refusal: str | None  # Why the folder is no workspace, if it is none.
+    daemon_pid: int | None
+    files: int | None  # None if nothing is recorded.
+    watched: bool
+    sessions: Sequence[LiveSession]
+    latest_turn: Turn | None
+    flagged_turns: Sequence[Turn]  # The recent ones that have warnings.
+    skipped: Mapping[str, str]  # Why each path is not captured.
+    warnings: Sequence[str]
+
+    def to_json(self) -> Shape:
+        return {
+            "daemon": {"pid": self.daemon_pid} if self.daemon_pid else None,
+            "sessions": [session.to_json() for session in self.sessions],
+            "workspace": self.root and str(self.root),
+            "watched": self.watched,
+            "latest_turn": self.latest_turn and self.latest_turn.number,
+            "flagged_turns": [{"number": t.number, "warnings": t.warnings} for t in self.flagged_turns],
+            "skipped": [{"path": path, "reason": reason} for path, reason in self.skipped.items()],
+            "warnings": self.warnings,
+        }
+
+
+def live(store: Store) -> list[LiveSession]:
+    return [LiveSession(session, store.turns.open_in(session.number)) for session in live_sessions(store)]
+
+
+def status(backend: Backend) -> ProjectStatus:
+    try:
+        root = backend.workspace.root
+    except BadInput as refusal:  # The daemon can still be asked about.
+        pid, trouble = _ping(backend.locations, None)
+        return ProjectStatus(
+            None, refusal.message, pid, None, False, [], None, [], {}, [trouble] if trouble else []
+        )
+    backend.await_audit()
+    pid, trouble = _ping(backend.locations, root)
+    store = backend.store_or_empty
+    return ProjectStatus(
+        root=root,
+        refusal=None,
+        daemon_pid=pid,
+        files=store.files.count() if backend.has_history else None,
+        watched=bool(store.meta(MetaKey.WATCHED)),
+        sessions=live(store),
+        latest_turn=store.turns.latest(),
+        flagged_turns=[turn for turn in store.turns.select(last=_RECENT_TURNS) if turn.warnings],
+        skipped=_skipped(store),
+        warnings=_warnings(store, pid, trouble),
+    )
+
+
+def _ping(locations: Locations, root: Path | None) -> tuple[int | None, str | None]:
+    """The daemon's process id, and what keeps it from recording here."""
+    from turnd.daemon.client import connect_if_running
+
+    connection = connect_if_running(locations)
+    if connection is None:
+        return None, None
+    with connection:
+        connection.channel.settimeout(_PING_SECONDS)
+        try:
+            reply = connection.request("ping")
+        except DaemonUnavailable as error:
+            return None, f"{error.message}. {error.hint}"
+    message, hint = reply["workspaces"].get(str(root)) or (None, None)
+    return reply["pid"], message and f"Not recording: {message}. {hint or ''}".rstrip()
+
+
+def _skipped(store: Store) -> dict[str, str]:
+    skipped = {
+        f"{folder}/": str(Skip.UNREADABLE)
+        for folder in json.loads(store.meta(MetaKey.UNREADABLE_FOLDERS, "[]"))
+    }
+    for path, version in store.files.skipped().items():
+        skipped[path] = f"{version.reason}" + (f": {byte_size(version.size)}" if version.size else "")
+    return skipped
+
+
+def _warnings(store: Store, pid: int | None, trouble: str | None) -> list[str]:
+    warnings = [trouble, store.meta(MetaKey.RETENTION_WARNING)]
+    if missing := store.meta(MetaKey.WATCH_TROUBLE):
+        warnings.append(
+            f"File events are missing ({missing}), so turnd sweeps instead. See `turnctl doctor`."
+        )
+    if pid is None and not trouble and store.meta(MetaKey.WATCHED):
+        warnings.append("This workspace is watched, but no daemon runs. Run `turnctl watch` to start one.")
+    return [warning for warning in warnings if warning]

@@ -1,0 +1,166 @@
+"""Plans for the work tree: undo, redo, restore and discard. Only the daemon writes them."""
+
+import base64
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from turnd.api.backend import Backend, in_snapshot
+from turnd.api.plans import Clash, LeftOut, PlannedFile, plan_shape
+from turnd.api.shapes import Shape
+from turnd.api.work import Work
+from turnd.daemon.client import Message, open_with
+from turnd.errors import BadUsage, DaemonUnavailable
+from turnd.history.agent_note import notes_for
+from turnd.history.diff import status_of
+from turnd.history.plans import Plan, leave_out_unrecorded, warn_of_stranded_repositories
+from turnd.history.undoing import OnConflict, plan_redo, plan_undo
+from turnd.model import Change, Version, author_of
+from turnd.store.operations import Action
+from turnd.store.store import Store
+
+__all__ = ["Action", "TreePlan", "Written", "conflict_policy"]
+
+_REQUEST_BYTES = 4 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class TreePlan:
+    action: Action
+    subject: str
+    files: Sequence[PlannedFile]  # With none, there is nothing to do.
+    left_out: Sequence[LeftOut]  # Paths that turnd will not touch.
+    skipped: Sequence[Clash]  # Lines that stay because later work depends on them.
+    taken_along: Sequence[Change]
+    warnings: Sequence[str]
+    already_undone: bool  # Some of the work is.
+    force: bool
+    _backend: Backend = field(repr=False)
+    _plan: Plan = field(repr=False)
+
+    @in_snapshot
+    def check(self) -> None:
+        """Raises whatever applying it now would raise, and writes nothing."""
+        self._apply(dry_run=True)
+
+    def to_json(self) -> Shape:
+        skipped = [
+            {"path": c.path, "change": c.change and c.change.id, "lines": [number for number, _ in c.lines]}
+            for c in self.skipped
+        ]
+        shape = plan_shape(self.action, self.subject, self.files, self.left_out, self.taken_along)
+        return shape | {"skipped": skipped, "warnings": self.warnings}
+
+    def _apply(self, dry_run: bool = False) -> "Written":
+        backend, plan = self._backend, self._plan
+        # An empty redo still moves on to the undo before, unless it was refused.
+        if not plan.writes and (plan.skipped or not plan.takes_back):
+            return Written(self, [], {})
+        offers = _offers(backend.store, plan)
+        connection, _ = open_with(backend.locations, backend.environment, "offer", None, **next(offers))
+        with connection:
+            for offer in offers:
+                connection.request("offer", None, **offer)
+            try:
+                reply = connection.request(
+                    "write_plan", workspace=backend.workspace.to_wire(), action=plan.action,
+                    subject=plan.subject, folders=sorted(plan.folders), sessions=plan.sessions,
+                    takes_back=plan.takes_back, force=self.force, dry_run=dry_run,
+                )  # fmt: skip
+            except DaemonUnavailable as error:
+                raise DaemonUnavailable(
+                    f"{error.message} during the {plan.action}",
+                    "Run `turnctl status`: it is then either finished or rolled back, never left half done.",
+                ) from None
+        backend.refresh()
+        settled = {*reply["told"], *reply["unaware"]}
+        to_paste = {author_of(s): text for s, text in plan.sessions.items() if s not in settled}
+        return Written(self, list(map(author_of, reply["told"])), to_paste)
+
+
+class Written(NamedTuple):
+    plan: TreePlan
+    told: Sequence[str]  # The sessions whose next prompt will carry a note.
+    to_paste: Mapping[str, str]  # For each other session concerned, a line that the user can give its agent.
+
+    def to_json(self) -> Shape:
+        return self.plan.to_json() | {"told": self.told, "to_paste": self.to_paste}
+
+
+def conflict_policy(with_dependents: bool, skip_conflicts: bool) -> OnConflict:
+    if with_dependents and skip_conflicts:
+        raise BadUsage(
+            "`--with-dependents` cannot be combined with `--skip-conflicts`", "Choose one of them."
+        )
+    if with_dependents:
+        return OnConflict.TAKE_DEPENDENTS
+    return OnConflict.SKIP if skip_conflicts else OnConflict.REFUSE
+
+
+def undo_plan(backend: Backend, work: Work, on_conflict: OnConflict, force: bool) -> TreePlan:
+    return backend.synced(lambda: _finished(backend, plan_undo(work._core(), on_conflict), force))
+
+
+def redo_plan(backend: Backend, on_conflict: OnConflict, force: bool) -> TreePlan:
+    return backend.synced(lambda: _finished(backend, plan_redo(backend.store, on_conflict), force))
+
+
+def restore_plan(backend: Backend, turn: int, after: bool, paths: Sequence[str], force: bool) -> TreePlan:
+    from turnd.history.restoring import plan_restore
+
+    backend.sync(sweep=True)
+    return _finished(backend, plan_restore(backend.store, turn, after, paths), force)
+
+
+def discard_plan(backend: Backend, paths: Sequence[str], force: bool) -> TreePlan:
+    from turnd.config import MB, load_config
+    from turnd.history.discarding import plan_discard
+
+    backend.sync(sweep=True)
+    limit = int(load_config(backend.locations, backend.workspace.root).limits.file_mb * MB)
+    return _finished(backend, plan_discard(backend.store, backend.git, paths, limit), force)
+
+
+def _finished(backend: Backend, plan: Plan, force: bool) -> TreePlan:
+    store, root = backend.store, str(backend.workspace.root)
+    leave_out_unrecorded(plan, store, root)
+    warn_of_stranded_repositories(plan, store, root)
+    plan.sessions = notes_for(store, plan)
+    files = [
+        PlannedFile(
+            w.path, w.old_path, status_of(w.before.exists, w.after.exists, w.path != w.old_path), w.changes
+        )
+        for w in plan.writes
+    ]
+    return TreePlan(
+        plan.action, plan.subject, files, plan.left_out, plan.skipped, plan.taken_along, plan.warnings,
+        plan.already_undone, force, backend, plan,
+    )  # fmt: skip
+
+
+def _offers(store: Store, plan: Plan) -> Iterator[Message]:
+    offer: Message = {"writes": [], "contents": []}
+    size = 0
+    for key, item, weight in _items(store, plan):
+        offer[key].append(item)
+        if (size := size + weight) > _REQUEST_BYTES:
+            yield offer
+            offer, size = {"writes": [], "contents": []}, 0
+    yield offer
+
+
+def _items(store: Store, plan: Plan) -> Iterator[tuple[str, object, int]]:
+    """The parts of an offer, each with its key and roughly its size."""
+    for old_path, path, before, after, _, _, edits in plan.writes:
+        write = (old_path, path, _wire(before), _wire(after), edits)
+        yield "writes", write, 250 + len(old_path) + len(path) + (30 * len(edits.spans) if edits else 0)
+    contents = {write.after.digest: write.content for write in plan.writes if write.content is not None}
+    for digest, content in contents.items():
+        if digest and digest not in store.blobs:
+            for start in range(0, len(content) or 1, _REQUEST_BYTES):
+                piece = base64.b64encode(content[start : start + _REQUEST_BYTES]).decode()
+                yield "contents", (digest.hex(), piece), len(piece)
+
+
+def _wire(version: Version) -> tuple[object, ...]:
+    return version.kind, version.digest and version.digest.hex(), version.mode, version.size
