@@ -1,9 +1,12 @@
 """Timing things in turn, and printing the results."""
 
+import resource
 import statistics
 import subprocess
 import sys
 import time
+
+import psutil
 
 from benchmarks.repositories import generate
 from tests.support.home import Home
@@ -36,6 +39,15 @@ class Bench:
         options = {"cwd": project.root, "env": self.environment, "input": stdin, "capture_output": True}
         return timed(lambda: subprocess.run(command, check=True, **options))
 
+    def peak_memory(self, project, *command):
+        """A small launcher asks, since on Linux a child's peak starts at its parent's size."""
+        ask = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        peak = int(project.run(sys.executable, "-c", ask, *command, check=True).stdout)
+        return peak * (1024 if sys.platform == "linux" else 1)
+
     def against_python(self, project, what, measure, target):
         """Compares `measure()` with P, the time that Python takes to start and import two modules."""
         ours, python = medians(
@@ -44,10 +56,30 @@ class Bench:
         report(what, ours, python, "P", target)
 
 
+class Stopwatch:
+    """Times by the wall's clock, or by the processor time of a home's daemon and of all that we run."""
+
+    cpu_of = None
+
+
 def timed(action):
-    began = time.perf_counter()
+    daemon = Stopwatch.cpu_of and Stopwatch.cpu_of.daemon_pid()
+
+    def now():
+        if not Stopwatch.cpu_of:
+            return time.perf_counter()
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) + (cpu_seconds(daemon) if daemon else 0)
+
+    began = now()
     action()
-    return time.perf_counter() - began
+    return now() - began
+
+
+def cpu_seconds(pid):
+    times = psutil.Process(pid).cpu_times()
+    # psutil counts in hundredths. Linux has a fine clock for each process, as in clock_getcpuclockid(3).
+    own = time.clock_gettime(~pid << 3 | 2) if sys.platform == "linux" else times.user + times.system
+    return own + times.children_user + times.children_system
 
 
 def medians(*measures, rounds):

@@ -51,7 +51,9 @@ def long_history(bench):
                 path: store.ledger.content(store.files.version(path)) + b"x = %d\n" % number for path in paths
             }
             history.turn(files, f"Prompt {number}", f"s{number // 50 + 1}")
-    for words in (["show", "5000"], ["log", "-n", "20"], ["status", "--short"]):
+    for words, target in ((["show", "5000"], 2.5), (["log", "-n", "20"], 2.5), (["status", "--short"], 1.3)):
         what = f"Piped `{' '.join(words)}`, 10,000 turns"
-        bench.against_python(project, what, lambda words=words: bench.process(project, "turnctl", *words), 4)
+        bench.against_python(
+            project, what, lambda words=words: bench.process(project, "turnctl", *words), target
+        )
     forget(bench, project)

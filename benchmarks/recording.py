@@ -22,6 +22,7 @@ from benchmarks.harness import (
 )
 from benchmarks.peers import Jujutsu, ShadowGit
 from benchmarks.repositories import edit, path_of, source_text
+from tests.macos import simulation
 from tests.support.waiting import until
 from turnd.agents.hooks.per_run import add_hooks
 
@@ -58,7 +59,7 @@ def _first_snapshot(bench, project, size):
         return shadow.snapshot()
 
     large = size >= DEFAULT_SIZE
-    report(f"First snapshot, {label(size)}", *medians(ours, theirs, rounds=3), "shadow git", large and 0.3)
+    report(f"First snapshot, {label(size)}", *medians(ours, theirs, rounds=3), "shadow git", large and 0.25)
     await_rest(bench)
     used = disk_use(project.store_folder), disk_use(shadow.folder)
     report(f"Its disk, {label(size)}", *used, "shadow git", large and 0.5, megabytes)
@@ -99,6 +100,10 @@ def _closing_a_turn(bench, project, size, jujutsu):
     if jj:
         report(what, request, jj[0], "jj")
     report(f"The same as `turnctl end`, {label(size)}", process, git, "shadow git", {100_000: 0.35}.get(size))
+    if size == DEFAULT_SIZE:
+        bench.against_python(
+            project, "`turnctl end`", lambda: turn(lambda: bench.process(project, "turnctl", "end")), 2.5
+        )
 
 
 def hook_call(bench):
@@ -106,7 +111,16 @@ def hook_call(bench):
         _hook_call(bench, bench.project(size), size)
 
 
-def _hook_call(bench, project, size):
+def hook_call_with_the_macos_watcher(bench):
+    size, usual = max(bench.sizes), dict(bench.home.environment)
+    bench.home.kill_daemon()
+    simulation.extend_to(bench.home, "watcher")
+    _hook_call(bench, bench.project(size), size, "The same with the macOS watcher")
+    bench.home.kill_daemon()
+    bench.home.environment = usual
+
+
+def _hook_call(bench, project, size, what="A hook call with its capture"):
     """The command line that Claude Code would run, through a shell, after an edit."""
     home = bench.home
     words, _ = add_hooks("claude", ["claude"], 0, home.environment, home.locations)
@@ -129,7 +143,7 @@ def _hook_call(bench, project, size):
     project.sync()
     fire("UserPromptSubmit", prompt="Edit")
     await_rest(bench)
-    bench.against_python(project, f"A hook call with its capture, {label(size)}", after_an_edit, 1.25)
+    bench.against_python(project, f"{what}, {label(size)}", after_an_edit, 1.25)
     assert project.changes()[-1].credit.evidence == "tool"
     fire("SessionEnd")
 
