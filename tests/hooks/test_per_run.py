@@ -44,7 +44,7 @@ def test_claude_gets_a_plugin_before_the_users_own_arguments(home):
     flag, _, folder = words.pop(2).partition("=")
     assert (flag, words) == ("--plugin-dir", ["env", "claude", "--plugin-dir", "mine", "--", "fix it"])
     assert json.loads(Path(folder, ".claude-plugin/plugin.json").read_text())["name"] == "turnd"
-    for name in ("report", "show"):
+    for name in ("log", "report", "show"):
         assert f"!`turnctl {name} $ARGUMENTS`" in Path(folder, f"commands/{name}.md").read_text()
     assert home.run(f"{folder}/bin/turnctl", "--version", env={"PATH": ""}).stdout.startswith("turnctl ")
     assert not (home.folder / ".claude").exists()

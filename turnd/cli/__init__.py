@@ -10,6 +10,7 @@ from turnd.cli.program import LazyGroup, run_program
 COMMANDS = {
     "Record": {"run": "run:run", "attach": "attach:attach", "demo": "demo:demo", "replay": "replay:replay"},
     "The daemon": {"serve": "serve:serve", "stop": "serve:stop", "service": "service:service"},
+    "For agents": {"plugin": "plugin:plugin"},
 }
 
 

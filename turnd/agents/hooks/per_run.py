@@ -6,8 +6,9 @@ import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from turnd import __version__
 from turnd.agents.hooks import launcher
+from turnd.agents.hooks.claude_policy import forbids_plugin_flag
+from turnd.errors import TurndError
 from turnd.locations import Locations
 from turnd.service.environment import own_python
 
@@ -36,6 +37,11 @@ def add_hooks(
     variables.pop(HOOKED_VARIABLE, None)  # It was meant for a run around this one.
     arguments = words if position is None else words[position + 1 :]
     if agent == "claude" and position is not None and _CLAUDE_SUBCOMMANDS.isdisjoint(arguments[:1]):
+        if policy := forbids_plugin_flag(environment, locations.home):
+            raise TurndError(
+                f"{policy} sets disableSideloadFlags, so Claude Code is given no plugin for this run",
+                "Hooks that you have installed still work, if the policy allows them.",
+            )
         words.insert(position + 1, f"--plugin-dir={_write_claude_plugin(locations)}")
         variables[HOOKED_VARIABLE] = agent
     elif agent == "opencode" and (content := _opencode_content(arguments, environment, locations)):
@@ -47,21 +53,20 @@ def add_hooks(
 
 def _write_claude_plugin(locations: Locations) -> Path:
     folder = launcher.hooks_folder(locations) / "claude"
-    manifest = {"name": "turnd", "version": __version__, "description": "Tells turnd who changes what."}
+    source = launcher.SOURCES / "plugins/claude"
     hooks = {
         event: [launcher.hook_group("claude", "per-run", locations)] for event in launcher.EVENTS["claude"]
     }
-    commands = (launcher.SOURCES / "plugins/claude/commands").glob("*.md")
+    copied = [source / ".claude-plugin/plugin.json", *source.rglob("*.md")]
     launcher.write_private(
         {
             **launcher.launcher_files(locations),
-            folder / ".claude-plugin/plugin.json": json.dumps(manifest).encode(),
             folder / "hooks/hooks.json": json.dumps({"hooks": hooks}, indent=2).encode(),
             # The commands need `turnctl`, which may not be on the user's PATH. A plugin's bin/ is.
             folder / "bin/turnctl": os.fsencode(
                 f'#!/bin/sh\nexec {shlex.quote(own_python())} -P -m turnctl "$@"\n'
             ),
-            **{folder / "commands" / source.name: source.read_bytes() for source in commands},
+            **{folder / path.relative_to(source): path.read_bytes() for path in copied},
         }
     )
     return folder
