@@ -1,4 +1,4 @@
-"""Plays a case of everyday.py, and compares turnd's history with what the case expects."""
+"""Plays a case of everyday/, and compares turnd's history with what the case expects."""
 
 import json
 import os
@@ -53,7 +53,7 @@ def day_faults(expected: list[dict], log: list[dict]) -> list[str]:
     left = sorted(log, key=lambda turn: turn["number"])
     faults = [] if len(left) == len(expected) else [f"{len(left)} turns, not {len(expected)}"]
     for wanted in expected:
-        turn = next((turn for turn in left if turn["prompt"] == wanted["prompt"]), None)
+        turn = next((turn for turn in left if _same_words(turn["prompt"], wanted["prompt"])), None)
         if turn is None:
             faults.append(f"no turn has the prompt {wanted['prompt']!r:.80}")
             continue
@@ -61,12 +61,17 @@ def day_faults(expected: list[dict], log: list[dict]) -> list[str]:
         paths = [file["path"] for file in turn["files"]]
         files = sorted(path for path in paths if path in wanted["files"] or not path.startswith(_ELSEWHERE))
         found = turn | {"files": files, "dialogs": len(turn["dialogs"])}
-        for field in sorted(wanted.keys() - {"ended"}):
+        for field in sorted(wanted.keys() - {"ended", "prompt"}):
             if found[field] != wanted[field]:
                 faults.append(f"turn {turn['number']}: {field} is {found[field]}, not {wanted[field]}")
         if wanted["ended"] and abs(late := (turn["ended"] or time.time()) - wanted["ended"]) > _LATE_SECONDS:
             faults.append(f"turn {turn['number']}: its end is off by {late:+.1f} s")
     return faults
+
+
+def _same_words(found: str | None, wanted: str) -> bool:
+    """Agents put blanks of their own round a paste."""
+    return "".join((found or "").split()) == "".join(wanted.split())
 
 
 def _save(take: Take, notes: Notes, started: float, writes: list[dict]) -> None:

@@ -1,4 +1,4 @@
-"""A user at a shell prompt in tmux, for the cases of everyday.py. This runs inside the lab's isolation."""
+"""A user at a shell prompt in tmux, for the cases of everyday/. This runs inside the lab's isolation."""
 
 import os
 import re

@@ -41,6 +41,9 @@ def found(line, locations, agent=None):
         ("env -u CI A=1 nice -n 5 claude", "claude", 7),
         ("node /usr/lib/node_modules/@google/gemini-cli/dist/index.js", "gemini", 1),
         ("bash -lc 'cd shop && A=1 exec claude --verbose'", "claude", None),
+        ("npx @github/copilot", "copilot", 1),
+        ("cn --auto", "continue", 0),
+        ("uvx --from mistral-vibe vibe", "vibe", 3),
         ("sh -c 'echo claude'", "generic", None),
         ("git log claude", "generic", None),
         ("npx @other/claude", "generic", None),
@@ -76,7 +79,14 @@ def test_an_agent_is_found_behind_its_launcher(locations, line, agent, position)
     ],
 )
 def test_the_agents_arguments_are_read(locations, line, one_shot, prompt):
-    assert found(line, locations)[-2:] == (one_shot, prompt)
+    assert found(line, locations)[3:5] == (one_shot, prompt)
+
+
+def test_stdin_is_a_prompt_only_where_the_agent_would_take_it_for_one(locations):
+    prompts = ["codex exec", "codex exec -", "claude -p", "gemini -y", "opencode run"]
+    others = ["codex login --with-api-key", "claude -p review", "opencode secrets add", "cat"]
+
+    assert [line for line in prompts + others if found(line, locations).reads_prompt] == prompts
 
 
 def test_an_agent_is_found_in_a_script_or_behind_a_link(locations):
@@ -87,13 +97,13 @@ def test_an_agent_is_found_in_a_script_or_behind_a_link(locations):
     script.chmod(0o755)
     target.chmod(0o755)
 
-    assert found("work -p go", locations) == ("claude", "claude", None, True, "go")
+    assert found("work -p go", locations) == ("claude", "claude", None, True, "go", False)
     assert found(f"bash {script}", locations).agent == "claude"
-    assert found("cc", locations) == ("claude", "claude", 0, False, None)
+    assert found("cc", locations)[:5] == ("claude", "claude", 0, False, None)
 
 
 def test_a_named_agent_outranks_the_command(locations):
-    assert found("ssh box", locations, "codex") == ("codex", "codex", None, False, None)
+    assert found("ssh box", locations, "codex")[:5] == ("codex", "codex", None, False, None)
     assert found("npx helper@2", locations)[:2] == ("generic", "helper")
     assert found("claude", locations, "generic")[:2] == ("generic", "claude")
     with pytest.raises(BadUsage, match="no profile for the agent `clod`"):

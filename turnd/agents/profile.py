@@ -65,6 +65,7 @@ class InputSettings(_Section):
     margin: Pattern
     placeholder: Pattern
     pasted: Pattern
+    sent: Pattern
     secret: Pattern
     secret_form: Pattern
     commands: Pattern
@@ -96,12 +97,15 @@ class DialogSettings(_Section):
     about_change: Pattern
     offer: Pattern
     buttons: Pattern
+    write_in: Pattern
+    starts_on_first: bool
 
 
 class Outcomes(_Section):
     message: Pattern
     interrupted: Pattern
     error: Pattern
+    edited: Pattern
 
 
 class Timing(_Section):

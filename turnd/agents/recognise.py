@@ -39,6 +39,7 @@ class Recognised(NamedTuple):
     position: int | None  # The agent's own flags may be put after this word of the command.
     one_shot: bool  # It takes no prompts.
     prompt: str | None  # Given on the command line.
+    reads_prompt: bool = False  # It has none there, and would take one from a redirected stdin.
 
 
 class _Found(NamedTuple):
@@ -54,8 +55,8 @@ def recognise(
     tables = {name: _command_table(paths) for name, paths in files.items() if name != GENERIC}
     found = _Search(tables, environment.get("PATH", os.defpath)).find(command, _MAX_DEPTH)
     if found:
-        one_shot, prompt = _read_arguments(tables[found.agent], found.arguments)
-        return Recognised(found.agent, found.agent, found.position, one_shot, prompt)
+        arguments = _read_arguments(tables[found.agent], found.arguments)
+        return Recognised(found.agent, found.agent, found.position, *arguments)
     if agent not in (None, GENERIC):
         return Recognised(str(agent), str(agent), None, False, None)
     program = command[_program_at(command)] if command else GENERIC
@@ -183,8 +184,8 @@ def _simple_commands(script: str) -> Iterator[list[str]]:
                 words = []
 
 
-def _read_arguments(table: Table, arguments: Sequence[str]) -> tuple[bool, str | None]:
-    """Whether the agent will take no prompts, and the prompt that it is given.
+def _read_arguments(table: Table, arguments: Sequence[str]) -> tuple[bool, str | None, bool]:
+    """The last three fields of `Recognised`.
 
     An option that the profile does not list is taken to have a value, so a value is never called a prompt.
     """
@@ -207,10 +208,15 @@ def _read_arguments(table: Table, arguments: Sequence[str]) -> tuple[bool, str |
             value, wanted = rest.pop(0), wanted - 1
         if option in _words(table, "prompt_options"):
             prompt = value
-    if plain and plain[0] in _words(table, "one_shot"):
-        return True, " ".join(plain[1:]) if plain[0] in _words(table, "prompt_options") and plain[
-            1:
-        ] else None
-    if plain and table.get("prompt_argument") and plain[0] not in _words(table, "subcommands"):
+    verb = plain[0] if plain else None
+    if verb in _words(table, "one_shot"):
+        if verb not in _words(table, "prompt_options"):
+            return True, None, False  # What `codex login` reads from stdin is a key.
+        one_shot, prompt = True, " ".join(plain[1:])
+    elif verb in _words(table, "subcommands"):
+        return one_shot, prompt or None, False
+    elif table.get("prompt_argument"):
         prompt = prompt or " ".join(plain)
-    return one_shot, prompt or None
+    prompt = None if prompt == "-" else prompt or None
+    # A word that is not understood may be a subcommand that is newer than the profile.
+    return one_shot, prompt, not prompt and (not plain or verb in _words(table, "prompt_options"))

@@ -25,6 +25,7 @@ from turnd.workspace import Workspace, find_workspace
 from turnd.wrapper.feed import Feed
 from turnd.wrapper.link import Link
 from turnd.wrapper.observer import Subject, start_observer
+from turnd.wrapper.piped_prompt import piped_prompt
 from turnd.wrapper.session import check_profile, live_wrapped_sessions
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def run(
     subject = Subject(
         recognised.agent if terminal and not recognised.one_shot else None,
         shlex.join(command),
-        recognised.prompt,
+        piped_prompt() if recognised.reads_prompt else recognised.prompt,
         size_of(window_of(0)) if terminal else (0, 0),
     )
     cast = _open_cast(record, workspace, subject, recognised.agent) if record else None

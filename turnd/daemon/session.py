@@ -24,6 +24,7 @@ from turnd.turns.records import TurnRecord
 from turnd.turns.standpoint import Standpoint
 from turnd.turns.step import Effect, SessionState, step
 
+_LONGEST_NAME = 60
 _NAME_STRENGTH = list(NameSource)
 _SEEN_BOUNDARIES = (EventKind.SUBMITTED, EventKind.ENDED)
 _SEEN_IN_PASSING = (EventKind.QUEUED, EventKind.STEERED, EventKind.STATE, EventKind.NOTICE, EventKind.EDITED)
@@ -62,7 +63,7 @@ class LiveSession:
     def rename(self, name: str, source: NameSource) -> None:
         stronger = _NAME_STRENGTH.index(source) >= _NAME_STRENGTH.index(self.row.name_source)
         if name and stronger and not (source is NameSource.PROMPT and self.row.name):
-            self.update(name=headline(name, 60), name_source=source)
+            self.update(name=headline(name, _LONGEST_NAME), name_source=source)
 
     def see(self, event: TerminalEvent, decided: float | None) -> None:
         """The times are Unix times. `decided` is None if that is just now."""
@@ -138,12 +139,18 @@ class LiveSession:
         self.update(ended=time.time(), state=State.IDLE)
         saved_sessions.save(self._store, self.row.number, None)
 
+    def _unname(self, name: str | None) -> None:
+        if self.row.name_source is NameSource.PROMPT and self.row.name == name:
+            self.update(name=None)
+
     def _name_after_prompt(self, effects: list[Effect]) -> None:
-        for turn in (effect.new for effect in effects if isinstance(effect.new, TurnRecord)):
+        for old, turn, _ in effects:
+            if not isinstance(turn, TurnRecord):
+                continue
+            if isinstance(old, TurnRecord) and old.prompt and not (turn.prompt or "").startswith(old.prompt):
+                self._unname(headline(old.prompt, _LONGEST_NAME))  # A hook has corrected the prompt.
             if self._effects.numbers.get(turn.id) is None:
-                if self.row.name_source is NameSource.PROMPT and not self._store.turns.latest(
-                    self.row.number
-                ):
-                    self.update(name=None)
+                if not self._store.turns.latest(self.row.number):
+                    self._unname(self.row.name)
             elif turn.prompt and turn.kind is TurnKind.DETECTED and self.config.recording.prompts:
                 self.rename(turn.prompt, NameSource.PROMPT)

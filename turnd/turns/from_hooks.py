@@ -14,6 +14,7 @@ _ANSWER_LAG = 0.2  # The allowed command may start before the hook that tells of
 _HOOK_LAG = 0.5
 _LAST_WRITE_SECONDS = 1.0  # A background command that ends this soon after a write has most likely made it.
 _MOST_CALLS = 200
+_QUOTE = re.compile(r'\\?"')  # `opencode run` puts quotes round its arguments, which are not the user's.
 _OUTPUT_FILE = re.compile(r"""(?:(?<![-=<>])>>?|\btee(?: +-a)? )\s*['"]?(?:\./)?([\w./+-]+)""")
 
 
@@ -80,7 +81,9 @@ def _may_be_its_prompt(turn: TurnRecord, text: str, now: float) -> bool:
 
 
 def _claim(at: Standpoint, turn: TurnRecord, prompt: str) -> None:
-    at.set_prompt(at.alter(turn, heard=True, prompt_hook=at.event), prompt)
+    turn = at.alter(turn, heard=True, prompt_hook=at.event)
+    if not turn.prompt or _QUOTE.sub("", turn.prompt) != _QUOTE.sub("", prompt):
+        at.set_prompt(turn, prompt)
 
 
 def _mend_split(at: Standpoint) -> None:

@@ -46,8 +46,8 @@ class PendingPrompt:
 
     def joined(self, later: "PendingPrompt") -> "PendingPrompt":
         """Both as one text, for lines of one paste."""
-        if not (self.typed and later.typed):
-            return later
+        if not (self.typed and later.typed) or squashed(later.typed).startswith(squashed(self.typed)):
+            return later  # In the second case, the input box has kept the earlier lines.
         return PendingPrompt(
             later.time, self.kind, f"{self.typed}\n{later.typed}", self.shown and later.shown
         )
@@ -191,6 +191,15 @@ class Composer:
         return PendingPrompt(
             emptied, PromptKind.DOUBTFUL if kind is PromptKind.PROMPT else kind, text, shown=True
         )
+
+    def announced(self, t: float) -> PendingPrompt | None:
+        """The prompt that the agent shows itself to be starting on, as after a choice in a menu."""
+        match = last_match(self._settings.sent, self.above_box)
+        text = match and self._restored(match.groupdict().get("text") or "")
+        if not text or self._kind(text) is not PromptKind.PROMPT:
+            return None
+        self.clear()
+        return PendingPrompt(t, PromptKind.PROMPT, text, shown=True)
 
     def still_holds(self, submission: PendingPrompt) -> bool:
         return submission.is_start_of(self.box or "")

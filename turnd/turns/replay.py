@@ -74,5 +74,5 @@ def turns_of(decided: Iterable[Decision]) -> list[ReplayedTurn]:
                     {"shown": time, "question": event.text, "about_change": event.about_change}
                 )
             case EventKind.DIALOG_ANSWERED:
-                turns[-1].dialogs[-1] |= {"answered": time, "approved": event.approved}
+                turns[-1].dialogs[-1] |= {"answered": time, "approved": event.approved, "reply": event.reply}
     return turns

@@ -4,6 +4,7 @@ No turn ends during a dialog, and none stays open for ever: a reading of "workin
 long been silent is given up, and where nothing says what the agent is doing, a quiet window ends its turn.
 """
 
+from collections import Counter
 from typing import Any
 
 from turnd.agents.profile import Profile
@@ -13,7 +14,7 @@ from turnd.terminal.keys import KeyPress
 from turnd.turns.activity import FLICKER_SECONDS, QUIET_SECONDS
 from turnd.turns.backlog import Backlog, QueueFate
 from turnd.turns.clock import NEVER, DetectorClock
-from turnd.turns.dialogs import OpenDialog, question_in
+from turnd.turns.dialogs import Answer, OpenDialog, UnseenDialog, question_in
 from turnd.turns.events import EventKind, TerminalEvent
 from turnd.turns.evidence import TerminalEvidence
 from turnd.turns.machine import STATES, Cue, Phase, advance
@@ -45,6 +46,9 @@ class TurnTracker:
         self._rested = NEVER  # The same, even if it could not.
         self._command: PendingPrompt | None = None  # The command line, for as long as it has taken no prompt.
         self._title_rested = False
+        self._unseen_dialog = UnseenDialog()
+        self._last_key = NEVER
+        self._edited: Counter[str] = Counter()  # The files that the screen says were edited.
         self._notices: set[str] = set()
 
     @property
@@ -84,6 +88,7 @@ class TurnTracker:
         if self._phase is Phase.PENDING:
             self._pending.look_for(view)
         self.consider()
+        self._report_edits(drawn, view)
 
     def press(self, key: KeyPress) -> None:
         # An idle agent redraws when it gains or loses the focus, as it does for a key.
@@ -91,12 +96,12 @@ class TurnTracker:
             self._activity.key(self._clock.now)
         if key.name in ("report", "pointer"):
             return
-        self._evidence.has_keys = True
+        self._evidence.has_keys, self._last_key = True, self._clock.now
         if key.name == "ctrl+z":
             self._evidence.suspended = self._clock.now
         if self._evidence.state is State.APPROVAL and not self._is_dismissed():
             self._answer(key)
-        else:
+        elif not self._answers_unseen_dialog(key):
             self._compose(key)
         self.consider()
 
@@ -111,7 +116,7 @@ class TurnTracker:
         elif self._phase is Phase.QUIET and not self._composer.is_away:
             self._finish(self._evidence.last_sign(self._turn), rule)
         elif self._in_turn:
-            self._close_dialog(None, rule)
+            self._close_dialog(Answer(None), rule)
             self._cue(Cue.FINISH, rule, outcome=Outcome.EXITED)
 
     # Keys.
@@ -132,7 +137,22 @@ class TurnTracker:
         dialog = self._turn.dialog if self._phase is Phase.ASKING else self._open_dialog()
         if dialog and (answer := dialog.press(key, self._evidence.view)):
             self._activity.submit()
-            self._close_dialog(answer.approved, f"key: {key.name}")
+            self._close_dialog(answer, f"key: {key.name}")
+
+    def _answers_unseen_dialog(self, key: KeyPress) -> bool:
+        """Says whether the key is an Enter that may answer one, and so submits no prompt."""
+        composer, view = self._composer, self._evidence.view
+        silent = self._phase is Phase.QUIET or (self._phase is Phase.WAITING and self._ended is not None)
+        if not (silent and self._evidence.unguided and composer.box is None and not composer.is_back):
+            self._unseen_dialog = UnseenDialog()
+            return False
+        answers = self._unseen_dialog.press(
+            self._clock.now, key, composer.draft.text, composer.box_seen, view
+        )
+        if answers and key.name == "enter":
+            composer.clear()
+            self._activity.submit()
+        return answers and key.name == "enter"
 
     def _compose(self, key: KeyPress) -> None:
         settings, queue = self._profile.input, self._profile.queue
@@ -203,6 +223,14 @@ class TurnTracker:
             return None
         return self._composer.vanished(self._clock.now - _DRAWING_SECONDS)
 
+    def _announced_prompt(self) -> PendingPrompt | None:
+        """A prompt that the agent made up from a key, such as "Implement the plan" from a menu's."""
+        untyped = self._phase is Phase.WAITING or not self._pending.typed
+        just_pressed = self._last_key > max(self._rested, self._clock.now - PATIENCE_SECONDS)
+        if untyped and just_pressed and self._evidence.state is State.WORKING and not self._backlog:
+            return self._composer.announced(self._last_key)
+        return None
+
     # The evidence.
 
     def consider(self) -> None:
@@ -211,8 +239,12 @@ class TurnTracker:
             self._clock.alarm, before = None, self._phase
             self._evidence.read(self._turn if self._in_turn else None)
             self._activity.children_busy &= self.wants_children
+            self._go_on_after_unseen_dialog()
             if self._in_turn:
                 self._during_turn()
+            elif announced := self._announced_prompt():
+                self._propose(announced, "the agent shows a new prompt")
+                continue
             elif gone := self._unseen_submission():
                 self._propose(gone, "the input box was emptied")
                 continue
@@ -222,6 +254,18 @@ class TurnTracker:
                 self._settle_pending(*decided)
             if self._phase is before:
                 break
+
+    def _go_on_after_unseen_dialog(self) -> None:
+        """What the answer allowed may have been done before anything was drawn, so the work dates from it."""
+        answered = self._unseen_dialog.answered
+        if answered is None or not self._unseen_dialog.has_closed(self._evidence.view):
+            return
+        self._unseen_dialog = UnseenDialog()
+        self._composer.clear()
+        if self._phase is Phase.WAITING:
+            self._turn = TrackedTurn(answered)
+        self._turn.answered = answered
+        self._cue(Cue.WORK, "a key closed what may have been a dialog", answered)
 
     def _while_waiting(self) -> None:
         evidence, ended = self._evidence, self._ended
@@ -259,7 +303,8 @@ class TurnTracker:
             self._propose(PendingPrompt(evidence.since, PromptKind.DOUBTFUL), evidence.rule)
         elif self._ended is not None:
             self._turn = TrackedTurn(self._clock.now, confirmed=self._turn.confirmed)
-            self._cue(Cue.WORK, evidence.rule)
+            self._cue(Cue.WORK, evidence.rule, self._unseen_dialog.answered)
+            self._unseen_dialog = UnseenDialog()
         elif not self._command:
             self._propose(PendingPrompt(self._clock.now, PromptKind.COMMAND), evidence.rule)
 
@@ -269,7 +314,7 @@ class TurnTracker:
         if evidence.state is State.APPROVAL:
             self._while_asking()
             return
-        self._close_dialog(turn.dialog.implied if turn.dialog else None, "the dialog closed")
+        self._close_dialog(Answer(turn.dialog.implied if turn.dialog else None), "the dialog closed")
         if not turn.confirmed and evidence.has_profile and self._clock.passed(turn.began, _MISMATCH_SECONDS):
             self._note_mismatch()
         if evidence.state is State.WORKING:
@@ -353,7 +398,7 @@ class TurnTracker:
             self.events.append(TerminalEvent(kind, time, STATES[self._phase], rule=rule, **details))
 
     def _propose(self, submission: PendingPrompt, rule: str) -> None:
-        self._pending = submission
+        self._pending, self._unseen_dialog = submission, UnseenDialog()
         if submission is not self._command:
             self._command = None
         if submission.typed and not self._turn.confirmed:
@@ -397,13 +442,18 @@ class TurnTracker:
         self._cue(Cue.ASK, self._evidence.rule, text=dialog.question, about_change=dialog.about_change)
         return dialog
 
-    def _close_dialog(self, approved: bool | None, rule: str) -> None:
+    def _close_dialog(self, answer: Answer, rule: str) -> None:
         turn, dialog = self._turn, self._turn.dialog
         if self._phase is Phase.ASKING and dialog:
-            turn.answered, turn.approved = self._clock.now, approved
-            self._cue(
-                Cue.ANSWER, rule, text=dialog.question, about_change=dialog.about_change, approved=approved
-            )
+            turn.answered, turn.approved = self._clock.now, answer.approved
+            asked = {"text": dialog.question, "about_change": dialog.about_change}
+            self._cue(Cue.ANSWER, rule, None, **asked, **answer._asdict())
+
+    def _report_edits(self, drawn: float, view: ScreenView) -> None:
+        rows = self._profile.outcomes.edited.finditer(view.screen)
+        before, self._edited = self._edited, Counter(row.groupdict().get("text") or "" for row in rows)
+        for name in self._edited - before if self._in_turn else ():
+            self.events.append(TerminalEvent(EventKind.EDITED, drawn, STATES[self._phase], name))
 
     def _note_mismatch(self) -> None:
         self._evidence.mismatched = True

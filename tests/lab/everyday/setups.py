@@ -1,9 +1,11 @@
 """The ways in which people start and set up their agents."""
 
+import json
+import subprocess
 import time
 
 from tests.lab.everyday.case import WITH_HOOKS, add, add_hook, case, writes
-from tests.lab.isolation import HOME, REPO
+from tests.lab.isolation import CHECKOUT, HOME, REPO
 from tests.lab.scenarios import ROUND, does
 from tests.lab.script import Edit, Reply, Shell
 
@@ -111,3 +113,45 @@ def wrapped_shell(u):
     u.quit()
     u.enter("exit")
     u.back()
+
+
+@case("claude", without_hooks=False)
+def plugin(u):
+    """The plugin from the repository's marketplace, with no wrapper and no history yet; then with both."""
+    u.setup()
+    u.show(f"claude plugin validate --strict {CHECKOUT} || echo failed > {HOME}/invalid")
+    u.check(not (HOME / "invalid").exists(), "the marketplace is not valid")
+    u.show(f"claude plugin marketplace add {CHECKOUT} && claude plugin install turnd@turnd")
+    u.start(wrap="")
+    add(u, "alpha")
+    add(u, "beta")
+    u.ask("/turnd:log", Reply("Here it is."))
+    u.check("A src/beta.py" in json.dumps(u.model.requests), "/turnd:log did not give the model the log")
+    u.ask("/turnd:undo 2", Reply("It is undone."))
+    u.check(not (REPO / "src/beta.py").exists(), "/turnd:undo left the file")
+    u.ask("What have you changed", does("", Shell(f"turnctl show self > {HOME}/self")), Reply("Alpha."))
+    u.check("src/alpha.py" in u.sh(f"cat {HOME}/self"), "`self` is not the calling session")
+    u.check("turnd:history" in json.dumps(u.model.requests), "the model was not offered the skill")
+    u.quit()
+    u.start()
+    add(u, "gamma")
+    u.quit()
+    u.show("turnctl hooks install claude")
+    u.start(wrap="")
+    add(u, "delta")
+    u.quit()
+
+
+@case("claude", without_hooks=False)
+def managed_policy(u):
+    """An organisation forbids `--plugin-dir`. The policy's /etc is this run's alone."""
+    layers = f"lowerdir=/etc,upperdir={HOME}/etc,workdir={HOME}/etc-work"
+    subprocess.run(
+        f"mkdir {HOME}/etc {HOME}/etc-work && mount -t overlay -o {layers} etc /etc", shell=True, check=True
+    )
+    u.write("/etc/claude-code/managed-settings.json", '{"disableSideloadFlags": true}')
+    u.setup()
+    u.start()
+    add(u, "alpha")
+    u.quit()
+    u.check("disableSideloadFlags" in u.notes.taps[0].read_text(), "turnd did not say why there are no hooks")

@@ -97,7 +97,7 @@ class Adapter(ABC):
         """A new turn. If the last one is still open, it ended in the way for which no hook fires."""
         ended = self._stop(unreported_end, inferred=True) if self._working else []
         self._working = True
-        return [*ended, PromptSubmitted(prompt)]
+        return [*ended, PromptSubmitted(prompt.strip())]
 
     def _resume(self) -> list[HookEvent]:
         self._working = True

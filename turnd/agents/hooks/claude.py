@@ -25,6 +25,7 @@ from turnd.model import Outcome
 _WAKE_UP = "<task-notification>"
 _CALL_OF_TASK = re.compile(r"<tool-use-id>([^<]+)</tool-use-id>")
 _TASK_ENDED = re.compile(r"<status>(completed|failed|killed)</status>")
+_PASTE_TAG = re.compile(r'<pasted_content id="\w+">\n?|\n?</pasted_content id="\w+">')
 _DELEGATING = frozenset({"Agent", "Task"})
 _HARMLESS = _DELEGATING | {
     "AgentOutputTool", "AskUserQuestion", "BashOutput", "CronCreate", "CronDelete", "CronList",
@@ -69,7 +70,7 @@ class ClaudeAdapter(Adapter):
         subagent = fields.text("agent_id")
         match event:
             case "UserPromptSubmit" if not subagent:
-                return self._prompt(fields.text("prompt"), fields.text("prompt_id"))
+                return self._prompt(without_paste_tags(fields.text("prompt")), fields.text("prompt_id"))
             case "PreToolUse":
                 return self._before_tool(fields)
             case "PermissionRequest":
@@ -134,7 +135,7 @@ class ClaudeAdapter(Adapter):
         return []
 
     def _release(self, text: str) -> str | None:
-        held = next((held for held in self._held if held.strip() == text.strip()), None)
+        held = next((held for held in self._held if held == without_paste_tags(text)), None)
         if held is not None:
             self._held.remove(held)
         return held
@@ -171,6 +172,11 @@ class ClaudeAdapter(Adapter):
             return self._tasks[subagent]
         tasks = [task for task, wanted in self._delegations.values() if wanted == kind]
         return tasks[0] if len(tasks) == 1 else ""
+
+
+def without_paste_tags(prompt: str) -> str:
+    """Claude Code sets a long paste off from the typed words, for the model's sake."""
+    return _PASTE_TAG.sub("", prompt).strip()
 
 
 def _is_wake_up(prompt: str) -> bool:

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from turnd.agents.hooks import tools
+from turnd.agents.hooks.claude import without_paste_tags
 from turnd.agents.hooks.fields import Fields
 from turnd.agents.transcripts.records import Damage, records, subagent_facts
 from turnd.agents.transcripts.shell import looks_like_a_write
@@ -71,7 +72,7 @@ class Transcript:
             case "attachment" if record["attachment"].text("type") == "queued_command":
                 text = _text_of(record["attachment"], "prompt")
                 if text and not text.lstrip().startswith(_NOT_PROMPTS):
-                    yield self._step(record, Prompted(text, steers=True))
+                    yield self._step(record, Prompted(without_paste_tags(text), steers=True))
             case "custom-title" if name := record.text("customTitle"):
                 self._names[NameSource.USER] = name
             case "ai-title" if name := record.text("aiTitle"):
@@ -122,7 +123,7 @@ class Transcript:
             self._slash_command = None
         else:
             self._slash_command = None
-            yield self._step(record, Prompted(text))
+            yield self._step(record, Prompted(without_paste_tags(text)))
 
     def _outcome(self, call: Fields, result: Fields, record: Fields) -> Edited | Ran | None:
         failed, approval = result.flag("is_error"), self._approval(record["permissionDecision"])
