@@ -4,8 +4,12 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple, Self
+
+from turnd.identity import Identity, Marks
 
 HOME_VARIABLE = "TURND_HOME"
 SESSION_VARIABLE = "TURND_SESSION"
@@ -55,14 +59,82 @@ class Locations(NamedTuple):
     def stores(self) -> Path:
         return self.data / "workspaces"
 
-    def store(self, root: Path) -> Path:
-        """The folder that holds a workspace's history."""
-        label = re.sub(r"[^A-Za-z0-9_-]+", "_", root.name)[:40]
-        return self.stores / f"{label}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}"
+    @property
+    def paths(self) -> Path:
+        """Links to the stores, named by `path_digest`. They are hints, and all that the hook client reads."""
+        return self.data / "paths"
 
-    def has_history(self, root: Path) -> bool:
+    def store(self, root: Path, identities: dict[Path, Identity] | None = None) -> Path:
+        """The folder that holds the history of what is at `root`, or that will hold it.
+
+        Where nothing is at `root`, it is the history of what was there last. `identities` saves reading them
+        again.
+        """
+        marks, named = Marks.of(root), self._store_named_after(root)
+        for folder in (self._hinted_store(root), named):
+            identity = folder and Identity.load(folder)
+            if folder and identity and identity.is_folder(root, marks) and identity.goes_on_in(root, marks):
+                return folder
+        identities = self.identities() if identities is None else identities
+        if marks.folder is None:
+            found = [f for f, one in identities.items() if one.root == str(root)]
+            found += [f for f, one in identities.items() if str(root) in one.former_roots]
+        else:
+            same = [f for f, one in identities.items() if one.is_folder(root, marks)]
+            replaced = [f for f, one in identities.items() if one.root == str(root) and not one.moved_to()]
+            found = [f for f in (*same, *replaced) if identities[f].goes_on_in(root, marks)]
+        if found:
+            return found[0]
+        if named not in identities and not _is_older_than_worktree(named, marks):
+            return named  # It is new, or from a release that knew a folder only by its path.
+        others = (named.with_name(f"{named.name}.{number}") for number in count(2))
+        return next(folder for folder in others if folder not in identities)
+
+    def has_history(self, root: Path, identities: dict[Path, Identity] | None = None) -> bool:
         """Also where the database has been lost: its label remains."""
-        return any((self.store(root) / name).exists() for name in (DATABASE, LABEL))
+        folder = self.store(root, identities)
+        return any((folder / name).exists() for name in (DATABASE, LABEL))
+
+    def identities(self) -> dict[Path, Identity]:
+        """By each store's folder, the one that came to its place last first."""
+        found = [(folder, one) for folder in self.stores.glob("*") if (one := Identity.load(folder))]
+        return dict(sorted(found, key=lambda pair: -pair[1].bound))
+
+    def bind(self, store: Path, identity: Identity) -> None:
+        """Notes whose history `store` is. Only the daemon calls this."""
+        identity.save(store)
+        root = Path(identity.root)
+        link = self.paths / path_digest(root)
+        with suppress(OSError):
+            if (self._hinted_store(root) or self._store_named_after(root)) != store:
+                make_private_folder(self.paths)
+                link.unlink(missing_ok=True)
+                link.symlink_to(f"../{self.stores.name}/{store.name}")
+
+    def _store_named_after(self, root: Path) -> Path:
+        label = re.sub(r"[^A-Za-z0-9_-]+", "_", root.name)[:40]
+        return self.stores / f"{label}-{path_digest(root)}"
+
+    def _hinted_store(self, root: Path) -> Path | None:
+        try:
+            return self.stores / (self.paths / path_digest(root)).readlink().name
+        except OSError:
+            return None
+
+
+def path_digest(root: Path) -> str:
+    return hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+
+
+def _is_older_than_worktree(store: Path, marks: Marks) -> bool:
+    if marks.linked is None:
+        return False
+    try:
+        return (
+            max(part.stat().st_mtime for part in [*store.glob(DATABASE), *store.glob(LABEL)]) < marks.linked
+        )
+    except (OSError, ValueError):
+        return False
 
 
 def make_private_folder(folder: Path) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from turnd.errors import BadInput
+from turnd.git_dirs import git_dir_of as git_dir_of
 from turnd.locations import Locations
 
 
@@ -23,18 +24,6 @@ class Workspace(NamedTuple):
             name: os.fsencode(path).decode(errors="surrogateescape") if path else None
             for name, path in (("root", self.root), ("git_dir", self.git_dir))
         }
-
-
-def git_dir_of(folder: Path) -> Path | None:
-    """The git directory of a work tree whose top is `folder`, found without running git."""
-    marker = folder / ".git"
-    try:
-        if marker.is_file():
-            with marker.open("rb") as file:
-                marker = folder / os.fsdecode(file.read(4096).removeprefix(b"gitdir: ").rstrip(b"\r\n"))
-        return marker if (marker / "HEAD").exists() else None
-    except (OSError, ValueError):
-        return None
 
 
 def has_repository(folder: Path) -> bool:
@@ -56,8 +45,32 @@ def find_workspace(folder: Path, locations: Locations, environment: Mapping[str,
     return workspace
 
 
+def find_recorded(folder: Path, locations: Locations, environment: Mapping[str, str]) -> Workspace:
+    """As `find_workspace`, for reading: the workspace whose history has the files of `folder`.
+
+    That differs in an ignored folder in which an agent was started, and in a repository that has no history
+    but lies in a plain folder that has.
+    """
+    workspace, folder = find_workspace(folder, locations, environment), folder.resolve()
+    inside = [place for place in (folder, *folder.parents) if workspace.root in place.parents]
+    identities = locations.identities() if inside else {}
+    ignored = {store: identity for store, identity in identities.items() if identity.ignored}
+    for place in inside if ignored else ():
+        if locations.store(place, identities) in ignored:
+            return Workspace(place)
+    if has_repository(workspace.root) and not locations.has_history(workspace.root):
+        above = [
+            place for place in workspace.root.parents if place not in (Path("/"), locations.home.resolve())
+        ]
+        outer = _nearest_with_history(above, locations)
+        if outer and not has_repository(outer):
+            return Workspace(outer)
+    return workspace
+
+
 def _nearest_with_history(folders: list[Path], locations: Locations) -> Path | None:
-    return next((folder for folder in folders if locations.has_history(folder)), None)
+    identities = locations.identities()
+    return next((folder for folder in folders if locations.has_history(folder, identities)), None)
 
 
 def refuse_if_too_wide(root: Path, locations: Locations) -> None:

@@ -198,13 +198,13 @@ def test_a_deleted_workspace_keeps_its_history_and_harms_no_other(home, project)
     other = home.project("other", {"a": "1"})
     other.turn({"a": "2"})
     with project.open_turn():
-        shutil.move(other.root, home.folder / "moved")
+        shutil.move(other.root, home.folder / "tmp/moved")
         with pytest.raises(TurndError, match="cannot be reached"):
             other.sync()
         project.write("b", "")
 
     assert owners(project) == [("b", "s1", "timing", 1)]
-    shutil.move(home.folder / "moved", other.root)
+    shutil.move(home.folder / "tmp/moved", other.root)
     assert owners(other) == [("a", "s1", "timing", 1)]
 
 

@@ -50,6 +50,7 @@ def test_killing_the_daemon_loses_nothing_and_leaves_nothing_behind(home, kills)
         "history.db-shm",
         "cookies",
         "label.json",
+        "identity.json",
         "clock.json",
         "reserve",
         "spool",

@@ -188,7 +188,7 @@ def test_a_store_from_a_newer_turnd_is_neither_repaired_nor_reset(project):
 
 
 def test_a_watched_folder_is_taken_up_once_it_is_back_and_can_be_unwatched_while_gone(project):
-    home, away = project.home, project.root.with_name("away")
+    home, away = project.home, project.home.folder / "tmp/away"
 
     def troubled():
         return bool(project.ask("ping")["workspaces"].get(str(project.root)))

@@ -8,17 +8,20 @@ from typing import NamedTuple
 
 from turnd.daemon.bursts import Bursts
 from turnd.daemon.pacing import Unsettled
-from turnd.model import Change, Credit
+from turnd.git.branches import current_branch
+from turnd.model import GIT, Change, Credit
 from turnd.recording.change_writer import ChangeWriter
 from turnd.recording.checkouts import Checkouts, FileMove
 from turnd.recording.observer import ObservedFile, Observer
 from turnd.recording.tool_edits import EditCall
+from turnd.store.reach import Reach
 from turnd.store.store import Store
 
 WHILE_DOWN = "while turnd was not running"
 LATE = "noticed late"
 # A sweep of this many files takes a few milliseconds, so it need not be left for later.
 _SMALL_TREE = 1500
+_LAST_OF_TURN = "id = (SELECT max(id) FROM changes WHERE turn = ?)"
 
 
 class _Missed(NamedTuple):
@@ -131,6 +134,19 @@ class Capturer:
                 self.observer.tree.remember(path, None)
             self.observer.watcher.hint(path)
 
+    def look_through(self, observer: Observer) -> None:
+        """Takes a new observer, for a workspace that has moved."""
+        self.observer, self.checkouts = observer, Checkouts(self._store, at_baseline=False)
+        self.capture()
+
+    def note_branch(self, turn: int) -> None:
+        """The branch of the moment has the turn's work, unless git has taken that away again."""
+        last = next(iter(self._store.ledger.select(_LAST_OF_TURN, [turn])), None)
+        latest = last and self._store.ledger.latest_of(last.path)
+        repository = self.observer.rules.repositories[""]
+        if repository.git_dir and not (latest and latest.credit.author == GIT):
+            Reach(self._store).set_branch(turn, current_branch(repository.git, repository.git_dir))
+
     def reconsider(self, since: float) -> None:
         self.stretch_turns(self.change_writer.reconsider(since))
 
@@ -146,7 +162,9 @@ class Capturer:
                 end = None if turn.end is None else max(turn.end, last)
                 if (stretched := turn._replace(start=min(turn.start, first - 1), end=end)) != turn:
                     self._store.turns.save(stretched)
-                if end is not None:
+                if end is None:
+                    self.note_branch(number)
+                else:
                     self._store.turns.ask_for_audit(number)
 
     @property

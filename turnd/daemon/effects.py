@@ -8,9 +8,11 @@ from pathlib import Path
 
 from turnd.agents.events import FileEdit, ToolCall, ToolEnded, ToolStarted
 from turnd.daemon.capturer import Capturer
+from turnd.daemon.trail import Trail
 from turnd.model import Approval, Credit, Dialog, Evidence, Outcome, Subagent, Turn, author_of
 from turnd.recording.timeline import ActivitySpan
 from turnd.recording.tool_edits import EditCall
+from turnd.store.reach import Reach
 from turnd.store.store import Store
 from turnd.turns.records import CallRecord, DialogRecord, SpanRecord, SubagentRecord, TurnRecord
 from turnd.turns.step import Effect
@@ -33,6 +35,7 @@ class EffectWriter:
         self, session: int, store: Store, capturer: Capturer, keeps_prompts: Callable[[], bool]
     ) -> None:
         self.numbers: dict[str | None, int | None] = {}  # By each turn's id. None once it has been removed.
+        self.trail = Trail()
         self._session = session
         self._store = store
         self._capturer = capturer
@@ -43,6 +46,7 @@ class EffectWriter:
 
     def write(self, effects: Sequence[Effect], tool: ToolStarted | ToolEnded | None = None) -> None:
         """`tool` is the hook's event that caused them, with the texts that a step is not given."""
+        self.trail.add(effects)
         since = self._save(effects)
         if since < math.inf:
             self._capturer.reconsider(since)
@@ -109,10 +113,12 @@ class EffectWriter:
         """Comes last, when the turn has all the changes that it is known to have."""
         number = self.numbers.get(turn.id)
         if row := number and self._store.turns.find(number):
-            if turn.needs_changes and not self._store.ledger.of_turn(row.number):
+            elsewhere = Reach(self._store).counterparts(row.number)
+            if turn.needs_changes and not (elsewhere or self._store.ledger.of_turn(row.number)):
                 self._merge_turn(row.number, None)
             elif row.end is None:
                 self._store.turns.save(row._replace(end=self._position))
+                self._capturer.note_branch(row.number)
                 self._store.turns.ask_for_audit(row.number)
 
     def _merge_turn(self, number: int | None, into: int | None) -> None:
@@ -123,6 +129,7 @@ class EffectWriter:
             self._capturer.stretch_turns(c._replace(credit=c.credit._replace(turn=into)) for c in changes)
             if into:
                 self._store.conversations.merge(number, into)
+                Reach(self._store).merge(number, into)
             self._store.turns.delete(number)
             self._writer.move_turn(number, into)
             self.move_turn(number, into)

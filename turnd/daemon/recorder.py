@@ -18,11 +18,13 @@ from turnd.daemon.capturer import Capturer
 from turnd.daemon.catch_up import catch_up, replay_spool
 from turnd.daemon.sessions import LiveSessions
 from turnd.daemon.spool import Spool
+from turnd.daemon.whereabouts import Whereabouts
 from turnd.errors import BadInput, StoreFault, TurndError
 from turnd.locations import Locations
 from turnd.recording.baseline import Progress
 from turnd.recording.observer import Observer
 from turnd.recording.reading import fingerprint_at
+from turnd.relatives import relatives_of
 from turnd.store.faults import explain
 from turnd.store.label import continue_numbers
 from turnd.store.meta import MetaKey
@@ -48,8 +50,16 @@ class Recording(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, workspace: Workspace, locations: Locations, environment: Mapping[str, str]) -> None:
-        self.workspace = workspace
+    def __init__(
+        self,
+        workspace: Workspace,
+        locations: Locations,
+        environment: Mapping[str, str],
+        folder: Path | None = None,
+    ) -> None:
+        self.folder = folder or locations.store(workspace.root)  # The store's.
+        self.whereabouts = Whereabouts(workspace, locations, environment, self.folder)
+        self.from_first_checkout = False  # Where a baseline, if one is needed, is to start.
         self.locations = locations
         self.environment = environment
         self.lock = threading.RLock()
@@ -63,8 +73,12 @@ class Recorder:
         self._config_stamp: tuple[int | None] | None = None
         self._config_time: int | None = None
         self._depth = 0  # Of calls to `holding`, one inside another.
-        self.spool = Spool(locations.store(workspace.root))
+        self.spool = Spool(self.folder)
         self.watched = False  # Known even while the store cannot be opened.
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.whereabouts.workspace
 
     @contextmanager
     def holding(self, progress: Progress | None = None) -> Iterator[Recording]:
@@ -134,8 +148,12 @@ class Recorder:
             raise
 
     def _open(self, progress: Progress | None) -> Recording:
-        folder = self.locations.store(self.workspace.root)
-        if self.recording and (self.recording.store.db.in_transaction or Store.exists(folder)):
+        if self.recording and self.recording.store.db.in_transaction:
+            return self.recording
+        folder, moved = self.folder, self.whereabouts.follow(self._pids)
+        if self.recording and Store.exists(folder):
+            if moved:
+                self._move(self.recording)
             return self.recording
         self.close()
         try:
@@ -162,6 +180,17 @@ class Recorder:
         self.trouble = None
         return recording
 
+    def _pids(self) -> list[int]:
+        return [m.row.pid for m in (self.recording.sessions if self.recording else ()) if m.row.pid]
+
+    def _move(self, recording: Recording) -> None:
+        """Goes on in the folder's new place, with all that is known of who is at work."""
+        log.info("a workspace has moved to %r", str(self.workspace.root))
+        with self._all_or_nothing(recording.store):
+            recording.store.set_meta(MetaKey.ROOT, bytes(self.workspace.root))
+            recording.capturer.observer.close()
+            recording.capturer.look_through(self._observer(recording.store))
+
     def _observer(self, store: Store) -> Observer:
         return Observer(self.workspace, store, self.config, self.locations, self.environment, self.wake.set)
 
@@ -181,7 +210,13 @@ class Recorder:
             observer = on_failure.enter_context(closing(self._observer(store)))
             with store.transaction():
                 continue_numbers(store)
-                observer.save_baseline(progress or (lambda done, total: None))
+                relatives = [one.store for one in relatives_of(self.workspace.root, self.locations, folder)]
+                observer.save_baseline(
+                    progress or (lambda done, total: None),
+                    relatives if self.workspace.is_git else None,
+                    self.from_first_checkout,
+                )
+            self.whereabouts.save()
             store.publish()
             on_failure.pop_all()
         keep_reserve(folder)
@@ -190,6 +225,7 @@ class Recorder:
 
     def _catch_up(self, recording: Recording, spooled: list[str]) -> None:
         store, capturer, sessions = recording
+        store.set_meta(MetaKey.ROOT, bytes(self.workspace.root))
         store.set_meta(MetaKey.GIT_DIR, bytes(self.workspace.git_dir) if self.workspace.git_dir else None)
         store.ledger.line_limit = int(self.config.limits.lines_mb * MB)
         store.set_meta(MetaKey.LINE_LIMIT, store.ledger.line_limit)

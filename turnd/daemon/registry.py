@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from turnd.daemon.follower import Follower
 from turnd.daemon.recorder import Recorder
 from turnd.daemon.scheduler import Scheduler
 from turnd.errors import TurndError
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 class _Entry:
     recorder: Recorder
     scheduler: Scheduler
+    follower: Follower
     users: int = 0
 
 
@@ -36,22 +38,36 @@ class Registry:
         self._environment = environment
         self._on_empty = on_empty
         self._lock = threading.Lock()
-        self._entries: dict[Path, _Entry] = {}
+        self._entries: dict[Path, _Entry] = {}  # By the folder of each store.
 
     def recorders(self) -> list[Recorder]:
         with self._lock:
             return [entry.recorder for entry in self._entries.values()]
 
+    def follow(self, recorder: Recorder) -> None:
+        """Brings up to date the other workspaces in which its agents work. No recorder may be locked."""
+        if entry := self._entries.get(recorder.folder):
+            entry.follower.follow()
+
     @contextmanager
-    def using(self, workspace: Workspace) -> Iterator[Recorder]:
-        """The workspace's recorder, which is not let go meanwhile."""
+    def using(self, workspace: Workspace, folder: Path | None = None) -> Iterator[Recorder]:
+        """The workspace's recorder, which is not let go meanwhile. `folder` names a store outright."""
+        with self._keeping(workspace, folder or self._store_of(workspace.root)) as recorder:
+            yield recorder
+            self.follow(recorder)
+
+    @contextmanager
+    def _keeping(self, workspace: Workspace, folder: Path) -> Iterator[Recorder]:
         with self._lock:
-            entry = self._entries.get(workspace.root)
+            entry = self._entries.get(folder)
             if entry is None:
-                recorder = Recorder(workspace, self._locations, self._environment)
-                entry = _Entry(recorder, Scheduler(recorder, lambda: self._release(workspace.root)))
-                self._entries[workspace.root] = entry
+                recorder = Recorder(workspace, self._locations, self._environment, folder)
+                follower = Follower(recorder, self._keeping)
+                scheduler = Scheduler(recorder, lambda: self._release(folder), follower.follow)
+                entry = _Entry(recorder, scheduler, follower)
+                self._entries[folder] = entry
                 entry.scheduler.start()
+            entry.recorder.whereabouts.asked_at(workspace.root)
             entry.users += 1
         try:
             entry.recorder.last_request = time.monotonic()
@@ -67,7 +83,7 @@ class Registry:
             try:
                 with closing(Store.open_for_reading(folder)) as store:
                     if store.meta(MetaKey.WATCHED):
-                        with self.using(workspace_in(store)) as recorder:
+                        with self.using(workspace_in(store), folder) as recorder:
                             recorder.watched = True
             except (TurndError, sqlite3.DatabaseError, OSError) as error:
                 log.warning("cannot read the store %r: %s", folder.name, error)
@@ -80,13 +96,17 @@ class Registry:
             entry.recorder.lock.acquire()  # For good: nothing may open it again while the process ends.
             entry.recorder.close()
 
-    def _release(self, root: Path) -> bool:
+    def _store_of(self, root: Path) -> Path:
+        there = (recorder.folder for recorder in self.recorders() if recorder.whereabouts.is_at(root))
+        return next(there, None) or self._locations.store(root)
+
+    def _release(self, folder: Path) -> bool:
         with self._lock:
-            entry = self._entries.get(root)
+            entry = self._entries.get(folder)
             if entry and entry.users:
                 return False
             if entry:
                 entry.recorder.close()
-                del self._entries[root]
+                del self._entries[folder]
         self._on_empty()
         return True

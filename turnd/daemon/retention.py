@@ -4,6 +4,7 @@ It has a connection of its own, so it needs no open recorder, which a full disk 
 recorder's lock for a few milliseconds at a time. Its own lock comes first, and keeps such work apart.
 """
 
+import errno
 import fcntl
 import logging
 import os
@@ -24,6 +25,7 @@ from turnd.store.clock import DAY, Clock
 from turnd.store.faults import explain
 from turnd.store.meta import MetaKey
 from turnd.store.operations import Operations
+from turnd.store.packs import link_packs, packs_in, trim_packs
 from turnd.store.retention import GRACE_DAYS, Plan, plan_retention
 from turnd.store.salvage import DRAFT, kept_aside
 from turnd.store.space import Space, Steps, database_bytes, free_bytes, has_slack, keep_reserve, spend_reserve
@@ -36,6 +38,7 @@ _MOST_ROUNDS = 20
 _WRITING_SECONDS = 60  # A younger draft may be one that `turnctl` is about to put in place.
 _READER_MILLISECONDS = 20
 _SPARE_BYTES = 16 * MB
+_PACK_WASTE = 0.25
 
 
 class Abandoned(Exception):
@@ -45,7 +48,7 @@ class Abandoned(Exception):
 @contextmanager
 def alone_with(recorder: Recorder) -> Iterator[Path]:
     """The store's folder, with no other maintenance going on. Faults leave it as `StoreFault`s."""
-    folder = recorder.locations.store(recorder.workspace.root)
+    folder = recorder.folder
     try:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -92,13 +95,14 @@ class RetentionRun:
     def rehearsal(self) -> Iterator["RetentionRun"]:
         """The same work on a copy. What a round frees, and so what the next takes, shows only by doing it."""
         folder, real = self.folder / DRAFT, self._recorder
-        stand_in = Recorder(real.workspace, real.locations, real.environment)
+        stand_in = Recorder(real.workspace, real.locations, real.environment, folder)
         stand_in.config = real.config
         shutil.rmtree(folder, ignore_errors=True)
         try:
             with closing(Store.open_for_writing(folder, real.workspace.root)) as copy:
                 with closing(Store.open_for_reading(self.folder)) as store:
                     store.db.backup(copy.db)
+                link_packs(self.folder, folder)
                 work = RetentionRun(stand_in, copy, folder, self._wanted)
                 work._rehearsing = True
                 yield work
@@ -132,6 +136,16 @@ class RetentionRun:
         while self.space.blocked and time.monotonic() < deadline:
             time.sleep(0.2)
             self.run(forgetting.tidy(self.space))
+        self.trim_packs(_PACK_WASTE)
+
+    def trim_packs(self, waste: float = 0, shared_too: bool = False) -> None:
+        """Needs no lock, since only a baseline adds to what is packed."""
+        if packs_in(self.folder) and not self._rehearsing and not self.space.blocked:
+            try:
+                trim_packs(self.folder, self.store.blobs.packed(), waste, shared_too)
+            except OSError as error:
+                if not waste or error.errno != errno.ENOSPC:  # What only saves room can wait for room.
+                    raise
 
     def plan(self, limits: Retention, clock: Clock) -> Plan:
         with closing(Store.open_for_reading(self.folder)) as store:

@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from turnd.config import MB, Retention, load_config
 from turnd.daemon.recorder import Recorder, Recording
 from turnd.errors import TurndError
+from turnd.identity import Identity
 from turnd.locations import Locations
+from turnd.relatives import is_present
 from turnd.store.clock import CLOCK, DAY, Clock
 from turnd.store.label import Label, workspace_of
 from turnd.store.space import database_bytes, folder_bytes
@@ -39,6 +41,7 @@ class RetentionSchedule:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._label: Label | None = None
+        self._in_turn: bool | None = None
         self._working = False
         self._due = time.monotonic() + _FIRST_PASS_SECONDS
         # A pass is also due once any of these has moved.
@@ -52,6 +55,10 @@ class RetentionSchedule:
         if store.folder and (label := Label.of(store)) != self._label:
             label.save(store.folder)
             self._label = label
+            self._in_turn = None
+        if (in_turn := bool(store.turns.open())) != self._in_turn:
+            self._recorder.whereabouts.save(in_turn=in_turn)
+            self._in_turn = in_turn
         if self._working:
             return math.inf
         if not (
@@ -127,7 +134,7 @@ def collect_vanished(locations: Locations, registry: "Registry", dry_run: bool =
             if workspace is None:
                 if not (dry_run or Store.exists(folder)) and time.time() - folder.stat().st_mtime > DAY:
                     shutil.rmtree(folder)  # Its making was cut short.
-            elif _is_gone(workspace.root):
+            elif _is_gone(folder, workspace.root, locations):
                 left = _days_left(folder, load_config(locations, workspace.root).retention, dry_run)
                 found.append(Vanished(str(workspace.root), folder_bytes(folder), left))
                 if not (left or dry_run):
@@ -135,12 +142,14 @@ def collect_vanished(locations: Locations, registry: "Registry", dry_run: bool =
     return found
 
 
-def _is_gone(root: Path) -> bool:
+def _is_gone(folder: Path, root: Path, locations: Locations) -> bool:
+    if (identity := Identity.load(folder)) and identity.moved_to():
+        return False
     try:
         os.stat(root)
     except (FileNotFoundError, NotADirectoryError):
         return True
-    return False
+    return locations.store(root) != folder
 
 
 def _days_left(folder: Path, limits: Retention, dry_run: bool) -> float:
@@ -154,7 +163,7 @@ def _days_left(folder: Path, limits: Retention, dry_run: bool) -> float:
 
 
 def _remove(folder: Path, workspace: Workspace, registry: "Registry") -> None:
-    with registry.using(workspace) as recorder, recorder.lock:
+    with registry.using(workspace, folder) as recorder, recorder.lock:
         recorder.close()
         recorder.watched = False
         shutil.rmtree(folder)
@@ -163,8 +172,11 @@ def _remove(folder: Path, workspace: Workspace, registry: "Registry") -> None:
 
 def _limit_unused(folder: Path, locations: Locations, registry: "Registry") -> None:
     workspace = workspace_of(folder)
-    if workspace is None or not os.path.isdir(workspace.root):
+    if workspace is None or not is_present(folder, workspace.root, locations):
         return
+    if Identity.load(folder) is None:  # An earlier release made it. From now on it can follow a move.
+        with registry.using(workspace, folder) as recorder, recorder.lock:
+            recorder.whereabouts.follow(list)
     limits = load_config(locations, workspace.root).retention
     with suppress(OSError):
         looked = abs(time.time() - (folder / CLOCK).stat().st_mtime) < _interval(limits)
@@ -172,7 +184,7 @@ def _limit_unused(folder: Path, locations: Locations, registry: "Registry") -> N
             return
     from turnd.daemon.retention import maintaining
 
-    with registry.using(workspace) as recorder:
+    with registry.using(workspace, folder) as recorder:
         recorder.reload_config()
         with maintaining(recorder) as work:
             work.apply_limits(limits, work.clock())

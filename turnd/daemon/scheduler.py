@@ -24,10 +24,11 @@ _LOOK_SECONDS = 0.5  # Between the first looks at a watched folder that cannot b
 
 
 class Scheduler(threading.Thread):
-    def __init__(self, recorder: Recorder, release: Callable[[], bool]) -> None:
+    def __init__(self, recorder: Recorder, release: Callable[[], bool], follow: Callable[[], float]) -> None:
         super().__init__(name="scheduler", daemon=True)
         self._recorder = recorder
         self._release = release
+        self._follow = follow
         self._retention = RetentionSchedule(recorder)
         self._stopping = False
         self._needed = True
@@ -74,6 +75,7 @@ class Scheduler(threading.Thread):
                 due = min(task(recording) for task in tasks)
                 recording.store.blobs.drop_cache()  # It serves one capture; a daemon at rest keeps none.
                 audit_owed = bool(recording.store.turns.unaudited())
+            due = min(due, self._follow())
             if audit_owed:
                 due = min(due, self._audit())
             return min(due, self._sweep(recording))

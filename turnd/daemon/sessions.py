@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from turnd.agents.events import SessionEnded
+from turnd.agents.events import SessionEnded, ToolEnded, ToolStarted
 from turnd.agents.hooks.adapters import ADAPTERS, Adapter
 from turnd.config import Config
 from turnd.daemon.capturer import Capturer
@@ -89,6 +89,7 @@ class LiveSessions:
         self._capturer = capturer
         self._config = config
         self._members: dict[int, Member] = {}
+        self._ended: list[LiveSession] = []
         self._heard: list[str] = json.loads(store.meta(MetaKey.HEARD_HOOKS, "[]"))
 
     def __iter__(self) -> Iterator[Member]:
@@ -128,12 +129,18 @@ class LiveSessions:
     def dismiss(self, member: Member) -> None:
         member.session.end()
         self._members.pop(member.row.number, None)
+        self._ended.append(member.session)
         for host in self:
             if member.row.key in host.session.now.guests:
                 host.session.apply(GuestLeft(member.row.key))
         number = member.row.number
         if member.has_hosted and not self._store.turns.latest(number):  # It was only the way to its guest.
             self._store.sessions.delete(number)
+
+    def take_ended(self) -> list[LiveSession]:
+        """The sessions that have ended since the last call."""
+        ended, self._ended = self._ended, []
+        return ended
 
     def departed(self, connected: Callable[[str], bool]) -> list[Member]:
         """The sessions whose processes are gone, or that have long been silent."""
@@ -178,6 +185,8 @@ class LiveSessions:
         events = member.adapter.read(message.payload)
         for event in events:
             member.session.hear(event, moment)
+        tools = [event for event in events if isinstance(event, ToolStarted | ToolEnded)]
+        member.session._effects.trail.add_footprints(caller.cwd, tools)
         member.session.hear_conversation(message, events)
         if SessionEnded() in events and not member.row.wrapped:
             self._capturer.capture_boundary()

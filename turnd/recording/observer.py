@@ -18,6 +18,8 @@ from turnd.locations import Locations
 from turnd.model import ABSENT, Kind, Skip, Version, not_captured
 from turnd.recording.baseline import Progress, copy_files
 from turnd.recording.change_times import ChangeTimes
+from turnd.recording.first_checkout import FirstCheckout
+from turnd.recording.not_recorded import Fate, IgnoredChange, IgnoredChanges
 from turnd.recording.reading import FINE_TICK, Reading, identity_of, read_path
 from turnd.recording.rules import Rules
 from turnd.recording.tree import FileSetTree, Findings
@@ -62,6 +64,14 @@ def start_watcher(
         return blind
 
 
+def _ignored_changes(findings: Findings, times: ChangeTimes) -> Iterator[IgnoredChange]:
+    offset = time.time() - time.monotonic()
+    for path in findings.ignored_deleted:
+        yield IgnoredChange(path, Fate.DELETED, times.of(path.rstrip("/"), None) + offset)
+    for path, (status, is_new) in findings.ignored_written.items():
+        yield IgnoredChange(path, Fate.CREATED if is_new else Fate.CHANGED, times.of(path, status) + offset)
+
+
 class Observer:
     def __init__(
         self,
@@ -78,6 +88,7 @@ class Observer:
         self._size_limit = int(config.limits.file_mb * MB)
         self._root_identity: tuple[int, int] | None = None
         self._looked = 0.0
+        self._ignored_changes = IgnoredChanges(store)
         self._identify_root()
         self.rules = Rules(workspace, config.files, locations.data, store.folder / "plain.git", environment)
         self.watcher = start_watcher(workspace.root, store.folder / "cookies", on_hint)
@@ -90,11 +101,28 @@ class Observer:
     def close(self) -> None:
         self.watcher.close()
 
-    def save_baseline(self, progress: Progress) -> None:
-        """Stores the whole file set as the tree at position 0."""
+    def save_baseline(
+        self, progress: Progress, relatives: list[Path] | None = None, from_first_checkout: bool = False
+    ) -> None:
+        """Stores the whole file set as the tree at position 0. For `relatives`, see `copy_files`.
+
+        With `from_first_checkout` it stores a new worktree as git made it, and the next look finds the rest.
+        """
         self._root_identity, self._looked = self._identify_root(), time.time()
         findings = self.tree.scan((), sweep=True)
-        copy_files(self._store, findings.suspects, self._read, progress)
+        repository = self.rules.repositories[""]
+        if from_first_checkout and repository.git_dir:
+            first = FirstCheckout(repository.git, repository.git_dir, self._size_limit)
+            paths = first.paths(findings.suspects)
+            copy_files(self._store, paths, lambda p: first.as_it_was(p, self._read(p)), progress, relatives)
+            self._store.set_meta(
+                MetaKey.REFLOG_OFFSETS, json.dumps({"": {"git": first.bookmark, "jj": None}})
+            )
+            for path in first.differing:
+                self.tree.remember(path, None)
+                self.watcher.hint(path)
+        else:
+            copy_files(self._store, findings.suspects, self._read, progress, relatives)
         self._save_surroundings(findings)
 
     def look(
@@ -112,6 +140,7 @@ class Observer:
         self._save_surroundings(findings)
         now = time.monotonic()
         times = ChangeTimes(self._root, hints, findings.arrived)
+        self._ignored_changes.note(_ignored_changes(findings, times))
         observed_files = [
             ObservedFile(path, ABSENT, None, times.of(path, None))
             for path in findings.gone

@@ -8,8 +8,9 @@ from pathspec import GitIgnoreSpec
 
 from turnd.config import Files
 from turnd.git.process import Git, GitFailed
+from turnd.git_dirs import common_dir_of, git_dir_of
 from turnd.recording.reading import fingerprint_at
-from turnd.workspace import Workspace, git_dir_of
+from turnd.workspace import Workspace
 
 PLAIN_FOLDER_EXCLUDES = (
     ".DS_Store", "*.pyc", "*.swp", ".cache/", ".gradle/", ".hg/", ".jj/", ".mypy_cache/", ".next/",
@@ -152,6 +153,16 @@ class Rules:
 
     def changed_repositories(self) -> list[str]:
         return [folder for folder, repository in self.repositories.items() if repository.refresh()]
+
+    def is_own_worktree(self, folder: str) -> bool:
+        """Whether `folder` is a linked worktree of the workspace's repository, and so a workspace itself."""
+        ours, its = self.repositories[""].git_dir, git_dir_of(self._root / folder)
+        return bool(folder and ours and its and common_dir_of(its) == common_dir_of(ours).resolve())
+
+    def may_record(self, folder: str) -> bool:
+        """Whether an ignored folder may have a history of its own: the user has not excluded it."""
+        is_state = f"{folder}/".startswith(f"{self._state}/") or ".git" in folder.split("/")
+        return not (is_state or (self._exclude and self._exclude.match_file(f"{folder}/")))
 
     def left_out(self, repository: str, entries: Mapping[str, bool]) -> set[str]:
         """Those of `entries` (path: is it a folder?) that are not in the file set."""

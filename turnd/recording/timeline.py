@@ -57,9 +57,12 @@ class ActivitySpan:
 class Timeline:
     def __init__(self) -> None:
         self._spans: dict[Hashable, ActivitySpan] = {}
+        self._ruled_out: dict[Hashable, None] = {}
         self.horizon = -math.inf  # Spans that ended by then may be missing.
 
     def put(self, name: Hashable, span: ActivitySpan) -> None:
+        if name in self._ruled_out:
+            return
         if known := self._spans.get(name):
             span.approved_paths = known.approved_paths
         self._spans[name] = span
@@ -70,6 +73,11 @@ class Timeline:
 
     def remove(self, name: Hashable) -> None:
         self._spans.pop(name, None)
+
+    def rule_out(self, name: Hashable) -> None:
+        """The span is of a command that works in another worktree, whatever is later told of it."""
+        self.remove(name)
+        self._ruled_out = dict.fromkeys([*self._ruled_out, name][-_REMEMBERED:])
 
     def move_turn(self, old: int, new: int | None) -> None:
         """Follows a merge of turns, or with None forgets a turn."""

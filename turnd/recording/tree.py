@@ -53,6 +53,9 @@ class Findings:
     ignored: dict[str, bool] = field(default_factory=dict)  # Path: is it now among the ignored?
     # The `identity_of` each ignored file or folder that is gone. None where that was never seen.
     ignored_vanished: set[int | None] = field(default_factory=set)
+    # Ignored files that may have been written: the status of each, and whether it is new.
+    ignored_written: dict[str, tuple[os.stat_result, bool]] = field(default_factory=dict)
+    ignored_deleted: list[str] = field(default_factory=list)
 
 
 class _FolderVisit(NamedTuple):
@@ -88,6 +91,7 @@ class FileSetTree:
         self._hinted: set[str] = set()
         self._hinted_folders: set[str] = set()
         self._identities: dict[str, int] = {}  # Of the ignored, by path.
+        self._worktrees: set[str] = set()  # Folders that count as ignored, since each has its own history.
         self.count = 0
         self.unreadable: set[str] = set()  # Folders, which count as ignored while they stay so.
 
@@ -215,8 +219,10 @@ class FileSetTree:
             if name not in found:
                 self._drop(path, folder, name, self._findings.gone)
                 identity = self._identities.get(_join(path, name))
-                if self._unignore(path, folder, name):
+                entry = _join(path, name) + "/" * (f"{name}/" in folder.ignored)
+                if self._unignore(path, folder, name) and _join(path, name) not in self._worktrees:
                     self._findings.ignored_vanished.add(identity)
+                    self._findings.ignored_deleted.append(entry)
         if not (visit.rejudge or path in self._hinted_folders):
             known = folder.files.get  # Nearly all of a sweep ends here.
             found = {
@@ -296,11 +302,14 @@ class FileSetTree:
         visits = []
         for visit, name, path, is_folder, status in questions:
             folder = visit.folder
+            identity, is_new = self._identities.get(path), not folder.knows(name)
             entered = (bool(folder.ignored) and self._unignore(visit.path, folder, name)) or visit.entered
             if path in left_out:
+                if identity is not None:
+                    self._identities[path] = identity
                 self._drop(visit.path, folder, name, self._findings.left)
                 self._ignore(visit.path, folder, name + "/" * is_folder)
-                self._identify(path, status)
+                self._identify(path, status, is_new)
             elif is_folder:
                 if new := name not in folder.folders:
                     folder.folders[name] = Folder()
@@ -342,6 +351,8 @@ class FileSetTree:
             self.count -= len(folder.files)
             into += [f"{path}/{file}" for file in folder.files]
             for entry in list(folder.ignored):
+                if into is self._findings.gone and f"{path}/{entry.rstrip('/')}" not in self._worktrees:
+                    self._findings.ignored_deleted.append(f"{path}/{entry}")
                 self._unignore(path, folder, entry.rstrip("/"))
             stack += [(f"{path}/{inner}", below) for inner, below in folder.folders.items()]
 
@@ -351,9 +362,12 @@ class FileSetTree:
         folder.ignored.add(entry)
         self._findings.ignored[_join(above, entry)] = True
 
-    def _identify(self, path: str, status: _Status) -> None:
+    def _identify(self, path: str, status: _Status, is_new: bool = False) -> None:
         with suppress(OSError):
-            self._identities[path] = identity_of(status or os.lstat(f"{self._root}/{path}"))
+            status = status or os.lstat(f"{self._root}/{path}")
+            if self._identities.get(path) != identity_of(status) and not _is_folder(status):
+                self._findings.ignored_written[path] = (status, is_new)
+            self._identities[path] = identity_of(status)
 
     def _unignore(self, above: str, folder: Folder, name: str) -> bool:
         entries = folder.ignored and folder.ignored & {name, f"{name}/"}

@@ -1,16 +1,20 @@
 """Contents by digest, compressed with zstd, where it pays against the version before."""
 
 import hashlib
+import os
 import sqlite3
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import zstandard
 
 from turnd.errors import DamagedStore
+from turnd.store.packs import read_frame
 from turnd.store.rows import insert_rows
 
 # Reading a version decompresses its whole chain, and damage to one link loses those after it.
 MAX_DEPTH = 32
+PACKED = b""  # In place of the data of a content that lies in a pack.
 _LEVEL = 1
 _DELTA_SIZES = range(1024, 16 << 20)
 _CACHE_BYTES = 4 << 20
@@ -78,7 +82,7 @@ class Blobs:
             ).fetchone()
             if row is None or len(frames) > MAX_DEPTH:
                 raise DamagedStore(f"The stored content {digest.hex()[:12]} is missing")
-            frames.append(row[0])
+            frames.append(self._packed(link) if row[0] == PACKED else row[0])
             link = row[1]
         content = None if link is None else self._cache[link]
         try:
@@ -91,9 +95,21 @@ class Blobs:
         self._remember(digest, content)
         return content
 
+    def packed(self) -> set[bytes]:
+        """The digests of the contents that lie in packs."""
+        query = "SELECT digest FROM blobs JOIN contents ON id = content WHERE length(data) = 0"
+        return {digest for (digest,) in self._db.execute(query)}
+
     def drop_cache(self) -> None:
         self._cache.clear()
         self._cached_bytes = 0
+
+    def _packed(self, digest: bytes) -> bytes:
+        query = "SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE name = 'main'"
+        frame = read_frame(Path(os.fsdecode(self._db.execute(query).fetchone()[0])).parent, digest)
+        if frame is None:
+            raise DamagedStore(f"The stored content {digest.hex()[:12]} is missing")
+        return frame
 
     def _delta(self, content: bytes, base: bytes) -> tuple[bytes, int] | None:
         row = self._db.execute("SELECT depth FROM blobs WHERE digest = ?", (base,)).fetchone()

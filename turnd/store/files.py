@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from turnd.model import ABSENT, Kind, Skip, Version
+from turnd.paths import folders_above
 from turnd.store.rows import insert_rows, read_version, under_paths, version_columns
 
 _COLUMNS = version_columns()
@@ -60,6 +61,12 @@ class Files:
     def ignored(self) -> set[str]:
         """The tops of what existed outside the file set. Folders end in a slash."""
         return {os.fsdecode(path) for (path,) in self._db.execute("SELECT path FROM ignored")}
+
+    def is_ignored(self, path: str) -> bool:
+        """Whether `path` is among the ignored, or lies below one of them or in a git directory."""
+        names = [os.fsencode(name) for name in (path, *(f"{folder}/" for folder in folders_above(path)))]
+        query = f"SELECT 1 FROM ignored WHERE path IN ({', '.join('?' * len(names))})"
+        return ".git" in path.split("/") or self._db.execute(query, names).fetchone() is not None
 
     def update_ignored(self, added: Iterable[str], removed: Iterable[str]) -> None:
         self._db.executemany("DELETE FROM ignored WHERE path = ?", [(os.fsencode(p),) for p in removed])

@@ -21,6 +21,7 @@ from turnd.store.clock import CLOCK
 from turnd.store.damaged_db import DamagedDatabase, Row
 from turnd.store.label import Label, keep_numbers
 from turnd.store.meta import MetaKey
+from turnd.store.packs import link_packs, remove_packs
 from turnd.store.repair import recount
 from turnd.store.space import RESERVE, folder_bytes, free_bytes
 from turnd.store.store import Store
@@ -70,6 +71,8 @@ def salvage(folder: Path, new: Store) -> list[str]:
     The baseline stands in for lost rows of files. They must not seem new, or going back to an earlier turn
     would delete them. `repair` must follow.
     """
+    assert new.folder
+    link_packs(folder, new.folder)
     incomplete = []
     tables = new.db.execute(
         "SELECT name, sql FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
@@ -120,6 +123,7 @@ def afresh(folder: Path, root: Path) -> Iterator[Store]:
     if free_bytes(folder) < folder_bytes(folder) + _SPARE_BYTES:
         for name in _PARTS:  # There is no room for both.
             (folder / name).unlink(missing_ok=True)
+        remove_packs(folder)
         Label(str(root), watched, numbers).save(folder)
     with replacement(folder, root) as new:
         yield new
@@ -136,6 +140,7 @@ def afresh(folder: Path, root: Path) -> Iterator[Store]:
         for turn in new.turns.select():
             warnings = (*turn.warnings, "What it changed before `turnctl reset` is forgotten")
             new.turns.save(turn._replace(start=new.ledger.position(), warnings=warnings))
+    remove_packs(folder)
 
 
 def _put(store: Store, table: str, row: Row) -> None:

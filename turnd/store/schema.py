@@ -170,6 +170,21 @@ ADDED_IN_FORMAT_2 = (
         DELETE FROM conversations WHERE turn = old.number;
         DELETE FROM commands WHERE turn = old.number;
     END""",
+    # The branch that a turn's work is on.
+    "CREATE TABLE branches (turn INTEGER PRIMARY KEY, branch BLOB NOT NULL)",
+    # The number that a turn has in another workspace in which it worked. `store` names that history's folder.
+    """CREATE TABLE counterparts (
+        turn INTEGER NOT NULL, store TEXT NOT NULL, there INTEGER NOT NULL, PRIMARY KEY (turn, store, there)
+    ) WITHOUT ROWID""",
+    # What changed in a turn, and is in no history.
+    """CREATE TABLE not_recorded (
+        turn INTEGER NOT NULL, path BLOB NOT NULL, reason TEXT NOT NULL, PRIMARY KEY (turn, path)
+    ) WITHOUT ROWID""",
+    """CREATE TRIGGER reach_removed AFTER DELETE ON turns BEGIN
+        DELETE FROM branches WHERE turn = old.number;
+        DELETE FROM counterparts WHERE turn = old.number;
+        DELETE FROM not_recorded WHERE turn = old.number;
+    END""",
 )
 
 SCHEMA = FORMAT_1 + "".join(f"{statement};\n" for statement in ADDED_IN_FORMAT_2)

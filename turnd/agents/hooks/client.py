@@ -161,6 +161,8 @@ def store_of(data: str, folder: str) -> "str | None":
     import hashlib
 
     stores = {name.rpartition("-")[2]: name for name in os.listdir(f"{data}/workspaces")}
+    if os.path.isdir(f"{data}/paths"):  # For a folder that has moved, or has taken another's place.
+        stores |= {name: f"../paths/{name}" for name in os.listdir(f"{data}/paths")}
     parts = os.fsencode(os.path.realpath(folder)).split(b"/")
     digests = (hashlib.sha256(b"/".join(parts[:end])).hexdigest()[:16] for end in range(len(parts), 1, -1))
     return next((f"{data}/workspaces/{stores[digest]}" for digest in digests if digest in stores), None)

@@ -76,7 +76,7 @@ def _unwatch_missing(recorder: Recorder) -> None:
     root = recorder.workspace.root
     with recorder.lock:
         recorder.close()
-        if Store.exists(folder := recorder.locations.store(root)):
+        if Store.exists(folder := recorder.folder):
             with closing(Store.open_for_writing(folder, root)) as store, store.transaction():
                 Bursts(store).close()
                 store.set_meta(MetaKey.WATCHED, False)

@@ -8,6 +8,7 @@ from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Number, WorkspaceRequest, route
 from turnd.errors import BadUsage, TurndError
 from turnd.model import Credit, Evidence, Outcome, Turn, session_of
+from turnd.store.reach import Reach
 from turnd.store.store import Store
 
 
@@ -30,6 +31,7 @@ def merge_turns(context: Context, request: MergeTurns) -> Message:
                         "UPDATE changes SET turn = ? WHERE turn = ?", (first.number, turn.number)
                     )
                     store.conversations.merge(turn.number, first.number)
+                    Reach(store).merge(turn.number, first.number)
                     store.turns.delete(turn.number)
                     sessions.move_turn(turn.number, first.number)
         return {"turns": [turn.number for turn in turns]}

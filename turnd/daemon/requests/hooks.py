@@ -14,6 +14,8 @@ from turnd.daemon.recorder import Recorder
 from turnd.daemon.sessions import Caller, LiveSessions, caller_of
 from turnd.daemon.spool import HookMessage
 from turnd.errors import BadInput
+from turnd.git_dirs import made_at
+from turnd.relatives import relatives_of
 from turnd.store.store import Store
 from turnd.workspace import Workspace, find_workspace
 
@@ -66,6 +68,8 @@ def _workspace(context: Context, key: str, cwd: str, token: str | None) -> Works
         workspace = find_workspace(Path(cwd), context.locations, {})
         if Store.exists(context.locations.store(workspace.root)):
             return workspace
+        if made_at(workspace.root) and relatives_of(workspace.root, context.locations):
+            return workspace  # A new worktree of a repository that is being recorded.
     return None
 
 

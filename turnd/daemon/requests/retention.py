@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from turnd.config import Amount, Retention
@@ -13,6 +14,10 @@ from turnd.daemon.protocol import Context, Number, Request, WorkspaceRequest, ro
 from turnd.daemon.recorder import Recorder
 from turnd.errors import DamagedStore, TurndError
 from turnd.recording.observer import Observer
+from turnd.relatives import relatives_of
+from turnd.store.label import workspace_of
+from turnd.store.packs import read_frame
+from turnd.store.reach import Reach
 from turnd.store.store import Store
 
 if TYPE_CHECKING:
@@ -25,7 +30,7 @@ _READER_SECONDS = 3
 
 def _catch_up(recorder: Recorder) -> None:
     """Where it can: these requests are the remedy for a store that cannot record."""
-    if Store.exists(recorder.locations.store(recorder.workspace.root)):
+    if Store.exists(recorder.folder):
         with suppress(TurndError), recorder.writing() as recording:
             recording.capturer.capture(sweep=True)
 
@@ -38,6 +43,19 @@ def _maintaining(context: Context, request: WorkspaceRequest) -> Iterator[tuple[
         _catch_up(recorder)
         with maintaining(recorder) as work:
             yield recorder, work
+
+
+@contextmanager
+def _maintaining_other(context: Context, folder: Path) -> "Iterator[RetentionRun | None]":
+    """None for a history that has gone."""
+    from turnd.daemon.retention import maintaining
+
+    workspace = workspace_of(folder) if Store.exists(folder) else None
+    if workspace is None:
+        yield None
+        return
+    with context.registry.using(workspace, folder) as recorder, maintaining(recorder) as work:
+        yield work
 
 
 class Gc(WorkspaceRequest):
@@ -105,9 +123,22 @@ class Forget(WorkspaceRequest):
 @route
 def forget(context: Context, request: Forget) -> Message:
     with _maintaining(context, request) as (_, work):
-        work.forget(request.turns, request.changes)
-        work.tidy(_READER_SECONDS)
-        return {"blocked": work.space.blocked}
+        elsewhere = [one for turn in request.turns for one in Reach(work.store).counterparts(turn)]
+        blocked = _forget_in(work, request.turns, request.changes)
+    for name in {one.store for one in elsewhere}:  # They have the same prompts.
+        turns = [one.turn for one in elsewhere if one.store == name]
+        with _maintaining_other(context, context.locations.stores / name) as other:
+            if other:
+                changes = [change.id for turn in turns for change in other.store.ledger.of_turn(turn)]
+                blocked |= _forget_in(other, turns, changes)
+    return {"blocked": blocked}
+
+
+def _forget_in(work: "RetentionRun", turns: list[int], changes: list[int]) -> bool:
+    work.forget(turns, changes)
+    work.tidy(_READER_SECONDS)
+    work.trim_packs()
+    return work.space.blocked
 
 
 class PurgeRequest(WorkspaceRequest):
@@ -121,7 +152,8 @@ def purge(context: Context, request: PurgeRequest) -> Message:
 
     with _maintaining(context, request) as (recorder, work):
         with recorder.lock, work.store.transaction():
-            purging.purge(work.store, purging.plan_purge(work.store, request.path))
+            plan = purging.plan_purge(work.store, request.path)
+            purging.purge(work.store, plan)
             if recorder.recording:
                 recorder.recording.store.blobs.drop_cache()
         recorder.spool.clear()  # What could not be replayed may hold the file's text.
@@ -132,7 +164,18 @@ def purge(context: Context, request: PurgeRequest) -> Message:
         with recorder.lock:
             scrubbed = not work.space.blocked and work.space.rewrite_whole()
         work.tidy(_READER_SECONDS if scrubbed else 0)
-        return {"blocked": work.space.blocked, "scrubbed": scrubbed}
+        work.trim_packs(shared_too=True)
+        versions = (version for change in plan.changes for version in (change.before, change.after))
+        digests = {v.digest for v in versions if v.digest and v.size and v.digest not in work.store.blobs}
+        reply = {"blocked": work.space.blocked, "scrubbed": scrubbed}
+    elsewhere = []
+    for relative in relatives_of(recorder.workspace.root, context.locations, recorder.folder):
+        with suppress(TurndError), _maintaining_other(context, relative.store) as other:
+            if other and any(digest in other.store.blobs for digest in digests):
+                elsewhere.append(str(relative.root))
+            elif other and any(read_frame(other.folder, digest) for digest in digests):
+                other.trim_packs(shared_too=True)  # It has them only as part of a pack that it borrowed.
+    return reply | {"elsewhere": elsewhere}
 
 
 @route

@@ -101,11 +101,13 @@ def open_session(context: Context, request: OpenSession) -> Message:
         recorder.listeners[request.key] = binding.tell_of_changes
         context.state["session"] = binding
         context.peer.cleanups.callback(binding.close)
-        return {
+        reply = {
             "session": session.row.number,
             "last_event": session.row.last_event,
             "warnings": _warnings(recording) if session.row.number == 1 else [],
         }
+    context.registry.follow(recorder)  # The folder in which the agent starts may need a baseline too.
+    return reply
 
 
 def _warnings(recording: Recording) -> list[str]:
@@ -137,6 +139,8 @@ def terminal(context: Context, request: Terminal) -> Message:
 
 @route
 def close_session(context: Context, request: Request) -> Message:
-    summary = _binding(context).close()
+    binding = _binding(context)
+    summary = binding.close()
     del context.state["session"]
+    context.registry.follow(binding.recorder)
     return summary
