@@ -17,7 +17,7 @@ _INFIX = (*PYTHON, *_SCRIPT, ".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".java", 
 _EITHER_QUOTE = (*PYTHON, *_SCRIPT, ".html", ".css", ".scss", ".less", ".lua", ".dart", ".yml", ".yaml")
 
 _TOKEN = re.compile(
-    rb""" "{3} | '{3} | "(?:[^"\\]|\\.)*+" | '(?:[^'\\]|\\.)*+' | `[^`]*+`
+    rb""" "{3} | '{3} | "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' | `[^`]*+`
     | (?![rRbBfFuUL]{1,2}')\w++'\w+  # An apostrophe opens no string, but a quote after a prefix does.
     | \w+ | [=!]==? | => | -> | \?[.?] | (?:\*\*|//|&&|\|\||[-+*/%&|^<>:])=? | \S""",
     re.VERBOSE,
