@@ -127,10 +127,10 @@ class Follower:
     def _has_news(self, session: LiveSession) -> bool:
         journey = self._journeys.get(session.row.number)
         due = journey is None or (session.now.is_timed and time.monotonic() >= journey.next_look)
-        return session._effects.trail.changed or due
+        return session.trail.changed or due
 
     def _leg(self, recording: Recording, session: LiveSession) -> _Leg:
-        row, trail, store = session.row, session._effects.trail, recording.store
+        row, trail, store = session.row, session.trail, recording.store
         turns = store.turns.select("session = ?", [row.number], last=_RECENT_TURNS)
         if row.number not in self._journeys:
             self._journeys[row.number] = journey = _Journey()
@@ -142,9 +142,7 @@ class Follower:
                         self._visit(journey, row.number, place).numbers[turn.number] = number
         footprints, trail.changed = list(trail.footprints), False
         trail.footprints.clear()
-        progress = Progress(
-            row, {turn.number: turn for turn in turns}, trail.records(session._effects.numbers)
-        )
+        progress = Progress(row, {turn.number: turn for turn in turns}, session.evidence())
         return _Leg(progress, footprints, session.now.is_timed)
 
     def _set_out(self, journey: _Journey, recording: Recording, session: LiveSession) -> None:

@@ -15,6 +15,7 @@ from turnd.daemon.capturer import Capturer
 from turnd.daemon.conversation import ConversationWriter
 from turnd.daemon.effects import EffectWriter, monotonic_of
 from turnd.daemon.spool import HookMessage
+from turnd.daemon.trail import EvidenceRecord, Trail
 from turnd.model import NameSource, Session, State, Turn, TurnKind
 from turnd.store.store import Store
 from turnd.text import headline
@@ -55,6 +56,13 @@ class LiveSession:
         """The open turn."""
         number = self.now.open_turn and self._effects.numbers.get(self.now.open_turn.id)
         return self._store.turns.find(number) if number else None
+
+    @property
+    def trail(self) -> Trail:
+        return self._effects.trail
+
+    def evidence(self) -> list[EvidenceRecord]:
+        return self.trail.records(self._effects.numbers)
 
     def update(self, **fields: Any) -> None:
         if (row := self.row._replace(**fields)) != self.row:

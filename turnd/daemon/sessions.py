@@ -186,7 +186,7 @@ class LiveSessions:
         for event in events:
             member.session.hear(event, moment)
         tools = [event for event in events if isinstance(event, ToolStarted | ToolEnded)]
-        member.session._effects.trail.add_footprints(caller.cwd, tools)
+        member.session.trail.add_footprints(caller.cwd, tools)
         member.session.hear_conversation(message, events)
         if SessionEnded() in events and not member.row.wrapped:
             self._capturer.capture_boundary()
