@@ -1,12 +1,15 @@
 import json
+import plistlib
 import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.support.hooks import listening
+from turnd.agents.hooks import claude_policy
 from turnd.agents.hooks.install import LastingHooks
 from turnd.agents.hooks.per_run import add_hooks
+from turnd.errors import TurndError
 
 CONTENT = "OPENCODE_CONFIG_CONTENT"
 LOCK = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "1"}}}}
@@ -105,3 +108,28 @@ def test_the_opencode_plugin_names_the_root_and_passes_on_a_note(home):
     payloads = [request["payload"] for request in requests]
     assert [(payload["root"], payload["cwd"]) for payload in payloads] == [("top", "/w")] * 3
     assert payloads[2]["output"]["args"] == {"filePath": "a"}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "etc/managed-settings.json",
+        "etc/managed-settings.d/10-plugins.json",
+        "preferences/com.anthropic.claudecode.plist",
+        ".claude/remote-settings.json",
+    ],
+)
+def test_a_policy_against_the_flag_is_obeyed_and_named(home, monkeypatch, source):
+    monkeypatch.setattr(claude_policy, "_FOLDER", home.folder / "etc")
+    monkeypatch.setattr(claude_policy, "_PREFERENCES", home.folder / "preferences")
+    (path := home.folder / source).parent.mkdir(parents=True)
+    encode = (
+        plistlib.dumps if path.suffix == ".plist" else lambda value: json.dumps(value).encode("utf-8-sig")
+    )
+
+    for harmless in (b"<broken", encode({"disableSideloadFlags": False})):
+        path.write_bytes(harmless)
+        assert hooked(home, "claude")[0][1].startswith("--plugin-dir")
+    path.write_bytes(encode({"disableSideloadFlags": True}))
+    with pytest.raises(TurndError, match=f"{source} sets disableSideloadFlags"):
+        hooked(home, "claude")

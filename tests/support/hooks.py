@@ -15,16 +15,17 @@ SHOP = "/home/dev/shop"
 
 
 def recordings(agent):
-    """Each scenario's `payloads` and true `turns`. OpenCode's get the two fields that our plugin adds."""
+    """Each scenario's `payloads` and true `turns`."""
     packed = Path(__file__).parents[1] / f"hooks/payloads/{agent}.json.gz"
     scenarios = json.loads(gzip.decompress(packed.read_bytes()))
-    for scenario in scenarios.values():
-        for payload in scenario["payloads"]:
-            if agent == "opencode":
-                payload |= {"root": scenario["payloads"][0]["properties"]["sessionID"], "cwd": SHOP}
-            else:
-                payload["transcript_path"] = "/nonexistent/transcript.jsonl"
-    return scenarios
+    return {name: one | {"payloads": as_delivered(agent, one["payloads"])} for name, one in scenarios.items()}
+
+
+def as_delivered(agent, payloads):
+    """OpenCode's get the two fields that our plugin adds. The others' transcripts are not at hand."""
+    if agent == "opencode":
+        return [one | {"root": payloads[0]["properties"]["sessionID"], "cwd": SHOP} for one in payloads]
+    return [one | {"transcript_path": "/nonexistent/transcript.jsonl"} for one in payloads]
 
 
 def replayed(agent, scenario):

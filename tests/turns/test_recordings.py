@@ -7,6 +7,7 @@ import pytest
 
 from tests.lab.score import faults
 from tests.support.casts import (
+    NOWHERE,
     RECORDINGS,
     UNKNOWN_AGENTS,
     cast_of,
@@ -16,6 +17,7 @@ from tests.support.casts import (
     unpacked,
     without_titles,
 )
+from turnd.agents.recognise import recognise
 from turnd.terminal.screen import Screen
 from turnd.turns.detector import Detector
 from turnd.turns.events import EventKind
@@ -67,6 +69,29 @@ def test_the_other_profiles_read_no_title(agent):
 @pytest.mark.parametrize("recording", UNKNOWN_AGENTS)
 def test_an_agent_with_no_profile_has_its_prompts_and_outcomes(recording):
     assert wrong(recording, replay(recording, "generic")[1], GENERIC_LATE) == []
+
+
+@pytest.mark.parametrize("recording", UNKNOWN_AGENTS)
+def test_the_further_agents_profiles_find_every_turn_and_dialog(recording):
+    program = recording.removeprefix("generic/").partition("-")[0]
+    events, turns = replay(recording, recognise([program], NOWHERE, None, {"PATH": ""}).agent)
+
+    assert wrong(recording, turns, late=2.5) == []  # Copilot CLI shows work for 1.7 s after a long answer.
+    assert EventKind.NOTICE not in kinds(events)
+    answers = [
+        one["answer"] == "approve" for turn in truth_of(recording)["turns"] for one in turn["approvals"]
+    ]
+    assert [(one["approved"], one["about_change"]) for turn in turns for one in turn["dialogs"]] == [
+        (answer, True) for answer in answers
+    ]
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_the_screen_names_the_files_that_the_agent_edits(agent):
+    named = [event.text for event in replay(f"{agent}/basic")[0] if event.kind is EventKind.EDITED]
+
+    # Aider has no shell of its own, so it also makes the rename by an edit.
+    assert {name.rpartition("/")[2] for name in named} - {"cart.py"} == {"checkout.py", "tax.py"}
 
 
 @pytest.mark.parametrize("recording", RECORDINGS)

@@ -71,6 +71,30 @@ def test_a_daemon_that_dies_in_a_turn_is_replaced_and_the_turn_goes_on(project):
     assert "turnd" not in agent.text.partition("ask me first")[2].partition("/exit")[0]
 
 
+def test_a_commands_work_stays_its_own_when_the_daemon_is_killed(project):
+    line = "touch before; echo ready; read key; touch after"
+    with Terminal.in_project(project, "turnd", "run", "--", "sh", "-c", line) as run:
+        run.expect("ready")
+        project.sync()
+        project.home.kill_daemon()
+        run.send("\r")
+        assert run.wait() == 0
+
+    assert [files for _, _, files in files_by_turn(project)] == [["after", "before"]]
+
+
+@pytest.mark.parametrize("feeding", ["cat ../prompt | {}", "{} < ../prompt"])
+def test_a_prompt_on_stdin_is_the_turns_and_still_reaches_the_agent(project, feeding):
+    if "|" in feeding and sys.platform != "linux":
+        pytest.skip("only Linux lets a pipe be read without emptying it")
+    (project.home.folder / "prompt").write_text("Añade tax\n")
+    (codex := project.home.folder / "codex").write_text("#!/bin/sh\ncat\n")
+    codex.chmod(0o755)
+
+    assert project.run("sh", "-c", feeding.format(f"turnd run -- {codex} exec")).stdout == "Añade tax\n"
+    assert files_by_turn(project) == [("Añade tax", "completed", [])]
+
+
 def test_without_a_terminal_the_run_is_one_turn_on_the_very_same_pipes(project):
     identify = "import os; print([os.fstat(fd).st_ino for fd in range(3)])"
     line = f"{sys.executable} -c '{identify}'; turnd run -- {sys.executable} -c '{identify}'"

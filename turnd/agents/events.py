@@ -67,6 +67,11 @@ class PromptSubmitted:
 
 
 @dataclass(frozen=True)
+class PromptDisowned:
+    """The last prompt was not the user's: one of their hooks had sent the agent back to work with it."""
+
+
+@dataclass(frozen=True)
 class WorkResumed:
     """The agent works again with no prompt of the user's, as when a background task wakes it."""
 
@@ -137,6 +142,7 @@ HookEvent = (
     | SessionEnded
     | SessionNamed
     | PromptSubmitted
+    | PromptDisowned
     | WorkResumed
     | WorkStopped
     | ToolStarted

@@ -1,6 +1,7 @@
 """What hooks' events do to a session, given that events come in the order of their times."""
 
 import re
+from typing import Any
 
 from turnd.agents import events as told
 from turnd.model import Approval, Outcome, TurnKind
@@ -49,6 +50,8 @@ def _follow_work(at: Standpoint, event: told.HookEvent) -> None:
             at.close_spans(at.now, Activity.WORKING)
         case told.PromptSubmitted():
             _prompt(at, event)
+        case told.PromptDisowned() if at.previous and at.previous.kind is TurnKind.DETECTED:
+            _join_last_two(at, stopped=None)
         case told.WorkResumed():
             _resume(at)
         case told.WorkStopped():
@@ -91,9 +94,14 @@ def _mend_split(at: Standpoint) -> None:
     turn, first = at.latest, at.previous
     unended = first and first.heard and not first.stopped and first.outcome is Outcome.COMPLETED
     if turn and first and unended and _is_unheard(turn):
-        at.retracted = at.turns.pop().id
-        at.alter(first, outcome=turn.outcome, ended=turn.ended, dialogs=first.dialogs + turn.dialogs)
-        at.repoint(turn.id, first.id)
+        _join_last_two(at)
+
+
+def _join_last_two(at: Standpoint, **fields: Any) -> None:
+    first, last = at.turns[-2], at.turns.pop()
+    at.retracted = last.id
+    at.alter(first, outcome=last.outcome, ended=last.ended, dialogs=first.dialogs + last.dialogs, **fields)
+    at.repoint(last.id, first.id)
 
 
 def _resume(at: Standpoint) -> TurnRecord:
@@ -119,7 +127,8 @@ def _stopped(at: Standpoint, event: told.WorkStopped) -> None:
         at.stop(Outcome.DENIED if denied else outcome, at.now, at.now)
     elif not event.inferred:
         at.correct_outcome(turn, outcome)
-        if turn.stopped is outcome is Outcome.COMPLETED:  # The user's own hook had sent it back.
+        # The user's own hook had sent it back. After a rest, it has only remarked on a `!` command.
+        if turn.stopped is outcome is Outcome.COMPLETED and (at.shows_work or not turn.seen):
             at.alter(turn, ended=at.now)
     turn = at.alter(turn, heard=True, stopped=outcome)
     # The user's own hooks run now, and the terminal shows work until they are done.

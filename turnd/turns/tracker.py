@@ -314,7 +314,12 @@ class TurnTracker:
         if evidence.state is State.APPROVAL:
             self._while_asking()
             return
-        self._close_dialog(Answer(turn.dialog.implied if turn.dialog else None), "the dialog closed")
+        if self._phase is Phase.ASKING and turn.dialog:
+            # A key that is not known to answer it may have, and the allowed work began then.
+            by_key = self._last_key > max(turn.asked, self._clock.now - PATIENCE_SECONDS)
+            self._close_dialog(
+                Answer(turn.dialog.implied), "the dialog closed", self._last_key if by_key else None
+            )
         if not turn.confirmed and evidence.has_profile and self._clock.passed(turn.began, _MISMATCH_SECONDS):
             self._note_mismatch()
         if evidence.state is State.WORKING:
@@ -437,17 +442,18 @@ class TurnTracker:
         self._propose(self._backlog.take(self._clock.now), rule)
 
     def _open_dialog(self) -> OpenDialog:
+        self._turn.asked = self._clock.now
         typed_answer = self._evidence.shows_dialog(Source.CURSOR)
         self._turn.dialog = dialog = OpenDialog(self._profile.dialog, self._evidence.view, typed_answer)
         self._cue(Cue.ASK, self._evidence.rule, text=dialog.question, about_change=dialog.about_change)
         return dialog
 
-    def _close_dialog(self, answer: Answer, rule: str) -> None:
+    def _close_dialog(self, answer: Answer, rule: str, time: float | None = None) -> None:
         turn, dialog = self._turn, self._turn.dialog
         if self._phase is Phase.ASKING and dialog:
             turn.answered, turn.approved = self._clock.now, answer.approved
             asked = {"text": dialog.question, "about_change": dialog.about_change}
-            self._cue(Cue.ANSWER, rule, None, **asked, **answer._asdict())
+            self._cue(Cue.ANSWER, rule, time, **asked, **answer._asdict())
 
     def _report_edits(self, drawn: float, view: ScreenView) -> None:
         rows = self._profile.outcomes.edited.finditer(view.screen)

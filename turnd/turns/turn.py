@@ -26,6 +26,7 @@ class TrackedTurn:
     began: float
     confirmed: bool = False  # The profile has seen the agent work in it, so it may also say when that ends.
     dialog: OpenDialog | None = None  # The latest, answered or not.
+    asked: float = NEVER
     answered: float = NEVER
     approved: bool | None = None
     interrupts: deque[float] = field(default_factory=lambda: deque(maxlen=5))

@@ -125,9 +125,11 @@ def plugin(u):
     u.start(wrap="")
     add(u, "alpha")
     add(u, "beta")
-    u.ask("/turnd:log", Reply("Here it is."))
+    for command in ("log", "undo 2"):
+        u.script(f"`turnctl {command}", Reply("Here it is."))
+        u.enter(f"/turnd:{command}", gap=0)
+        u.expect(f"/turnd:{command}", ended=u.done(f"`turnctl {command}"))
     u.check("A src/beta.py" in json.dumps(u.model.requests), "/turnd:log did not give the model the log")
-    u.ask("/turnd:undo 2", Reply("It is undone."))
     u.check(not (REPO / "src/beta.py").exists(), "/turnd:undo left the file")
     u.ask("What have you changed", does("", Shell(f"turnctl show self > {HOME}/self")), Reply("Alpha."))
     u.check("src/alpha.py" in u.sh(f"cat {HOME}/self"), "`self` is not the calling session")

@@ -7,7 +7,7 @@ is the session's, since the two cannot be told apart.
 import os
 from dataclasses import replace
 
-from turnd.agents.events import HookEvent, SessionEnded, SessionStarted, ToolCall, ToolKind
+from turnd.agents.events import HookEvent, PromptDisowned, SessionEnded, SessionStarted, ToolCall, ToolKind
 from turnd.agents.hooks import tools
 from turnd.agents.hooks.adapter import Adapter, closest
 from turnd.agents.hooks.fields import Fields
@@ -29,6 +29,7 @@ class GeminiAdapter(Adapter):
         super().__init__()
         self._nothing_done = False  # A prompt was seen, and no tool since.
         self._ended = False
+        self._submitted = self._answered = ""  # The prompts of the last BeforeAgent and AfterAgent.
 
     def read(self, payload: object) -> list[HookEvent]:
         fields = Fields(payload)
@@ -37,7 +38,7 @@ class GeminiAdapter(Adapter):
                 self._ended = False
                 return [SessionStarted()]
             case "BeforeAgent":
-                self._nothing_done = True
+                self._nothing_done, self._submitted = True, fields.text("prompt")
                 return self._end_subagents() + self._begin(fields.text("prompt"), self._cut_short())
             case "BeforeTool":
                 self._nothing_done = False
@@ -47,8 +48,7 @@ class GeminiAdapter(Adapter):
             case "AfterTool":
                 return self._after_tool(_call(fields), fields["tool_response"])
             case "AfterAgent":
-                refused = self._nothing_done and fields.text("prompt_response") == _NO_RESPONSE
-                return self._end_subagents() + self._stop(Outcome.ERROR if refused else Outcome.COMPLETED)
+                return self._after_agent(fields)
             case "SessionEnd" if not self._ended:  # It fires three times.
                 self._ended = True
                 self.stopped()
@@ -58,6 +58,14 @@ class GeminiAdapter(Adapter):
     def stopped(self) -> None:
         self._calls.clear()  # No subagent outlasts its turn.
         super().stopped()
+
+    def _after_agent(self, fields: Fields) -> list[HookEvent]:
+        """A hook's reason to go on comes as a prompt, but the end still names the user's."""
+        earlier, self._answered = self._answered, fields.text("prompt")
+        sent_back = earlier and earlier == self._answered and self._submitted not in earlier
+        events: list[HookEvent] = [PromptDisowned()] if sent_back else []
+        refused = self._nothing_done and fields.text("prompt_response") == _NO_RESPONSE
+        return events + self._end_subagents() + self._stop(Outcome.ERROR if refused else Outcome.COMPLETED)
 
     def _end_subagents(self) -> list[HookEvent]:
         return [event for key in list(self._subagents) for event in self._subagent_ended(key)]
