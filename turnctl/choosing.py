@@ -95,14 +95,15 @@ def _answer(question: str) -> str:
 
 def _hunks(diff: Diff, paint: Painter) -> Iterator[tuple[int, int, list[str]]]:
     """The number of its file's first hunk, its own number, and its text."""
-    for first, file in diff.numbered():
+    for numbers, file in diff.numbered():
+        first = numbers[0]
         heading = [
             "",
             f"{paint(file_name(file.path, file.old_path), Style.BOLD)}  {file_summary(file, paint)}",
         ]
         if not file.hunks:
             yield first, first, heading
-        for number, hunk in enumerate(file.hunks, first):
+        for number, hunk in zip(numbers, file.hunks, strict=False):
             texts = ((line.sign, printable(line_text(line.text), keep="\t")) for line in hunk.lines)
             body = [paint(sign + text, *_STYLES[sign]) for sign, text in texts]
             yield first, number, [*heading, paint(hunk.header, Style.CYAN), *body]

@@ -2,8 +2,9 @@ import pytest
 
 from tests.support.ledger import History
 from tests.support.waiting import until
+from turnd.audit import erasures
+from turnd.audit.erasures import destroyed_work
 from turnd.git.process import Git
-from turnd.history.undone import destroyed_work, destruction
 from turnd.workspace import Workspace
 
 COMMITTED = "first()\nsecond()\n"
@@ -49,7 +50,7 @@ def test_a_turn_that_commits_its_own_edit_has_destroyed_nothing(project):
 
 
 def test_a_huge_turn_is_sampled_where_others_have_worked(project, monkeypatch):
-    monkeypatch.setattr(destruction, "_MOST_FILES", 1)
+    monkeypatch.setattr(erasures, "_MOST_FILES", 1)
     history = History({"a.py": COMMITTED, "b.py": COMMITTED})
     history.turn({"b.py": COMMITTED + "theirs()\n"})
     assert warnings(project, history, {"a.py": None, "b.py": None}) == [

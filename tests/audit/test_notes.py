@@ -4,8 +4,8 @@ import json
 import pytest
 
 from tests.support.ledger import History
+from turnd.audit.notes import authorship_of, find_commit
 from turnd.git.process import Git
-from turnd.history.authorship import authorship_of, find_commit
 from turnd.workspace import Workspace
 
 

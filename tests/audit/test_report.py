@@ -4,9 +4,9 @@ from tests.support.transcripts import install_recorded
 from turnctl.render.audit import report_lines
 from turnctl.render.authors import Authors
 from turnctl.render.styles import Painter
-from turnd.history.report import build_report, summarise_sessions
-from turnd.history.selection import resolve
+from turnd.audit.report import build_report, summarise_sessions
 from turnd.model import OUTSIDE, Approval, Credit, Evidence
+from turnd.views.selection import resolve
 
 
 def test_routes_come_from_the_author_and_the_approval():

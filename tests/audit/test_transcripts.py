@@ -8,7 +8,7 @@ from tests.support.transcripts import Script, install_recorded
 from turnd.agents.transcripts import records
 from turnd.agents.transcripts.history import TranscriptHistory
 from turnd.agents.transcripts.shell import looks_like_a_write
-from turnd.history.undone import findings
+from turnd.audit.overwritten import findings
 
 
 @pytest.fixture

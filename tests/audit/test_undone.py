@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.ledger import History, version_of
-from turnd.history.undone import findings
+from turnd.audit.overwritten import findings
 from turnd.model import GIT, TURNCTL, Credit, Evidence
 
 TOP, BOTTOM = "def first():\n    one()\n", "def last():\n    two()\n"

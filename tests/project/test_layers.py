@@ -50,7 +50,7 @@ def test_only_entry_points_print_or_read_the_environment():
 
 
 def test_detection_and_the_weave_do_no_io():
-    pure = sources("turnd/turns/*.py") | sources("turnd/history/weave.py")
+    pure = sources("turnd/turns/*.py") | sources("turnd/weave/*.py")
     worldly = {"os", "time", "socket", "subprocess", "pathlib", "sqlite3"}
 
     assert [name for name, source in pure.items() if worldly & set(imports_of(source))] == []

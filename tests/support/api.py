@@ -4,7 +4,8 @@ from pathlib import Path
 
 from turnd.api import Project
 from turnd.api.backend import Backend
-from turnd.store.marks import Marks
+from turnd.store.links import marks_from_json
+from turnd.store.marks import KeptMarks
 from turnd.workspace import Workspace
 
 
@@ -14,7 +15,7 @@ class _WithoutDaemon(Backend):
 
     def ask(self, op, **fields):
         if op == "set_marks":
-            Marks(self.store).set(dict(fields["marks"]))
+            KeptMarks(self.store).set(marks_from_json(fields["marks"]))
         return {}
 
 

@@ -7,14 +7,14 @@ from tests.support.api import project_over
 from tests.support.home import read_tree
 from tests.support.ledger import History
 from turnd.git.process import Git
-from turnd.history.pending import pending_changes
-from turnd.history.plans import leave_out_unrecorded
-from turnd.history.restoring import plan_restore
-from turnd.history.selection import resolve
-from turnd.history.undoing import OnConflict, plan_redo, plan_undo
-from turnd.history.work import Work
 from turnd.model import NOBODY
+from turnd.plans.plan import leave_out_unrecorded
+from turnd.plans.restore import plan_restore
+from turnd.plans.undo import OnConflict, plan_redo, plan_undo
 from turnd.recording.reading import read_path
+from turnd.views.pending import pending_changes
+from turnd.views.selection import resolve
+from turnd.views.work import ChosenWork
 from turnd.workspace import Workspace
 from turnd.writing.operation import perform
 
@@ -79,7 +79,10 @@ class Desk(History):
 
     def plan(self, selector, *paths, hunks=None, on_conflict=OnConflict.REFUSE):
         return plan_undo(
-            Work(self.store, lambda: self.git, self.select(selector, *paths), hunks), on_conflict
+            ChosenWork(
+                self.store, lambda: self.git, self.select(selector, *paths), hunks and dict.fromkeys(hunks)
+            ),
+            on_conflict,
         )
 
     def run(self, plan):

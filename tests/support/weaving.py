@@ -1,12 +1,13 @@
 """Short ways to ask a `History` about its weaves."""
 
 from tests.support.ledger import History, version_of
-from turnd.history.alignment import locate
-from turnd.history.diff import SelectionDiff
-from turnd.history.lineage import weave_of
-from turnd.history.selection import resolve
 from turnd.model import NOBODY
+from turnd.store.weaves import Weaves
 from turnd.textdiff.lines import split_lines
+from turnd.views.blame import writers_of
+from turnd.views.diff import SelectionDiff
+from turnd.views.selection import resolve
+from turnd.weave.in_git import locate
 
 
 def text(words):
@@ -14,9 +15,13 @@ def text(words):
     return "".join(f"{word}\n" for word in words.split())
 
 
+def weave_of(store, path):
+    return store.cached(Weaves).of_path(path)
+
+
 def owners(store, path="f"):
     weave = weave_of(store, path)
-    return [change and change.credit.author for change in map(weave.owner, weave.living)]
+    return [change and change.credit.author for change in writers_of(store, weave, weave.living)]
 
 
 def diff_of(store, selector, *paths):
@@ -30,7 +35,7 @@ def signed(file):
 
 def located(weave, content):
     content = content.encode() if isinstance(content, str) else content
-    return locate(weave, weave.path, version_of(content), split_lines(content or b""))
+    return locate(weave, [weave.path], version_of(content), split_lines(content or b""))
 
 
 def rename(history, old, new, content, credit=NOBODY):

@@ -6,11 +6,11 @@ import pytest
 
 from tests.support.desk import Executable, Moved, repository
 from tests.support.weaving import text
-from turnd.history.diff import SelectionDiff
-from turnd.history.pending import Standing
-from turnd.history.uncommitted import uncommitted_files
-from turnd.history.undone.destruction import destroyed_work
+from turnd.audit.erasures import destroyed_work
 from turnd.model import GIT, NOBODY, Credit, Evidence
+from turnd.views.diff import SelectionDiff
+from turnd.views.standing import Standing
+from turnd.views.uncommitted import uncommitted_files
 
 START = {"gone": text("a b"), "old": text("c d"), "tool": text("e")}
 THERE = {"gone": None, "new": Moved("old"), "tool": Executable(text("e")), "made": text("f")}

@@ -5,9 +5,9 @@ import pytest
 from tests.support.desk import Desk, Executable, Link, Moved
 from tests.support.weaving import owners, text
 from turnd.errors import BadUsage, TurndError
-from turnd.history.clashes import Entangled
-from turnd.history.undoing import OnConflict
 from turnd.model import NOBODY, Skip, not_captured
+from turnd.plans.clashes import Entangled
+from turnd.plans.undo import OnConflict
 
 LONG = " ".join(f"w{n}" for n in range(20))
 

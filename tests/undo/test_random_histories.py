@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.desk import Desk, Executable, Link, Moved, repository
 from turnd.errors import Conflict
-from turnd.history.undoing import OnConflict
+from turnd.plans.undo import OnConflict
 
 SCALE = int(os.environ.get("TURND_TEST_SCALE", "1"))
 NAMES = ["a", "b", "c", "d/e", "d/f"]

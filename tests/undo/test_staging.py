@@ -5,8 +5,8 @@ import pytest
 from tests.support.desk import Desk, Executable, Link, Moved, repository
 from tests.support.weaving import diff_of, owners, text
 from turnd.errors import BadUsage, Conflict, TurndError
-from turnd.history.clashes import Entangled
-from turnd.history.discarding import plan_discard
+from turnd.plans.clashes import Entangled
+from turnd.plans.discard import plan_discard
 
 LONG = " ".join(f"w{n}" for n in range(20))
 

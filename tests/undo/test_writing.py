@@ -12,8 +12,8 @@ from tests.support.desk import Desk, Executable, Link, Moved
 from tests.support.dying import DIED, die_at_write
 from tests.support.home import read_tree
 from turnd.errors import BadUsage, Conflict, DamagedStore, TurndError
-from turnd.history.plans import Write
 from turnd.model import ABSENT
+from turnd.plans.plan import Write
 from turnd.recording.reading import read_path
 from turnd.store.operations import Operations
 from turnd.store.store import Store

@@ -5,19 +5,19 @@ import pytest
 
 from tests.support.ledger import History, version_of
 from tests.support.upkeep import forget
-from turnd.history.blame import blame
-from turnd.history.clashes import Entangled
-from turnd.history.diff import SelectionDiff
-from turnd.history.selection import resolve
-from turnd.history.undoing import plan_undo
-from turnd.history.work import Work
 from turnd.model import NOBODY, TURNCTL, Credit, Evidence, Outcome, Turn, TurnKind
+from turnd.plans.clashes import Entangled
+from turnd.plans.undo import plan_undo
 from turnd.store import forgetting
 from turnd.store.check import check
-from turnd.store.marks import Marks
+from turnd.store.marks import KeptMarks
 from turnd.store.meta import MetaKey
 from turnd.store.operations import Action, Operation, Operations
 from turnd.store.space import Space
+from turnd.views.blame import blame
+from turnd.views.diff import SelectionDiff
+from turnd.views.selection import resolve
+from turnd.views.work import ChosenWork
 
 
 class Story:
@@ -72,7 +72,7 @@ class Story:
             for file in SelectionDiff(self.store, selection).files
         ]
         try:
-            writes = plan_undo(Work(self.store, None, selection)).writes
+            writes = plan_undo(ChosenWork(self.store, None, selection)).writes
             undone = sorted((write.old_path, write.path, write.after) for write in writes)
         except Entangled:
             undone = None
@@ -152,7 +152,7 @@ def test_an_undo_is_forgotten_whole_and_with_its_redo():
     history = History({"a": "0\n", "b": "0\n"})
     store, operations = history.store, Operations(history.store)
     history.turn({"a": "1\n", "b": "1\n"})
-    Marks(store).set({1: None, 2: None})
+    KeptMarks(store).set({1: None, 2: None})
     for action, back, text in (
         (Action.UNDO, None, "0\n"),
         (Action.REDO, 1, "1\n"),
@@ -164,7 +164,7 @@ def test_an_undo_is_forgotten_whole_and_with_its_redo():
     forget(store, changes=[5, 2])
     assert [undo.id for undo in operations.redoable()] == [3]
     assert [change.id for change in store.ledger.select("author NOT NULL")] == [1, 7, 8]
-    assert Marks(store).kept([1, 2]) == {1: None}
+    assert KeptMarks(store).wholly_kept([1, 2]) == {1: True}
     assert store.turns.get(1).warnings == ("Some of its changes were forgotten",)
 
 

@@ -16,7 +16,7 @@ from turnd.daemon.retention_schedule import collect_stores, collect_vanished
 from turnd.model import TURNCTL, Credit, Evidence, Outcome, Skip
 from turnd.store.check import check
 from turnd.store.clock import DAY, Clock
-from turnd.store.marks import Marks
+from turnd.store.marks import KeptMarks
 from turnd.store.meta import MetaKey
 from turnd.store.operations import Action, Operation, Operations
 from turnd.store.retention import history_bytes
@@ -34,7 +34,7 @@ class Shelf(History):
 
     def reviewed(self, files):
         number = self.turn(files)
-        Marks(self.store).set({change.id: None for change in self.store.ledger.of_turn(number)})
+        KeptMarks(self.store).set({change.id: None for change in self.store.ledger.of_turn(number)})
 
     def tend(self, **limits):
         home = self.project.home

@@ -2,11 +2,11 @@
 
 from tests.support.weaving import text
 from turnd.git.process import Git
-from turnd.history.blame import blame
-from turnd.history.diff import SelectionDiff
-from turnd.history.parts import without
-from turnd.history.selection import resolve
-from turnd.history.uncommitted import uncommitted_files
+from turnd.views.blame import blame
+from turnd.views.diff import SelectionDiff
+from turnd.views.selection import resolve
+from turnd.views.uncommitted import uncommitted_files
+from turnd.weave.states import without
 from turnd.workspace import Workspace
 
 
@@ -82,7 +82,7 @@ def test_for_writing_an_author_means_only_its_uncommitted_lines(home):
         selection = resolve(store, "s1", git=lambda: git_of(project), for_writing=True)
         [file] = SelectionDiff(store, selection).files
         assert selection.description == "the uncommitted work of s1"
-        assert without(*file.part()).content.decode() == text("A b c")
+        assert without(*file.work()).content.decode() == text("A b c")
 
 
 def test_line_ends_and_filters_are_no_uncommitted_work(home):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.home import read_tree
 from tests.support.weaving import diff_of
-from turnd.history.patch import patch
+from turnd.views.patch import patch
 
 NAMES = [
     "a",

@@ -2,7 +2,7 @@
 
 import click
 
-from turnctl.commands.undo import force_option, run_plan
+from turnctl.commands.undo import run_plan, tree_options
 from turnctl.invocation import PATHS, Invocation, command, dry_run_option, json_option, yes_option
 from turnd.errors import BadUsage
 
@@ -10,7 +10,7 @@ from turnd.errors import BadUsage
 @command(rest=PATHS)
 @click.option("--before", type=click.IntRange(0), metavar="N", help="As turn N found them.")
 @click.option("--after", type=click.IntRange(0), metavar="N", help="As turn N left them.")
-@force_option
+@tree_options
 @dry_run_option
 @json_option
 def restore(
@@ -28,7 +28,7 @@ def restore(
 
 
 @command(rest=PATHS)
-@force_option
+@tree_options
 @dry_run_option
 @yes_option
 @json_option

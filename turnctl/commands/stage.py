@@ -1,8 +1,9 @@
 """`turnctl stage` and `commit`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
 import click
 
@@ -10,10 +11,12 @@ from turnctl.choosing import choose_and_plan, selection_parameters
 from turnctl.invocation import PATHS, Invocation, command, dry_run_option, json_option
 from turnctl.render.plans import file_lines, left_out_lines, taken_along_lines
 from turnctl.render.styles import Painter
+from turnd.api.plans import describe
 from turnd.api.staging import Committed, GitPlan
 from turnd.errors import TurndError
 from turnd.text import counted, listed, printable
 
+_Plan = TypeVar("_Plan", bound=GitPlan)
 _dependencies_option = click.option(
     "--with-dependencies", is_flag=True, help="Also take the earlier work that it builds on."
 )
@@ -39,7 +42,7 @@ def stage(
     """
     project = invocation.project
     planner = partial(project.plan_stage, with_dependencies=with_dependencies)
-    plan = choose_and_plan(invocation, "Stage", selector, numbers, ask, planner)
+    plan = _plan(invocation, "Stage", selector, numbers, ask, planner, may_ask=not (dry_run or as_json))
     if not dry_run:
         project.apply(plan)
     _report(invocation, plan, f"{'Would stage' if dry_run else 'Staged'} {plan.subject}", as_json)
@@ -81,7 +84,8 @@ def commit(
     """
     project = invocation.project
     planner = partial(project.plan_commit, with_dependencies=with_dependencies)
-    plan = choose_and_plan(invocation, "Commit", selector, numbers, ask, planner).with_options(
+    plan = _plan(invocation, "Commit", selector, numbers, ask, planner, may_ask=not (dry_run or as_json))
+    plan = plan.with_options(
         "\n\n".join(message) if message else None,
         edit=not message and sys.stdin.isatty() and sys.stdout.isatty() if edit is None else edit,
         interactive=True,
@@ -100,6 +104,28 @@ def commit(
         invocation.output.outcome(made.to_json(), dry_run)
     if not plan.files:  # As with git, a script must be able to tell that no commit was made.
         raise TurndError(f"Nothing to commit: {_why_nothing(plan, 'the last commit')}")
+
+
+def _plan(
+    invocation: Invocation,
+    verb: str,
+    selector: str,
+    numbers: Sequence[int],
+    ask: bool,
+    planner: Callable[..., _Plan],
+    may_ask: bool,
+) -> _Plan:
+    """Names the lines that the user has removed since, and on a terminal offers to leave them out."""
+    work, plan = choose_and_plan(invocation, verb, selector, numbers, ask, lambda work: (work, planner(work)))
+    if plan.gone_included:
+        heading = f"Warning: {plan.subject} has lines that are no longer in your files:"
+        invocation.output.say("\n".join([heading, *describe(plan.gone_included)]))
+        if may_ask and sys.stdin.isatty() and click.confirm("Leave them out?", default=True, err=True):
+            return planner(work, leave_out_gone=True)
+    elif plan.gone_left_out:
+        heading = "Left out, because these lines are no longer in your files:"
+        invocation.output.say("\n".join([heading, *describe(plan.gone_left_out)]))
+    return plan
 
 
 def _report(invocation: Invocation, plan: GitPlan, heading: str, as_json: bool, where: str = "") -> None:

@@ -1,5 +1,8 @@
 """`turnctl undo` and `redo`, and how every plan for the work tree is run and reported."""
 
+import os
+import shlex
+import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -9,7 +12,7 @@ from turnctl.choosing import choose_and_plan, selection_parameters
 from turnctl.invocation import PATHS, Invocation, command, dry_run_option, json_option, yes_option
 from turnctl.render.plans import exception_lines, file_lines
 from turnctl.render.styles import Painter
-from turnd.api.undoing import Action, TreePlan, Written, conflict_policy
+from turnd.api.undoing import Action, FilesChanged, TreePlan, Written, conflict_policy
 from turnd.api.work import Work
 from turnd.errors import Conflict, TurndError
 from turnd.model import OUTSIDE
@@ -22,8 +25,21 @@ _VERBS = {
     Action.RESTORE: ("restore", "Restored"),
     Action.DISCARD: ("discard", "Discarded"),
 }
+_EXCEPTED = "turnctl.except"
 
-force_option = click.option("--force", is_flag=True, help="Write even files that an open turn has changed.")
+
+def tree_options(function: _Function) -> _Function:
+    """`--force`, and `--except` for `run_plan`."""
+    force = click.option("--force", is_flag=True, help="Write even files that an open turn has changed.")
+    excepted = click.option(
+        "--except",
+        metavar="PATH",
+        multiple=True,
+        expose_value=False,
+        callback=lambda context, _, paths: context.meta.update({_EXCEPTED: paths}),
+        help="Leave this file or folder as it is. Repeatable.",
+    )
+    return force(excepted(function))
 
 
 def _conflict_options(function: _Function) -> _Function:
@@ -39,7 +55,7 @@ def _conflict_options(function: _Function) -> _Function:
 @command(rest=PATHS)
 @selection_parameters
 @_conflict_options
-@force_option
+@tree_options
 @dry_run_option
 @yes_option
 @json_option
@@ -77,7 +93,7 @@ def undo(
 
 @command()
 @_conflict_options
-@force_option
+@tree_options
 @dry_run_option
 @json_option
 def redo(
@@ -100,7 +116,17 @@ def redo(
 def run_plan(
     invocation: Invocation, plan: TreePlan, dry_run: bool, as_json: bool, ask_first: bool = False
 ) -> None:
-    written = _carry_out(invocation, plan, dry_run, as_json, ask_first)
+    if excepted := click.get_current_context().meta.get(_EXCEPTED):
+        plan = plan.without(map(invocation.path, excepted))
+    try:
+        written = _carry_out(invocation, plan, dry_run, as_json, ask_first)
+    except FilesChanged as error:
+        if len(error.paths) < len(plan.files):
+            rest = printable(_command_without(invocation, error.paths))
+            error.hint = f"If it keeps changing, as a log does, do the rest with `{rest}`."
+        else:
+            error.hint = "If it keeps changing, as a log does, stop what writes it and run the command again."
+        raise
     if as_json:
         invocation.output.outcome(written.to_json(), dry_run)
     if not plan.files:
@@ -109,6 +135,13 @@ def run_plan(
         if plan.action is not Action.REDO:
             invocation.output.say("`turnctl redo` takes this back.")
         _tell_of_notes(invocation, written)
+
+
+def _command_without(invocation: Invocation, paths: Sequence[str]) -> str:
+    words, here = sys.argv[1:], invocation.folder.resolve()
+    end = words.index("--") if "--" in words else len(words)
+    options = [f"--except={os.path.relpath(invocation.project.root / path, here)}" for path in paths]
+    return shlex.join(["turnctl", *words[:end], *options, *words[end:]])
 
 
 def _carry_out(

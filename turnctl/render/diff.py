@@ -1,6 +1,6 @@
 """A selection's diff: laid out for a person, or plain for a pipe."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from turnctl.render.authors import Authors
 from turnctl.render.code.cells import spread
@@ -20,12 +20,12 @@ _PIPED_SIDES_CELLS = 160
 
 
 def diff_lines(diff: Diff, authors: Authors, paint: Painter, view: View) -> Iterator[str]:
-    for first, file in diff.numbered():
+    for numbers, file in diff.numbered():
         folded = view.folding and view.folding.reason(file)
         listing = None if folded else listing_of(file)
         heading = file_heading(file, diff.work.turns, listing, authors, paint)
         if folded or not file.hunks:
-            last = first + len(file.hunks) - 1
+            first, last = numbers[0], numbers[-1]
             heading += "  " + paint(
                 f"hunks {first} to {last}" if last > first else f"hunk {first}", Style.CYAN
             )
@@ -35,9 +35,9 @@ def diff_lines(diff: Diff, authors: Authors, paint: Painter, view: View) -> Iter
             yield from view.prose(paint(f"Folded: {folded}. To see it, add `--unfold`.", Style.DIM))
         elif listing:
             if view.is_plain:
-                yield from _plain_lines(listing, first, authors, view.full)
+                yield from _plain_lines(listing, numbers, authors, view.full)
             else:
-                yield from _laid_out_lines(listing, first, view)
+                yield from _laid_out_lines(listing, numbers, view)
             for edit in file.built_on:
                 yield from (row for line in built_on_lines(edit, authors, paint) for row in view.prose(line))
 
@@ -49,30 +49,32 @@ def _heading_lines(heading: str, view: View) -> list[str]:
     return [escaped(spread(row, [], width, "━", view.palette.faint))]
 
 
-def _stretches(listing: Listing, first: int, full: bool) -> Iterator[tuple[range, int | None, str]]:
+def _stretches(
+    listing: Listing, numbers: Sequence[int], full: bool
+) -> Iterator[tuple[range, int | None, str]]:
     """The lines to show, each stretch with its hunk's index and label."""
     done = 0
     for index, span in enumerate(listing.spans):
         yield range(done if full else span.start, span.start), None, ""
-        yield span, index, f"hunk {first + index}" if listing.divisible else ""
+        yield span, index, f"hunk {numbers[index]}" if listing.divisible else ""
         done = span.stop
     yield range(done, len(listing.sheet.lines) if full else done), None, ""
 
 
-def _laid_out_lines(listing: Listing, first: int, view: View) -> Iterator[str]:
+def _laid_out_lines(listing: Listing, numbers: Sequence[int], view: View) -> Iterator[str]:
     width = view.width or (_PIPED_SIDES_CELLS if view.side_by_side else None)
     layout = Layout(listing.sheet, view.palette, width, view.side_by_side)
-    for span, hunk, label in _stretches(listing, first, view.full):
+    for span, hunk, label in _stretches(listing, numbers, view.full):
         if hunk is not None and (label or len(listing.spans) > 1):
             place = listing.sheet.enclosing(span)
             yield escaped(hunk_rule(label or "…", place, [], width or _PIPED_CELLS, view.palette))
         yield from (escaped(row) for pair in layout.pairs(span) for row in layout.rows(pair))
 
 
-def _plain_lines(listing: Listing, first: int, authors: Authors, full: bool) -> Iterator[str]:
+def _plain_lines(listing: Listing, numbers: Sequence[int], authors: Authors, full: bool) -> Iterator[str]:
     sheet = listing.sheet
     shared = len({line.change.credit.author for line in sheet.lines if line.change and not line.foreign}) > 1
-    for span, hunk, label in _stretches(listing, first, full):
+    for span, hunk, label in _stretches(listing, numbers, full):
         if hunk is not None:
             place = sheet.enclosing(span)
             yield f"{listing.headers[hunk]} {label}".rstrip() + (f"  {place}" if place else "")

@@ -8,9 +8,9 @@ from turnd.api.backend import Backend
 from turnd.api.shapes import Shape, change_shape
 from turnd.api.work import Work
 from turnd.errors import BadUsage, TurndError
-from turnd.history.selection import parse_selector
 from turnd.model import OUTSIDE, TURNCTL, Change, author_of, is_subagent, session_of
 from turnd.store.store import Store
+from turnd.views.selection import parse_selector
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Assignment:
 
 def assign_plan(backend: Backend, work: Work, to: str) -> Assignment:
     author, turn = _target(backend.store, to)
-    if work.hunk_numbers is not None:
+    if work.hunk_choice is not None:
         raise BadUsage("Only whole changes can be assigned, not hunks", "Select a change, as in `c41`.")
     changes = [change for change in work.changes if change.credit.author != TURNCTL]
     if not changes:

@@ -11,12 +11,12 @@ from turnd.api.backend import Backend, in_snapshot
 from turnd.api.shapes import Shape, change_shape, detailed_file_shape
 from turnd.api.transcripts import all_transcribed, claude_folder, transcript_of
 from turnd.api.work import Work, work_of
+from turnd.audit.report import Route, Tally, latest_session, route_of, summarise_sessions
 from turnd.errors import TurndError
-from turnd.history.dates import parse_range
-from turnd.history.lineage import lineage
-from turnd.history.report import Route, Tally, latest_session, route_of, summarise_sessions
 from turnd.model import Change, Session
+from turnd.store.lineage import Lineage
 from turnd.store.store import Store
+from turnd.views.dates import parse_range
 
 
 class SessionEntry(NamedTuple):
@@ -61,8 +61,10 @@ class FileEdit(NamedTuple):
     work: Work
 
     def to_json(self) -> Shape:
-        files, turns = self.work.diff().files, self.work.turns
-        details = detailed_file_shape(files[0], 1) if files else {}
+        turns = self.work.turns
+        details = next(
+            (detailed_file_shape(file, numbers) for numbers, file in self.work.diff().numbered()), {}
+        )
         return {
             **{key: value for key, value in details.items() if key not in ("changes", "built_on")},
             **change_shape(self.change),
@@ -132,7 +134,8 @@ def _entries(root: Path, store: Store, period: tuple[float, float]) -> list[Sess
 
 def _changes(store: Store, path: str) -> Sequence[Change]:
     if latest := store.ledger.latest_of(path):
-        return [change for change in lineage(store, latest) if not change.crosses_file_set]
+        lineage = store.cached(Lineage)
+        return [change for change in lineage.changes(lineage.file_of(latest)) if not change.crosses_file_set]
     if store.files.version(path).exists:
         return []
     if store.files.tree([path]):

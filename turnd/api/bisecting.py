@@ -16,11 +16,11 @@ from turnd.bisect.extras import LARGEST_EXTRA
 from turnd.bisect.pythons import copied_installs
 from turnd.bisect.search import Conclusion, Point, Result, Verdict, points_to_try, search
 from turnd.errors import TurndError
-from turnd.history.timeline import overlapping_turns
 from turnd.model import Skip, Version
 from turnd.paths import folders_above, is_under
 from turnd.store.reading import changes_between
 from turnd.text import byte_size, counted, listed, printable
+from turnd.views.log import overlapping_turns
 
 __all__ = ["Bisected", "Bisection", "Export", "Result"]
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend
 from turnd.api.shapes import Shape, line_text
-from turnd.history import blame as blaming
 from turnd.model import Credit, Evidence
 from turnd.text import headline
+from turnd.views import blame as blaming
 
 _OLDER = Credit(None, Evidence.NONE)
 

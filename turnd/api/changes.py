@@ -6,9 +6,9 @@ from typing import NamedTuple
 from turnd.api.authors import UNKNOWN, AuthorDirectory
 from turnd.api.backend import Backend
 from turnd.api.shapes import Shape
-from turnd.history.diff import Status
-from turnd.history.uncommitted import Share, UncommittedFile, uncommitted_files
 from turnd.model import session_of
+from turnd.views.file_diff import Status
+from turnd.views.uncommitted import AuthorStats, UncommittedFile, uncommitted_files
 
 
 class AuthorFile(NamedTuple):
@@ -17,7 +17,7 @@ class AuthorFile(NamedTuple):
     path: str
     old_path: str
     status: Status
-    stats: Share
+    stats: AuthorStats
     shared_with: Sequence[str | None]
 
     def to_json(self) -> Shape:

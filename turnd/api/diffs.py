@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from turnd.history.diff import BuiltOn, FileDiff, Status
-from turnd.history.hunks import DiffLine, Hunk, Sign, cut_hunks
-from turnd.history.lineage import onward, text_lines
+from turnd.store.lineage import Lineage
+from turnd.store.weaves import text_lines
 from turnd.textdiff.lines import matching_pairs
+from turnd.views.file_diff import BuiltOn, FileDiff, Status
+from turnd.views.hunks import DiffLine, Hunk, Sign, cut_hunks
 
 __all__ = [
     "BuiltOn", "CurrentLine", "DiffLine", "FileDiff", "Hunk", "Sign", "Status", "current_line", "cut_hunks",
@@ -27,7 +28,7 @@ def exceeds_line_limit(file: FileDiff) -> bool:
 
 def current_line(file: FileDiff, lines: Sequence[DiffLine], index: int | None) -> CurrentLine:
     """Where one of a diff's `lines` is in the file as it is now, after later work has moved it."""
-    latest = onward(file.store, file.changes[-1])[-1]
+    latest = file.store.cached(Lineage).onward(file.changes[-1])[-1]
     if index is None:
         return CurrentLine(latest.path, 1, False)
     own = sum(bool(line.new) for line in lines[:index])

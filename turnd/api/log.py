@@ -12,10 +12,13 @@ from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend, in_snapshot
 from turnd.api.shapes import Shape, file_shape, turn_shape
 from turnd.errors import TurndError
-from turnd.history.diff import FileDiff, file_diffs
-from turnd.history.lineage import select_at
-from turnd.history.selection import latest_turn
-from turnd.history.timeline import (
+from turnd.model import Change, Outcome, Turn, author_of
+from turnd.store.lineage import Lineage
+from turnd.store.reading import paths_by_turn, turns_by_prefix
+from turnd.store.store import Store
+from turnd.views.diff import file_diffs
+from turnd.views.file_diff import FileDiff
+from turnd.views.log import (
     GitMove,
     TurnFilter,
     changes_meanwhile,
@@ -23,9 +26,7 @@ from turnd.history.timeline import (
     git_moves,
     overlapping_turns,
 )
-from turnd.model import Change, Outcome, Turn, author_of
-from turnd.store.reading import paths_by_turn, turns_by_prefix
-from turnd.store.store import Store
+from turnd.views.selection import latest_turn
 
 __all__ = ["GitMove", "Timeline", "TurnEntry"]
 
@@ -71,7 +72,7 @@ class TurnEntry:
     @in_snapshot
     def files(self) -> Sequence[FileDiff]:
         store = self._backend.store
-        return file_diffs(store, select_at(store, "turn = ?", [self.number], self._paths))
+        return file_diffs(store, store.cached(Lineage).select_at("turn = ?", [self.number], self._paths))
 
     @in_snapshot
     def to_json(self) -> Shape:
@@ -150,7 +151,7 @@ class Timeline:
 def _during(since: str | None, until: str | None) -> TurnFilter:
     if since is None and until is None:
         return TurnFilter()
-    from turnd.history.dates import parse_range
+    from turnd.views.dates import parse_range
 
     start, end = parse_range(since, until, time.time())
     return TurnFilter(since=start, until=end)

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 from turnd.api.backend import Backend
 from turnd.api.shapes import Shape
+from turnd.audit.notes import NOTES_REF, add_note, authorship_of, find_commit, has_note, note_text
 from turnd.errors import Conflict, TurndError
-from turnd.history.authorship import NOTES_REF, add_note, authorship_of, find_commit, has_note, note_text
 
 __all__ = ["NOTES_REF", "NotePlan", "NotedSession"]
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from turnd.api.shapes import Shape, change_shape
-from turnd.history.clashes import Entangled, HasDependencies, HasDependents, describe, maker
-from turnd.history.diff import Status
-from turnd.history.plans import Clash, LeftOut
 from turnd.model import Change
+from turnd.plans.clashes import Entangled, HasDependencies, HasDependents, describe, maker
+from turnd.plans.plan import Clash, LeftOut
+from turnd.views.file_diff import Status
 
 __all__ = [
     "Clash", "Entangled", "HasDependencies", "HasDependents", "LeftOut", "PlannedFile", "describe",

@@ -233,20 +233,34 @@ class Project:
         return discard_plan(self._backend, self._paths(paths), force)
 
     @in_snapshot
-    def plan_stage(self, work: Work, *, with_dependencies: bool = False) -> IndexPlan:
-        """Raises `Conflict` if the work builds on other work that the index lacks."""
+    def plan_stage(
+        self, work: Work, *, with_dependencies: bool = False, leave_out_gone: bool = False
+    ) -> IndexPlan:
+        """Raises `Conflict` if the work builds on other work that the index lacks.
+
+        A turn is staged as it was recorded. `leave_out_gone` drops the lines that the user has since removed.
+        """
         from turnd.api.staging import stage_plan
 
-        return self._backend.synced(lambda: stage_plan(self._backend, work, with_dependencies))
+        return self._backend.synced(
+            lambda: stage_plan(self._backend, work, with_dependencies, leave_out_gone)
+        )
 
     @in_snapshot
     def plan_commit(
-        self, work: Work, message: str | None = None, *, with_dependencies: bool = False
+        self,
+        work: Work,
+        message: str | None = None,
+        *,
+        with_dependencies: bool = False,
+        leave_out_gone: bool = False,
     ) -> CommitPlan:
         """A commit of this work alone. The message defaults to its prompts."""
         from turnd.api.staging import commit_plan
 
-        return self._backend.synced(lambda: commit_plan(self._backend, work, message, with_dependencies))
+        return self._backend.synced(
+            lambda: commit_plan(self._backend, work, message, with_dependencies, leave_out_gone)
+        )
 
     @in_snapshot
     def plan_forget(self, work: Work) -> ForgetPlan:

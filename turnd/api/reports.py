@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from turnd.api.backend import Backend
 from turnd.api.shapes import Shape, line_text
 from turnd.api.transcripts import transcript_of
-from turnd.history.report import Route, Tally, about_forgotten, build_report, route_of
-from turnd.history.selection import Selection
-from turnd.history.undone import Fate, Finding, findings
+from turnd.audit.overwritten import Fate, Finding, findings
+from turnd.audit.report import Route, Tally, about_forgotten, build_report, route_of
 from turnd.model import Session, Turn, is_subagent
+from turnd.views.selection import Selection
 
 if TYPE_CHECKING:
     from turnd.agents.transcripts.history import ShellWrite

@@ -7,11 +7,13 @@ from turnd.api.backend import Backend, in_snapshot
 from turnd.api.events import git_stamp
 from turnd.api.shapes import Shape
 from turnd.api.work import Work
-from turnd.history.diff import FileDiff
-from turnd.history.lineage import onward
-from turnd.history.pending import Standing, Standings, marks_after
-from turnd.history.work import require_known
-from turnd.store.marks import Lines, Marks
+from turnd.plans.keep import plan_keep
+from turnd.store.lineage import Lineage
+from turnd.store.links import marks_to_json
+from turnd.store.marks import KeptMarks
+from turnd.views.file_diff import FileDiff
+from turnd.views.standing import Standing, Standings
+from turnd.views.work import require_known
 
 __all__ = ["HunkState", "Kept", "Reviewing", "Standing", "keep"]
 
@@ -31,19 +33,9 @@ class HunkState(NamedTuple):
 
 
 def keep(backend: Backend, work: Work, kept: bool, dry_run: bool) -> Kept:
-    store = backend.store
-    marks: dict[int, Lines] = {}
-    if work.hunk_numbers is None:
-        marks = {change.id: None if kept else frozenset() for change in work.changes}
-    else:
-        core = work._core()
-        for piece in core.pieces:
-            marks |= marks_after(store, *core.part(piece), kept)
-    before = Marks(store).kept(marks)
-    fresh = {change: lines for change, lines in marks.items() if before.get(change, frozenset()) != lines}
+    fresh = plan_keep(backend.store, work._selection, work.hunk_choice, kept)
     if fresh and not dry_run:
-        wire = [(change, None if lines is None else sorted(lines)) for change, lines in fresh.items()]
-        backend.ask("set_marks", marks=wire)
+        backend.ask("set_marks", marks=marks_to_json(fresh))
     paths = {c.path for c in work.changes if c.id in fresh and (c.after.exists or not c.partner)}
     return Kept(work.description, kept, sorted(paths))
 
@@ -70,18 +62,18 @@ class Reviewing:
         return [
             (
                 tuple(file.changes),
-                onward(store, file.changes[-1])[-1],
-                tuple(Marks(store).kept([change.id for change in file.changes]).items()),
+                store.cached(Lineage).onward(file.changes[-1])[-1],
+                tuple(KeptMarks(store).stored([change.id for change in file.changes])),
                 git,
             )
             for file in files
         ]
 
     def _overwritten(self, file: FileDiff) -> list[bool]:
-        from turnd.history.undone import findings
+        from turnd.audit.overwritten import findings
 
         store, ids = self._backend.store, {change.id for change in file.changes}
-        changed_since = len(onward(store, file.changes[-1])) > 1
+        changed_since = len(store.cached(Lineage).onward(file.changes[-1])) > 1
         fates = findings(store, file.changes) if changed_since else []
         lost = {(f.change.id, text) for f in fates if f.by.id not in ids for text in f.lost}
         return [

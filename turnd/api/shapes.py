@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from turnd.api.authors import AuthorDirectory
 from turnd.model import Change, Kind, Turn, Version, author_of
 
 if TYPE_CHECKING:
-    from turnd.history.diff import FileDiff
-    from turnd.history.hunks import DiffLine, Hunk
+    from turnd.views.file_diff import FileDiff
+    from turnd.views.hunks import DiffLine, Hunk
 
 Shape = dict[str, Any]
 
@@ -48,7 +49,7 @@ def file_shape(file: FileDiff) -> Shape:
     return shape
 
 
-def detailed_file_shape(file: FileDiff, first_hunk: int | None) -> Shape:
+def detailed_file_shape(file: FileDiff, numbers: Sequence[int] | None) -> Shape:
     """With its hunks, if they have numbers."""
     shape = file_shape(file) | {
         "old_mode": _mode(file.before),
@@ -60,9 +61,9 @@ def detailed_file_shape(file: FileDiff, first_hunk: int | None) -> Shape:
             for change, removed, added in file.built_on
         ],
     }
-    if first_hunk is not None:
-        shape["first_hunk"] = first_hunk
-        shape["hunks"] = [_hunk_shape(hunk, number) for number, hunk in enumerate(file.hunks, first_hunk)]
+    if numbers is not None:
+        shape["first_hunk"] = numbers[0]
+        shape["hunks"] = list(map(_hunk_shape, file.hunks, numbers, file.hunk_ids))
     return shape
 
 
@@ -81,8 +82,13 @@ def change_shape(change: Change) -> Shape:
     }
 
 
-def _hunk_shape(hunk: Hunk, number: int) -> Shape:
-    return {"number": number, "header": hunk.header, "lines": [_line_shape(line) for line in hunk.lines]}
+def _hunk_shape(hunk: Hunk, number: int, hunk_id: str) -> Shape:
+    return {
+        "number": number,
+        "id": hunk_id,
+        "header": hunk.header,
+        "lines": [_line_shape(line) for line in hunk.lines],
+    }
 
 
 def _line_shape(line: DiffLine) -> Shape:

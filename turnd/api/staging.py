@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from turnd.api.backend import Backend
-from turnd.api.plans import LeftOut, PlannedFile, plan_shape
-from turnd.api.shapes import Shape
+from turnd.api.plans import Clash, LeftOut, PlannedFile, plan_shape
+from turnd.api.shapes import Shape, line_text
 from turnd.api.work import Work
 from turnd.errors import BadUsage, StalePlan, TurndError
 from turnd.git.process import Git, GitFailed
-from turnd.history.diff import status_of
-from turnd.history.staging import StagePlan, entries_of, plan_stage
 from turnd.model import Change, session_of
+from turnd.plans.stage import StagePlan, entries_of, plan_stage
 from turnd.store.store import Store
 from turnd.text import headline, printable
+from turnd.views.file_diff import status_of
 from turnd.writing.commit import CommitOptions, check_repository, commit_alone
 from turnd.writing.index import Entries, Index
 
@@ -31,8 +31,24 @@ class GitPlan:
     left_out: Sequence[LeftOut]
     taken_along: Sequence[Change]
     already_undone: bool  # Some of the work is.
+    # Lines of the work that are no longer in the files, with who removed them.
+    gone_included: Sequence[Clash]  # Git is given them all the same, unless `leave_out_gone` is set.
+    gone_left_out: Sequence[Clash]
     _backend: Backend = field(repr=False)
     _plan: StagePlan = field(repr=False)
+
+    def _shape(self, action: str) -> Shape:
+        return plan_shape(action, self.subject, self.files, self.left_out, self.taken_along) | {
+            name: [
+                {"path": gone.path, "by": gone.change and gone.change.id, "text": line_text(text)}
+                for gone in clashes
+                for _, text in gone.lines
+            ]
+            for name, clashes in (
+                ("gone_included", self.gone_included),
+                ("gone_left_out", self.gone_left_out),
+            )
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +56,7 @@ class IndexPlan(GitPlan):
     _indexes: Sequence[tuple[Git, Index, Entries]] = field(repr=False)  # Each as it was when planning.
 
     def to_json(self) -> Shape:
-        return plan_shape("stage", self.subject, self.files, self.left_out, self.taken_along)
+        return self._shape("stage")
 
     def _apply(self) -> Self:
         store = self._backend.store
@@ -93,8 +109,7 @@ class CommitPlan(GitPlan):
             check_repository(self._git)
 
     def to_json(self) -> Shape:
-        shape = plan_shape("commit", self.subject, self.files, self.left_out, self.taken_along)
-        return shape | {"message": self.message, "repository": self.repository}
+        return self._shape("commit") | {"message": self.message, "repository": self.repository}
 
     @property
     def _git(self) -> Git:
@@ -130,8 +145,8 @@ class Committed(NamedTuple):
         return self.plan.to_json() | {"commit": self.name, "altered": self.altered}
 
 
-def stage_plan(backend: Backend, work: Work, with_dependencies: bool) -> IndexPlan:
-    plan = plan_stage(work._core(), with_dependencies)
+def stage_plan(backend: Backend, work: Work, with_dependencies: bool, leave_out_gone: bool) -> IndexPlan:
+    plan = plan_stage(work._core(), with_dependencies, leave_out_gone=leave_out_gone)
     shares = plan.repositories.shares(entries_of(plan.files))
     touched = plan.repositories.shares({change.path: None for change in work.changes})
     indexes = []
@@ -144,8 +159,10 @@ def stage_plan(backend: Backend, work: Work, with_dependencies: bool) -> IndexPl
     return IndexPlan(*_summary(plan), backend, plan, indexes)
 
 
-def commit_plan(backend: Backend, work: Work, message: str | None, with_dependencies: bool) -> CommitPlan:
-    plan = plan_stage(work._core(), with_dependencies, commit=True)
+def commit_plan(
+    backend: Backend, work: Work, message: str | None, with_dependencies: bool, leave_out_gone: bool
+) -> CommitPlan:
+    plan = plan_stage(work._core(), with_dependencies, commit=True, leave_out_gone=leave_out_gone)
     folders = sorted(plan.repositories.shares(entries_of(plan.files)))
     if len(folders) > 1:
         names = ", ".join(folder or "the top one" for folder in folders)
@@ -161,14 +178,24 @@ def commit_plan(backend: Backend, work: Work, message: str | None, with_dependen
     return CommitPlan(*_summary(plan), backend, plan, folder, index, parent, options)
 
 
-def _summary(plan: StagePlan) -> tuple[str, list[PlannedFile], list[LeftOut], list[Change], bool]:
+def _summary(
+    plan: StagePlan,
+) -> tuple[str, list[PlannedFile], list[LeftOut], list[Change], bool, list[Clash], list[Clash]]:
     files = [
         PlannedFile(
             f.path, f.old_path, status_of(f.existed, f.entry.version.exists, f.path != f.old_path), f.changes
         )
         for f in plan.files
     ]
-    return plan.subject, files, plan.left_out, plan.taken_along, plan.already_undone
+    return (
+        plan.subject,
+        files,
+        plan.left_out,
+        plan.taken_along,
+        plan.already_undone,
+        plan.gone_included,
+        plan.gone_left_out,
+    )
 
 
 def _head(git: Git) -> bytes:

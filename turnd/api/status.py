@@ -8,12 +8,12 @@ from typing import NamedTuple
 from turnd.api.backend import Backend
 from turnd.api.shapes import Shape
 from turnd.errors import BadInput, DaemonUnavailable
-from turnd.history.live import live_sessions
 from turnd.locations import Locations
 from turnd.model import Session, Skip, Turn
 from turnd.store.meta import MetaKey
 from turnd.store.store import Store
 from turnd.text import byte_size
+from turnd.views.live import live_sessions
 
 _RECENT_TURNS = 20
 _PING_SECONDS = 2

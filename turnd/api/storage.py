@@ -196,7 +196,7 @@ class PurgePlan:
 
 
 def forget_plan(backend: Backend, work: Work) -> ForgetPlan:
-    if work.hunk_numbers is not None:
+    if work.hunk_choice is not None:
         raise BadUsage("Only whole changes can be forgotten, not hunks", "Select a change, as in `c41`.")
     if still_open := next((turn for turn in work.turns if turn.outcome is Outcome.OPEN), None):
         raise TurndError(f"Turn {still_open.number} is still open", "Wait for it, or run `turnctl end`.")
@@ -241,7 +241,7 @@ def _whole_turns(store: Store, work: Work) -> list[Turn]:
 
 
 def _what_it_costs(backend: Backend, changes: Sequence[Change]) -> list[str]:
-    from turnd.history.pending import pending_changes
+    from turnd.views.pending import pending_changes
 
     store, costs = backend.store, []
     with suppress(TurndError, sqlite3.DatabaseError):

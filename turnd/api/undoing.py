@@ -1,8 +1,8 @@
 """Plans for the work tree: undo, redo, restore and discard. Only the daemon writes them."""
 
 import base64
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from turnd.api.backend import Backend, in_snapshot
@@ -10,16 +10,19 @@ from turnd.api.plans import Clash, LeftOut, PlannedFile, plan_shape
 from turnd.api.shapes import Shape
 from turnd.api.work import Work
 from turnd.daemon.client import Message, open_with
-from turnd.errors import BadUsage, DaemonUnavailable
-from turnd.history.agent_note import notes_for
-from turnd.history.diff import status_of
-from turnd.history.plans import Plan, leave_out_unrecorded, warn_of_stranded_repositories
-from turnd.history.undoing import OnConflict, plan_redo, plan_undo
+from turnd.errors import BadUsage, DaemonUnavailable, StalePlan
 from turnd.model import Change, Version, author_of
+from turnd.paths import is_under
+from turnd.plans.agent_note import notes_for
+from turnd.plans.plan import Plan, leave_out_unrecorded, warn_of_stranded_repositories
+from turnd.plans.undo import OnConflict, plan_redo, plan_undo
+from turnd.store.links import marks_to_json
 from turnd.store.operations import Action
 from turnd.store.store import Store
+from turnd.text import listed
+from turnd.views.file_diff import status_of
 
-__all__ = ["Action", "TreePlan", "Written", "conflict_policy"]
+__all__ = ["Action", "FilesChanged", "TreePlan", "Written", "conflict_policy"]
 
 _REQUEST_BYTES = 4 << 20
 
@@ -42,6 +45,14 @@ class TreePlan:
     def check(self) -> None:
         """Raises whatever applying it now would raise, and writes nothing."""
         self._apply(dry_run=True)
+
+    @in_snapshot
+    def without(self, paths: Iterable[str]) -> "TreePlan":
+        """The same plan, but it leaves the files at or below these paths as they are."""
+        plan, paths = replace(self._plan, left_out=[*self._plan.left_out]), list(paths)
+        names = {name for write in plan.writes for name in write[:2] if paths and is_under(name, paths)}
+        plan.leave_out(dict.fromkeys(names, "it was excepted"))
+        return _finished(self._backend, plan, self.force)
 
     def to_json(self) -> Shape:
         skipped = [
@@ -67,6 +78,8 @@ class TreePlan:
                     subject=plan.subject, folders=sorted(plan.folders), sessions=plan.sessions,
                     takes_back=plan.takes_back, force=self.force, dry_run=dry_run,
                 )  # fmt: skip
+            except StalePlan as error:
+                raise self._stale(error) from None
             except DaemonUnavailable as error:
                 raise DaemonUnavailable(
                     f"{error.message} during the {plan.action}",
@@ -76,6 +89,23 @@ class TreePlan:
         settled = {*reply["told"], *reply["unaware"]}
         to_paste = {author_of(s): text for s, text in plan.sessions.items() if s not in settled}
         return Written(self, list(map(author_of, reply["told"])), to_paste)
+
+    def _stale(self, error: StalePlan) -> StalePlan:
+        self._backend.sync(sweep=True)
+        version = self._backend.store.files.version
+        changed = [w.old_path for w in self._plan.writes if version(w.old_path) != w.before]
+        return FilesChanged(changed) if changed else error
+
+
+class FilesChanged(StalePlan):
+    """`TreePlan.without` can leave these paths out of a new plan."""
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        super().__init__(
+            f"{listed(paths)} changed after the plan was made, so nothing was written",
+            "Run the command again.",
+        )
+        self.paths = paths
 
 
 class Written(NamedTuple):
@@ -106,7 +136,7 @@ def redo_plan(backend: Backend, on_conflict: OnConflict, force: bool) -> TreePla
 
 
 def restore_plan(backend: Backend, turn: int, after: bool, paths: Sequence[str], force: bool) -> TreePlan:
-    from turnd.history.restoring import plan_restore
+    from turnd.plans.restore import plan_restore
 
     backend.sync(sweep=True)
     return _finished(backend, plan_restore(backend.store, turn, after, paths), force)
@@ -114,7 +144,7 @@ def restore_plan(backend: Backend, turn: int, after: bool, paths: Sequence[str],
 
 def discard_plan(backend: Backend, paths: Sequence[str], force: bool) -> TreePlan:
     from turnd.config import MB, load_config
-    from turnd.history.discarding import plan_discard
+    from turnd.plans.discard import plan_discard
 
     backend.sync(sweep=True)
     limit = int(load_config(backend.locations, backend.workspace.root).limits.file_mb * MB)
@@ -151,9 +181,10 @@ def _offers(store: Store, plan: Plan) -> Iterator[Message]:
 
 def _items(store: Store, plan: Plan) -> Iterator[tuple[str, object, int]]:
     """The parts of an offer, each with its key and roughly its size."""
-    for old_path, path, before, after, _, _, edits in plan.writes:
-        write = (old_path, path, _wire(before), _wire(after), edits)
-        yield "writes", write, 250 + len(old_path) + len(path) + (30 * len(edits.spans) if edits else 0)
+    for old_path, path, before, after, _, _, taken_out in plan.writes:
+        marks = None if taken_out is None else marks_to_json(taken_out)
+        write = (old_path, path, _wire(before), _wire(after), marks)
+        yield "writes", write, 250 + len(old_path) + len(path) + len(str(marks))
     contents = {write.after.digest: write.content for write in plan.writes if write.content is not None}
     for digest, content in contents.items():
         if digest and digest not in store.blobs:

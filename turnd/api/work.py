@@ -11,15 +11,24 @@ from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend, in_snapshot
 from turnd.api.shapes import Shape, change_shape, detailed_file_shape, turn_shape
 from turnd.errors import TurndError
-from turnd.history.diff import FileDiff, SelectionDiff
-from turnd.history.selection import PENDING, Selection, Selector, parse_selector, resolve, with_both_halves
-from turnd.history.timeline import changes_meanwhile, overlapping_turns
 from turnd.model import Change, Turn, is_subagent
 from turnd.text import headline
+from turnd.views.diff import HunkChoice, SelectionDiff
+from turnd.views.file_diff import FileDiff
+from turnd.views.log import changes_meanwhile, overlapping_turns
+from turnd.views.selection import (
+    PENDING,
+    Selection,
+    Selector,
+    only_uncommitted,
+    parse_selector,
+    resolve,
+    turns_of,
+)
+from turnd.views.work import ChosenWork, described
 
 if TYPE_CHECKING:
     from turnd.api.reports import AuditReport, Losses
-    from turnd.history.work import Work as CoreWork
 
 _GENERATED = "linguist-generated"
 
@@ -27,17 +36,14 @@ _GENERATED = "linguist-generated"
 def select(backend: Backend, text: str, paths: Sequence[str]) -> Work:
     if parse_selector(text).word == PENDING:
         backend.await_audit()  # What a turn has just erased is pending.
-    return Work(backend, resolve(backend.store, text, paths, lambda: backend.git))
+    return Work(
+        backend, resolve(backend.store, text, paths, lambda: backend.git, environment=backend.environment)
+    )
 
 
 def work_of(backend: Backend, changes: Sequence[Change], description: str) -> Work:
     """Any changes, oldest first."""
-    return Work(backend, Selection(Selector(), description, changes, turns_of(backend, changes)))
-
-
-def turns_of(backend: Backend, changes: Sequence[Change]) -> list[Turn]:
-    numbers = sorted({change.credit.turn for change in changes if change.credit.turn})
-    return [turn for turn in map(backend.store.turns.find, numbers) if turn]
+    return Work(backend, Selection(Selector(), description, changes, turns_of(backend.store, changes)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,15 +52,12 @@ class Work:
 
     _backend: Backend = field(repr=False)
     _selection: Selection
-    hunk_numbers: tuple[int, ...] | None = None  # None is all of it.
+    hunk_choice: HunkChoice | None = None  # None is all of it.
 
     @property
     def description(self) -> str:
         """As in "hunk 2 of turn 7". It is safe to print."""
-        if not self.hunk_numbers:
-            return self._selection.description
-        numbers = ", ".join(map(str, self.hunk_numbers))
-        return f"hunk{'s' * (len(self.hunk_numbers) > 1)} {numbers} of {self._selection.description}"
+        return described(self._selection, self.hunk_choice)
 
     @property
     def selector(self) -> Selector:
@@ -84,27 +87,21 @@ class Work:
 
     @property
     def is_uncommitted(self) -> bool:
-        return self._selection.committed is not None
+        return self._selection.marks is not None
 
-    def hunks(self, *numbers: int) -> Self:
-        """Only these hunks, as `diff()` numbers them."""
-        return replace(self, hunk_numbers=tuple(sorted(set(numbers))))
+    def hunks(self, *names: int | str) -> Self:
+        """Only these hunks: by their numbers in `diff()`, or by their files' `hunk_ids`."""
+        return replace(self, hunk_choice=dict.fromkeys(names))
+
+    def lines(self, chosen: HunkChoice) -> Self:
+        """Only some lines: for each hunk, indexes into its `changed` lines, or None for all of them."""
+        return replace(self, hunk_choice=dict(chosen))
 
     @in_snapshot
     def uncommitted(self) -> Self:
-        """Only what the last commit lacks."""
-        from turnd.history.uncommitted import only_uncommitted
-
-        if self.is_uncommitted:
-            return self
-        backend, selection = self._backend, self._selection
-        changes, committed = only_uncommitted(backend.store, backend.git, list(selection.changes))
-        description = "the uncommitted work of " + selection.description.removeprefix("the work of ")
-        selection = selection._replace(committed=committed, description=description)
-        if self.hunk_numbers is None:  # Else the numbers would come to mean other hunks.
-            turns = selection.turns if selection.selector.turns else turns_of(backend, changes)
-            selection = selection._replace(changes=changes, turns=turns)
-        return replace(self, _selection=selection)
+        """Only what the last commit lacks, shown in the files as they are now. Hunks keep their numbers."""
+        backend = self._backend
+        return replace(self, _selection=only_uncommitted(backend.store, backend.git, self._selection))
 
     def for_writing(self) -> Self:
         """As `turnctl undo`, `keep`, `stage` and `commit` take a SEL: an author alone is uncommitted work."""
@@ -119,9 +116,10 @@ class Work:
             raise TurndError(f"The work in {file.path} is no longer as it was drawn", "Look at it again.")
         selection = self._selection._replace(
             description=f"{self._selection.description} in {headline(file.path)}",
-            changes=with_both_halves(self._backend.store, changes),
+            changes=self._backend.store.ledger.with_both_halves(changes),
+            unfiltered=None,
         )
-        return replace(self, _selection=selection, hunk_numbers=None)
+        return replace(self, _selection=selection, hunk_choice=None)
 
     @in_snapshot
     def diff(self) -> Diff:
@@ -141,10 +139,8 @@ class Work:
 
         return losses(self._backend, self._selection)
 
-    def _core(self) -> CoreWork:
-        from turnd.history.work import Work
-
-        return Work(self._backend.store, lambda: self._backend.git, self._selection, self.hunk_numbers)
+    def _core(self) -> ChosenWork:
+        return ChosenWork(self._backend.store, lambda: self._backend.git, self._selection, self.hunk_choice)
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,13 +155,13 @@ class Diff:
     def files(self) -> Sequence[FileDiff]:
         return self._diff.files
 
-    def numbered(self) -> Iterator[tuple[int, FileDiff]]:
-        """Each file, with the number of its first hunk. A file with no hunks takes one number."""
+    def numbered(self) -> Iterator[tuple[Sequence[int], FileDiff]]:
+        """Each file, with the numbers of its hunks. A file with no hunks takes one number."""
         return self._diff.numbered()
 
     def patch(self) -> Iterator[bytes]:
         """The pieces of a patch for `git apply`."""
-        from turnd.history.patch import patch
+        from turnd.views.patch import patch
 
         return iter(patch(self._diff.files))
 
@@ -195,7 +191,7 @@ class Diff:
             "selection": work.description,
             "turns": [turn_shape(turn, authors) for turn in work.turns],
             "files": [
-                detailed_file_shape(file, self._diff.first_number(index) if with_hunks else None)
+                detailed_file_shape(file, self._diff.numbers(index) if with_hunks else None)
                 for index, file in enumerate(self.files)
             ],
             "subagents": [

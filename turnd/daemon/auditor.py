@@ -36,7 +36,7 @@ def audit_ended_turns(recorder: Recorder) -> None:
 
 
 def _warnings(store: Store, recorder: Recorder, number: int) -> list[str]:
-    from turnd.history.undone.destruction import destroyed_work
+    from turnd.audit.erasures import destroyed_work
 
     try:
         return destroyed_work(store, Git(recorder.workspace, recorder.environment), store.turns.get(number))

@@ -196,7 +196,7 @@ class RetentionRun:
             yield
 
     def _precious(self, store: Store) -> set[int]:
-        from turnd.history.pending import pending_changes
+        from turnd.views.pending import pending_changes
 
         operations = Operations(store)
         changes = [change for undo in operations.redoable() for change in operations.changes(undo)]

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 from turnd.daemon.auditor import audit_ended_turns
+from turnd.daemon.linker import BackgroundLinker
 from turnd.daemon.pacing import QUIET, Lull
 from turnd.daemon.recorder import Recorder, Recording
 from turnd.daemon.retention_schedule import RetentionSchedule
@@ -30,6 +31,7 @@ class Scheduler(threading.Thread):
         self._release = release
         self._follow = follow
         self._retention = RetentionSchedule(recorder)
+        self._linker = BackgroundLinker(recorder)
         self._stopping = False
         self._needed = True
         self._sweep_wait, self._audit_wait = Lull(), Lull()
@@ -75,7 +77,8 @@ class Scheduler(threading.Thread):
                 due = min(task(recording) for task in tasks)
                 recording.store.blobs.drop_cache()  # It serves one capture; a daemon at rest keeps none.
                 audit_owed = bool(recording.store.turns.unaudited())
-            due = min(due, self._follow())
+                position = recording.store.ledger.position()
+            due = min(due, self._follow(), self._linker.tend(position))
             if audit_owed:
                 due = min(due, self._audit())
             return min(due, self._sweep(recording))

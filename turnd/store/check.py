@@ -13,7 +13,9 @@ from typing import NamedTuple
 from turnd.errors import DamagedStore, StoreFault
 from turnd.model import Change, LineEdit, Version
 from turnd.store.faults import explain
+from turnd.store.lineage import Lineage
 from turnd.store.store import Store
+from turnd.store.weaves import Weaves
 from turnd.text import counted
 from turnd.textdiff.lines import split_lines
 
@@ -38,6 +40,7 @@ class Damage(StrEnum):
     COUNT = "count"
     CHAIN = "chain"
     LINES = "lines"
+    LINKS = "links"
     TURN = "turn"
 
 
@@ -90,11 +93,26 @@ def check(store: Store, progress: Progress = lambda done, total: None) -> Report
     for path in recorded_paths(store):
         problems += _chain_problems(store, store.ledger.of_path(path))
     problems += _missing_turns(store)
+    if not problems:
+        problems += (
+            Problem(Damage.LINKS, "its stored line ids do not fit", c[-1].path) for c in badly_linked(store)
+        )
     return Report(problems, _count(store, "blobs"), _count(store, "changes"), len(turns))
 
 
 def recorded_paths(store: Store) -> list[str]:
-    return [os.fsdecode(path) for (path,) in store.db.execute("SELECT DISTINCT path FROM changes")]
+    return sorted(store.ledger.paths())
+
+
+def badly_linked(store: Store) -> Iterator[Sequence[Change]]:
+    """The changes of each file whose links cannot be read, or do not lead to its content."""
+    lineage = Lineage(store)
+    weaves = Weaves(store, lineage)
+    for file in sorted({file for path in recorded_paths(store) for file in lineage.files_at(path)}):
+        try:
+            weaves.of_file(file)
+        except DamagedStore:
+            yield lineage.changes(file)
 
 
 def true_counts(store: Store) -> Counter[bytes]:

@@ -11,10 +11,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from turnd.model import Change, Credit, Evidence, NameSource, Skip, Turn, Version, not_captured
-from turnd.store.marks import Marks
+from turnd.store.marks import KeptMarks
 from turnd.store.meta import MetaKey
+from turnd.store.relinking import KeptIdentity
 from turnd.store.space import Space, Steps
 from turnd.store.store import Store
+from turnd.store.weaves import link_now
 
 FORGOTTEN = Credit(None, Evidence.FORGOTTEN)
 
@@ -65,13 +67,13 @@ def drop_before(store: Store, change_id: int, reason: Skip) -> None:
 
 def rewrite(store: Store, change: Change) -> None:
     """As `Ledger.rewrite`, keeping a rename's halves in step, and a review mark that is on all of it."""
-    marks = Marks(store)
-    whole = {number: None for number, lines in marks.kept(change.halves).items() if lines is None}
+    marks = KeptMarks(store)
+    in_part = [number for number, whole in marks.wholly_kept(change.halves).items() if not whole]
     store.ledger.rewrite(change)
     # A rename's line edits lie with its second half, and start from the version of its first.
     if change.partner and change.before.exists and (creation := store.ledger.get(change.id + 1)):
         store.ledger.rewrite(creation)
-    marks.set(whole)
+    marks.set(dict.fromkeys(in_part, frozenset()))
 
 
 def tidy(space: Space) -> Steps:
@@ -82,10 +84,12 @@ def tidy(space: Space) -> Steps:
     paths = store.db.execute("SELECT path, max(id) FROM changes WHERE author IS NULL GROUP BY path")
     for path, last in paths.fetchall():
         chain = store.ledger.select("path = ? AND id <= ?", [path, last])
-        for run in _runs(chain, marks):
+        runs = [run for run in _runs(chain, marks) if len(run) > 1]
+        identity = KeptIdentity(store)
+        for run in (piece for whole in runs for piece in identity.unbroken(whole)):
             while len(run) > 1:
                 with space.step():
-                    run[: space.rows] = _squash(store, run[: space.rows])
+                    run[: space.rows] = _squash(store, run[: space.rows], identity)
                 yield
         yield
     with space.step():
@@ -134,8 +138,9 @@ def _disown(store: Store, changes: Sequence[Change]) -> None:
         for (number,) in store.db.execute(query, (operation,)).fetchall():
             ids.update(change.id for change in store.ledger.select("operation = ?", [number]))
             store.db.execute("DELETE FROM operations WHERE id = ?", (number,))
+    link_now(store, store.ledger.among(ids))
     store.ledger.recredit(ids, FORGOTTEN)
-    Marks(store).set(dict.fromkeys(ids, ()))
+    KeptMarks(store).set(dict.fromkeys(ids, frozenset()))
     store.set_meta(MetaKey.TIDYING_OWED, True)
 
 
@@ -156,10 +161,16 @@ def _remove_oldest(space: Space, position: int) -> Steps:
     rows = db.execute("SELECT id FROM changes WHERE author IS NULL AND id <= ? ORDER BY id", (position,))
     for ids in _batches([change_id for (change_id,) in rows], space.rows):
         with space.step():
-            for change in filter(None, map(space.store.ledger.get, ids)):
+            identity = KeptIdentity(space.store)
+            removed: set[int] = set()
+            changes = space.store.ledger.among(ids)
+            identity.note_beginnings(changes)
+            for change in changes:
                 halves = list(zip((change.path, change.partner or ""), change.halves, strict=False))
                 if max(change.halves) <= position and all(leads(*half) for half in halves):
                     _delete(space.store, change.halves)
+                    removed.update(change.halves)
+            identity.begin_after(removed)
         yield
 
 
@@ -187,14 +198,17 @@ def _joins(run: Sequence[Change], change: Change, marks: Sequence[int]) -> bool:
     return not last.partner
 
 
-def _squash(store: Store, run: Sequence[Change]) -> list[Change]:
+def _squash(store: Store, run: Sequence[Change], identity: KeptIdentity) -> list[Change]:
     kept = run[0] if run[0].partner else run[-1]
     whole = kept._replace(before=run[0].before, after=run[-1].after)
+    link = identity.squashed(run)
     _delete(store, [change.id for change in run if change is not kept])
     if whole.before == whole.after and whole.before.known:
         _delete(store, [kept.id])
+        identity.pass_on(kept, link)
         return []
     rewrite(store, whole)
+    identity.save(whole, link)
     return [whole]
 
 

@@ -1,5 +1,6 @@
 """The changes of a workspace, in order. Each path's chain starts where it last ended."""
 
+import json
 import os
 import sqlite3
 import struct
@@ -29,6 +30,10 @@ _EDIT = struct.Struct("<III")  # First old line, lines removed, lines added.
 _BEFORE, _AFTER = version_columns("before_"), version_columns("after_")
 _COLUMNS = f"id, path, time, {_BEFORE}, {_AFTER}, {CREDIT_COLUMNS}, added, removed, partner"
 _INSERT = f"INSERT INTO changes ({_COLUMNS}, edits, added_text) VALUES ({', '.join('?' * 26)})"
+_UPDATE = f"UPDATE changes SET ({_COLUMNS}, edits, added_text) = ({', '.join('?' * 26)}) WHERE id = ?"
+
+_AMONG = "id IN (SELECT value FROM json_each(?))"
+_END = 1 << 62
 
 _LineColumns = tuple[int | None, int | None, bytes | None, bytes | None]
 _NO_LINES: _LineColumns = (None, None, None, None)
@@ -61,8 +66,32 @@ class Ledger:
     def get(self, change_id: int) -> Change | None:
         return next(iter(self.select("id = ?", [change_id])), None)
 
-    def of_path(self, path: str) -> list[Change]:
-        return self.select("path = ?", [os.fsencode(path)])
+    def among(self, change_ids: Iterable[int]) -> list[Change]:
+        return self.select(_AMONG, [json.dumps(list(change_ids))])
+
+    def with_both_halves(self, changes: Sequence[Change]) -> list[Change]:
+        """`changes`, and the other row of each rename among them."""
+        found = {change.id: change for change in changes}
+        others = {c.halves[1]: c.path for c in changes if c.partner and c.halves[1] not in found}
+        found |= {half.id: half for half in self.among(others) if half.partner == others[half.id]}
+        return sorted(found.values())
+
+    def of_path(self, path: str, first: int = 0, last: int = _END) -> list[Change]:
+        return self.select("path = ? AND id BETWEEN ? AND ?", [os.fsencode(path), first, last])
+
+    def paths(self, condition: str = "1", under: Sequence[str] = ()) -> set[str]:
+        """Those with a change that meets an SQL condition, at or below `under`."""
+        inside, values = under_paths(under)
+        rows = self._db.execute(f"SELECT DISTINCT path FROM changes WHERE ({condition}) AND {inside}", values)
+        return {os.fsdecode(path) for (path,) in rows}
+
+    def renamed_paths(self) -> set[str]:
+        return self.paths("partner NOT NULL")
+
+    def file_ids(self, change_ids: Iterable[int]) -> dict[int, int]:
+        """The file of each of these changes that is linked."""
+        query = "SELECT change, file FROM links WHERE change IN (SELECT value FROM json_each(?))"
+        return dict(self._db.execute(query, (json.dumps(list(change_ids)),)))
 
     def of_turn(self, number: int) -> list[Change]:
         return self.select("turn = ?", [number])
@@ -92,13 +121,18 @@ class Ledger:
 
     def line_edits(self, change: Change) -> list[LineEdit] | None:
         """How the change's lines differ, in order; None if it is a whole-file change."""
-        if change.added is None:
-            return None
-        packed, text = self._db.execute(
-            "SELECT edits, added_text FROM changes WHERE id = ?", (change.id,)
-        ).fetchone()
+        return self.line_edits_of([change]).get(change.id)
+
+    def line_edits_of(self, changes: Iterable[Change]) -> dict[int, list[LineEdit]]:
+        """As `line_edits`, by id, without the whole-file changes."""
+        wanted = {change.id: change for change in changes if change.added is not None}
+        query = f"SELECT id, edits, added_text FROM changes WHERE {_AMONG}"
+        rows = self._db.execute(query, (json.dumps(list(wanted)),)).fetchall()
+        return {number: self._unpack(wanted[number], packed, text) for number, packed, text in rows}
+
+    def _unpack(self, change: Change, packed: bytes, text: bytes | None) -> list[LineEdit]:
         inline = text is not None
-        source = split_lines(text if inline else self.content(change.after))
+        source = split_lines(self.content(change.after) if text is None else text)
         edits, taken, shift = [], 0, 0
         for start, removed, added in _EDIT.iter_unpack(packed):
             first = taken if inline else start + shift
@@ -127,15 +161,24 @@ class Ledger:
         )
 
     def rewrite(self, change: Change) -> None:
-        """Replaces the change of that id, with fresh line edits. The caller keeps the chains whole."""
+        """Replaces the change of that id, with fresh line edits. The caller keeps the chains whole.
+
+        Its lines will be linked again. So will its file, if it is no longer the rename that it was.
+        """
         before = change.before
         if change.partner and not before.exists and (deletion := self.get(change.id - 1)):
             before = deletion.before
         lines = self._lines(before, change.after, None)
         if change.partner and not change.after.exists and lines != _NO_LINES:
             lines = (0, 0, b"", b"")
-        self._db.execute("DELETE FROM changes WHERE id = ?", (change.id,))
-        self._db.execute(_INSERT, (change.id, *_values(change, lines)))
+        old, values = self.get(change.id), (change.id, *_values(change, lines))
+        if old is None:
+            self._db.execute(_INSERT, values)
+            return
+        self._db.execute(_UPDATE, (*values, change.id))
+        self._db.execute("UPDATE links SET lines = NULL WHERE change = ?", (change.id,))
+        if old.partner != change.partner:
+            self._db.execute("DELETE FROM links WHERE change = ?", (change.id,))
 
     def recredit(self, change_ids: Iterable[int], credit: Credit) -> None:
         values = credit_values(credit)

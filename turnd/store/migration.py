@@ -25,7 +25,7 @@ def add_stand_ins(db: sqlite3.Connection) -> None:
     """Gives a reader the tables that format 1 lacks. They are in memory, and vanish with the connection."""
     db.execute("PRAGMA temp_store = MEMORY")
     for statement in ADDED_IN_FORMAT_2:
-        if not statement.startswith("CREATE TRIGGER"):
+        if not statement.startswith(("CREATE TRIGGER", "CREATE INDEX")):
             db.execute(statement.replace("TABLE ", "TABLE temp.", 1))
 
 

@@ -21,11 +21,6 @@ class Action(StrEnum):
     REDO = "redo"
 
 
-class ExactEdits(NamedTuple):
-    spans: Sequence[Sequence[int]]  # Each edit's first old line, lines removed and lines added.
-    removers: Sequence[int]  # The changes whose removals the added lines take back.
-
-
 class Operation(NamedTuple):
     id: int
     action: Action
@@ -70,13 +65,6 @@ class Operations:
         ).lastrowid
         assert saved
         return operation._replace(id=saved)
-
-    def save_exact_edits(self, change: Change, edits: ExactEdits) -> None:
-        self._db.execute("INSERT INTO exact_edits VALUES (?, ?)", (change.id, json.dumps(edits)))
-
-    def exact_edits(self, change: Change) -> ExactEdits | None:
-        row = self._db.execute("SELECT edits FROM exact_edits WHERE change = ?", (change.id,)).fetchone()
-        return ExactEdits(*json.loads(row[0])) if row else None
 
     def finish(self, operation: Operation) -> None:
         self.save(operation._replace(journal=None))

@@ -7,11 +7,12 @@ import os
 import time
 from typing import NamedTuple
 
-from turnd.history.lineage import lineage
 from turnd.model import Change, Skip, not_captured
 from turnd.store.forgetting import FORGOTTEN, drop_versions
+from turnd.store.lineage import Lineage
 from turnd.store.meta import MetaKey
 from turnd.store.store import Store
+from turnd.store.weaves import link_now
 
 
 class Purge(NamedTuple):
@@ -25,10 +26,11 @@ class Purge(NamedTuple):
 def plan_purge(store: Store, path: str) -> Purge:
     """For the file at `path`, or every file below it."""
     changes: dict[int, Change] = {}
+    lineage = Lineage(store)
     for change in store.ledger.select(paths=[path]):
         if change.id not in changes:
-            halves = {half for step in lineage(store, change) for half in _halves(step)}
-            changes |= {half.id: half for half in map(store.ledger.get, halves) if half}
+            steps = store.ledger.among(step.id for step in lineage.changes(lineage.file_of(change)))
+            changes |= {half.id: half for half in store.ledger.with_both_halves(steps)}
     names = {change.path for change in changes.values()}
     # Where another file has since taken one of its names, that file's current version is not its.
     current = store.files.tree([path]) | {
@@ -53,6 +55,7 @@ def plan_purge(store: Store, path: str) -> Purge:
 
 def purge(store: Store, plan: Purge) -> None:
     """Drops the references. `forgetting.tidy` and `Space.rewrite_whole` then take the bytes off the disk."""
+    link_now(store, plan.changes)
     drop_versions(store, plan.changes, lambda version: True, Skip.PURGED)
     changed = {change.path for change in plan.changes}
     for name in changed.intersection(plan.current):
@@ -61,8 +64,3 @@ def purge(store: Store, plan: Purge) -> None:
         store.files.put(name, not_captured(Skip.PURGED, version.size))
         store.ledger.append(name, version, None, FORGOTTEN, time.time())
     store.set_meta(MetaKey.TIDYING_OWED, True)
-
-
-def _halves(step: Change) -> tuple[int, ...]:
-    """The ids behind a step of a lineage, where a rename stands as its second half."""
-    return (step.id - 1, step.id) if step.partner else (step.id,)

@@ -13,10 +13,11 @@ from turnd.store import check
 from turnd.store.blobs import digest_of
 from turnd.store.check import Damage, Problem
 from turnd.store.forgetting import FORGOTTEN, drop_versions, rewrite, warn_turns
+from turnd.store.links import Links
 from turnd.store.meta import MetaKey
 from turnd.store.space import replace_content
 from turnd.store.store import Store
-from turnd.text import counted
+from turnd.text import counted, printable
 
 INCOMPLETE = "Some of its history may have been lost to damage in the store"
 
@@ -37,6 +38,9 @@ def repair(store: Store) -> Repair:
     _mend_contents(store, done)
     for path in check.recorded_paths(store):
         _mend_chain(store, path, done)
+    for changes in list(check.badly_linked(store)):
+        Links(store.db).remove(change.id for change in changes)
+        done.mended.append(f"the line ids of {printable(changes[-1].path)}")
     recount(store)
     store.set_meta(MetaKey.TIDYING_OWED, True)
     return done

@@ -140,9 +140,9 @@ ADDED_IN_FORMAT_2 = (
     # The permission bits that each folder had when it was last seen. A row outlives its folder.
     "CREATE TABLE folder_modes (path BLOB PRIMARY KEY, mode INTEGER NOT NULL) WITHOUT ROWID",
     # Which file a change belongs to, and which of its lines came back. `lines` is NULL until that is judged.
-    "CREATE TABLE links (change INTEGER PRIMARY KEY, file INTEGER NOT NULL, lines TEXT)",
-    "CREATE INDEX links_by_file ON links (file)",
+    "CREATE TABLE links (change INTEGER PRIMARY KEY, file INTEGER NOT NULL, lines TEXT, start TEXT)",
     "CREATE INDEX unlinked ON links (change) WHERE lines IS NULL",
+    "CREATE INDEX renames ON changes (path) WHERE partner NOT NULL",
     # The work that each change of an undo, redo, restore or discard took out.
     "CREATE TABLE taken_out (change INTEGER PRIMARY KEY, atoms TEXT NOT NULL)",
     # The removals of a turn that erased another author's uncommitted work.

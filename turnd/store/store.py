@@ -2,10 +2,10 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 from turnd.errors import DamagedStore, StoreFault
 from turnd.locations import DATABASE, make_private_folder
@@ -20,12 +20,15 @@ from turnd.store.sessions import Sessions
 from turnd.store.turns import Turns
 
 _DRAFT = "draft.db"
+_Derived = TypeVar("_Derived")
 
 
 class Store:
     def __init__(self, db: sqlite3.Connection, folder: Path | None) -> None:
         self.folder = folder
         self._has_stand_ins = False
+        self._cache: dict[object, object] = {}
+        self._cached_state: object = None
         self._use(db)
 
     def _use(self, db: sqlite3.Connection) -> None:
@@ -108,6 +111,7 @@ class Store:
         return cls(db, None)
 
     def close(self) -> None:
+        self._cache = {}
         self.db.close()
 
     def refresh(self) -> None:
@@ -134,6 +138,15 @@ class Store:
                 self.db.execute("ROLLBACK")
             self.blobs.drop_cache()
             raise
+
+    def cached(self, make: "Callable[[Store], _Derived]") -> _Derived:
+        """What `make` derives from the store, made once until the store is seen to change."""
+        state = (self.db, self.db.total_changes, self.db.execute("PRAGMA data_version").fetchone())
+        if state != self._cached_state:
+            self._cached_state, self._cache = state, {}
+        if make not in self._cache:
+            self._cache[make] = make(self)
+        return cast(_Derived, self._cache[make])
 
     def meta(self, key: MetaKey, default: Any = None) -> Any:
         """A value from the `meta` table."""

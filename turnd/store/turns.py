@@ -74,7 +74,14 @@ class Turns:
             self._set_unaudited({*self.unaudited(), number})
 
     def set_audited(self, number: int, warnings: Sequence[str]) -> None:
+        """`warnings` tell of the uncommitted work that it erased."""
         self._db.execute("UPDATE turns SET warnings = ? WHERE number = ?", (json.dumps(warnings), number))
+        self._db.execute(
+            "DELETE FROM erasures WHERE change IN (SELECT id FROM changes WHERE turn = ?)", (number,)
+        )
+        if warnings:
+            removals = "SELECT id FROM changes WHERE turn = ? AND removed IS NOT 0"
+            self._db.execute(f"INSERT INTO erasures {removals}", (number,))
         self._set_unaudited(set(self.unaudited()) - {number})
 
     def _set_unaudited(self, numbers: set[int]) -> None:

@@ -9,8 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from turnd.errors import BadUsage, OpenTurnInTheWay
-from turnd.history.plans import Plan, Write
 from turnd.model import ABSENT, TURNCTL, Credit, Evidence, Version
+from turnd.plans.plan import Plan, Write
+from turnd.store.links import Links
 from turnd.store.operations import Operation, Operations
 from turnd.store.store import Store
 from turnd.text import listed
@@ -75,15 +76,15 @@ def _record(store: Store, operation: Operation, writes: Sequence[Write]) -> None
         TURNCTL, Evidence.OPERATION, tool=operation.action, operation=operation.id, note=operation.title
     )
     ledger, now = store.ledger, operation.time
-    for old_path, path, _, after, content, _, edits in _in_ledger_order(store, writes):
+    for old_path, path, _, after, content, _, taken_out in _in_ledger_order(store, writes):
         if old_path != path:
             _, change = ledger.append_rename(old_path, path, after, content, credit, now)
         elif store.files.version(path) != after:
             change = ledger.append(path, after, content, credit, now)
         else:
             continue
-        if edits:
-            Operations(store).save_exact_edits(change, edits)
+        if taken_out is not None:
+            Links(store.db).save_taken_out(change.id, taken_out)
 
 
 def _in_ledger_order(store: Store, writes: Sequence[Write]) -> Iterator[Write]:
@@ -95,5 +96,5 @@ def _in_ledger_order(store: Store, writes: Sequence[Write]) -> Iterator[Write]:
         moved = {write.path for write in free}
         renames = [write for write in renames if write.path not in moved]
     # What remains is files that swap names, which the ledger can only show as edits.
-    yield from (write._replace(old_path=write.path, edits=None) for write in renames)
+    yield from (write._replace(old_path=write.path, taken_out=None) for write in renames)
     yield from (write for write in writes if write.old_path == write.path and write.after.exists)

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from turnd.agents.events import Replacement
 from turnd.agents.transcripts.steps import Edited, PatchHunk
-from turnd.history.revival import is_distinctive
-from turnd.textdiff.lines import matching_pairs, split_lines
+from turnd.textdiff.lines import is_distinctive, matching_pairs, split_lines
 
 UNSEEN = "⋯ (not in the transcript)\n".encode()
 _UNSEEN_KEY = UNSEEN.removesuffix(b"\n")

@@ -10,6 +10,7 @@ from turnd.errors import BadUsage, TurndError
 from turnd.model import Credit, Evidence, Outcome, Turn, session_of
 from turnd.store.reach import Reach
 from turnd.store.store import Store
+from turnd.store.weaves import link_now
 
 
 class MergeTurns(WorkspaceRequest):
@@ -76,7 +77,8 @@ def assign(context: Context, request: Assign) -> Message:
     with context.holding(request) as (recorder, (store, capturer, _)), recorder.writing():
         session = session_of(request.author)
         assigned = []
-        for change in filter(None, map(store.ledger.get, request.changes)):
+        link_now(store, changes := store.ledger.among(request.changes))
+        for change in changes:
             turn = request.turn or (_turn_around(store, session, change.id) if session else None)
             credit = Credit(request.author, Evidence.ASSIGNED, turn, note=change.credit.note)
             store.ledger.recredit(change.halves, credit)

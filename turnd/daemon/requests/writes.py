@@ -8,18 +8,20 @@ from pydantic import Field
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Number, Request, WorkspaceRequest, route
 from turnd.errors import BadUsage, StalePlan
-from turnd.history.plans import Plan, Write
 from turnd.model import Kind, Version
+from turnd.plans.plan import Plan, Write
 from turnd.store.blobs import digest_of
-from turnd.store.marks import Marks
-from turnd.store.operations import Action, ExactEdits, Operations
+from turnd.store.links import marks_from_json
+from turnd.store.marks import KeptMarks
+from turnd.store.operations import Action, Operations
 from turnd.store.store import Store
 from turnd.writing.operation import check, perform
 
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 WireVersion = tuple[Kind, Digest | None, Annotated[int, Field(ge=0, le=0o7777)], Number]
-WireEdits = tuple[list[tuple[Number, Number, Number]], list[Number]]
-WireWrite = tuple[str, str, WireVersion, WireVersion, WireEdits | None]
+LineIndex = Annotated[int, Field(ge=-(1 << 26), le=1 << 26)]
+WireMarks = list[tuple[Number, list[tuple[LineIndex, LineIndex] | str] | None]]
+WireWrite = tuple[str, str, WireVersion, WireVersion, WireMarks | None]
 
 
 class Offer(Request):
@@ -62,9 +64,9 @@ def write_plan(context: Context, request: WritePlan) -> Message:
             _version(after),
             contents.get(after[1]),
             (),
-            edits and ExactEdits(*edits),
+            None if taken_out is None else marks_from_json(taken_out),
         )
-        for old, new, before, after, edits in context.state.pop("writes", [])
+        for old, new, before, after, taken_out in context.state.pop("writes", [])
     ]
     plan = Plan(request.action, request.subject, writes, folders=set(request.folders))
     plan.takes_back, plan.sessions = request.takes_back, request.sessions
@@ -105,11 +107,11 @@ def _hooked(store: Store, plan: Plan) -> dict[int, bool]:
 
 
 class SetMarks(WorkspaceRequest):
-    marks: list[tuple[Number, list[Number] | None]]
+    marks: WireMarks
 
 
 @route
 def set_marks(context: Context, request: SetMarks) -> Message:
     with context.holding(request) as (recorder, (store, _, _)), recorder.writing():
-        Marks(store).set(dict(request.marks))
+        KeptMarks(store).set(marks_from_json(request.marks))
         return {}

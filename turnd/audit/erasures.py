@@ -1,0 +1,163 @@
+"""Warnings about a turn that erased another author's uncommitted lines.
+
+They are worked out just after the turn, while git still shows what was committed then. A very large turn
+is only sampled, and its warnings say so. Files that pass through a git filter cannot be judged.
+"""
+
+import io
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from turnd.audit.moves import HeldWeaves, Moves
+from turnd.git.process import Git
+from turnd.git.repositories import Repositories
+from turnd.model import GIT, OUTSIDE, TURNCTL, Change, Turn, session_of
+from turnd.store.blobs import digest_of
+from turnd.store.lineage import path_before
+from turnd.store.store import Store
+from turnd.text import counted, headline
+from turnd.textdiff.lines import split_lines
+from turnd.weave.cells import Line
+from turnd.weave.replay import Weave
+
+_MOST_FILES = 200
+_MOST_BYTES = 16 << 20
+_MOST_COMMITS = 20
+_EARLIER = "earlier"  # In place of an author, for lines that are older than the ledger.
+
+
+class _Erased(NamedTuple):
+    weave: Weave
+    line: Line
+    author: str
+    change: Change
+
+
+def destroyed_work(store: Store, git: Git, turn: Turn) -> list[str]:
+    """A short warning for each other author whose uncommitted lines `turn` erased."""
+    removing = [c for c in store.ledger.of_turn(turn.number) if _may_erase(c)]
+    weaves = HeldWeaves(store)
+    files = weaves.lineage.by_file(removing)
+    sample = list(_affordable(store, files))
+    moves = Moves(weaves, _MOST_FILES, _MOST_BYTES)
+    erased = [
+        loss for changes in sample for loss in _erased(weaves.through(changes[0]), changes, turn, moves)
+    ]
+    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    for loss in _uncommitted(git, turn, erased):
+        tallies[loss.author][loss.weave.path] += not loss.line.whole
+    sampled = len(sample) < len(files)
+    return [_warning(author, lines, sampled) for author, lines in sorted(tallies.items())]
+
+
+def _may_erase(change: Change) -> bool:
+    return change.removed != 0 and not change.crosses_file_set and change.before.known
+
+
+def _affordable(store: Store, files: Sequence[Sequence[Change]]) -> Iterator[Sequence[Change]]:
+    """Files that others are known to have changed come first, then the smallest."""
+
+    def priority(changes: Sequence[Change]) -> tuple[bool, int]:
+        query = "SELECT 1 FROM changes WHERE path = ? AND id < ? LIMIT 1"
+        first = changes[0]
+        earlier = store.db.execute(query, (os.fsencode(path_before(first)), first.id)).fetchone()
+        return earlier is None, first.before.size
+
+    budget = _MOST_BYTES
+    for changes in sorted(files, key=priority)[:_MOST_FILES]:
+        if changes[0].before.size <= budget:
+            budget -= changes[0].before.size
+            yield changes
+
+
+def _erased(weave: Weave, changes: Sequence[Change], turn: Turn, moves: Moves) -> Iterator[_Erased]:
+    for change in changes:
+        for line in (line for edit in weave.edits[change.id] for line in edit.removed):
+            owner = weave.changes.get(line.owner)  # Even an unsure one: it may be the turn's own session.
+            author = (owner and not owner.crosses_file_set and owner.credit.author) or _EARLIER
+            if author in (GIT, TURNCTL) or (turn.session and session_of(author) == turn.session):
+                continue
+            if line.alive or line.events[-1] != change.id or not (line.whole or line.text.strip()):
+                continue
+            if line.whole or not moves.heir(weave, line, change):
+                yield _Erased(weave, line, author, change)
+
+
+def _uncommitted(git: Git, turn: Turn, erased: Sequence[_Erased]) -> Iterator[_Erased]:
+    repositories = Repositories(git)
+    by_repository: dict[str | None, list[_Erased]] = defaultdict(list)
+    for loss in erased:
+        by_repository[repositories.around(path_before(loss.change))].append(loss)
+    # With no repository, the start of the ledger stands for the last commit.
+    yield from (loss for loss in by_repository.pop(None, ()) if loss.author != _EARLIER)
+    for folder, losses in by_repository.items():
+        prefix, repository = f"{folder}/" if folder else "", repositories.git(folder or "")
+        names = {
+            weave: [name.removeprefix(prefix) for name in _names(weave) if name.startswith(prefix)]
+            for weave in {loss.weave for loss in losses}
+        }
+        paths = _comparable(repository, {name for own in names.values() for name in own})
+        held = _contents(repository, _commits_since(repository, turn.started), paths)
+        for loss in losses:
+            mark = loss.line.whole.digest if loss.line.whole else loss.line.text.rstrip(b"\r\n")
+            if all(name in held and mark not in held[name] for name in names[loss.weave]):
+                yield loss
+
+
+def _names(weave: Weave) -> set[str]:
+    return {weave.first_path, *(change.path for change in weave.changes.values())}
+
+
+def _comparable(git: Git, paths: set[str]) -> list[str]:
+    """Those that git keeps as they are on disk, but for line ends. No filter may run while recording."""
+    asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    answers = git.fields(
+        "check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding", stdin=asked
+    )
+    filtered = {
+        path
+        for path, value in zip(answers[::3], answers[2::3], strict=True)
+        if value not in ("unspecified", "unset")
+    }
+    return [path for path in paths - filtered if "\n" not in path]
+
+
+def _commits_since(git: Git, moment: float) -> list[str]:
+    """Those that HEAD has been at: a turn may commit its own edit, and so hide what it started from."""
+    listing = git.run(
+        "log", "--walk-reflogs", "-n", str(_MOST_COMMITS), "--date=unix", "--no-show-signature",
+        "--format=%H %gd", "HEAD", "--", accept=(0, 128),
+    )  # fmt: skip
+    commits = []
+    for entry in listing.decode().splitlines():
+        commits.append(entry.split()[0])
+        if int(entry.rpartition("{")[2].rstrip("}")) < int(moment):
+            break
+    return list(dict.fromkeys(commits)) or ["HEAD"]
+
+
+def _contents(git: Git, commits: Sequence[str], paths: Sequence[str]) -> dict[str, set[bytes]]:
+    """For each path, its lines in these commits and the digests of the whole."""
+    held: dict[str, set[bytes]] = {path: set() for path in paths}
+    for commit in commits:
+        asked = b"".join(os.fsencode(f"{commit}:{path}\n") for path in paths)
+        output = io.BytesIO(git.run("cat-file", "--batch", stdin=asked))
+        for path in paths:
+            if (size := output.readline().split()[-1]).isdigit():
+                content = output.read(int(size) + 1)[:-1]
+                held[path] |= {digest_of(content), *(line.rstrip(b"\r\n") for line in split_lines(content))}
+    return held
+
+
+def _warning(author: str, lines: Counter[str], sampled: bool) -> str:
+    total = lines.total()
+    amount = counted(total, "uncommitted line") if total else "uncommitted content"
+    whose = {_EARLIER: "from before recording began", OUTSIDE: "written outside any agent"}.get(
+        author, f"written by {author}"
+    )
+    where = headline(min(lines, key=lambda path: (-lines[path], path)))
+    if len(lines) > 1:
+        where += f" and {counted(len(lines) - 1, 'other file')}"
+    return f"erased {'at least ' if sampled and total else ''}{amount} {whose}, in {where}"

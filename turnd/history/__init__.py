@@ -1,1 +1,0 @@
-"""Views of the ledger: weaves, selections, diffs and plans."""

@@ -1,0 +1,64 @@
+"""Planning a return to a point in time: whole files, whoever has changed them since."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from turnd.errors import TurndError
+from turnd.model import Change, Turn
+from turnd.plans.plan import CROSSED, LeftOut, Plan, Span, Write, folders_made
+from turnd.store.lineage import Lineage, path_before
+from turnd.store.operations import Action
+from turnd.store.store import Store
+from turnd.text import headline
+from turnd.views.work import require_known
+from turnd.weave.atoms import Marks
+
+
+def plan_restore(store: Store, number: int, after: bool, paths: Sequence[str] = ()) -> Plan:
+    turn = store.turns.get(number)
+    position, time = (turn.end, turn.ended) if after else (turn.start, turn.started)
+    if position is None:
+        raise TurndError(f"Turn {number} is still open", f"Wait for it, or use `--before {number}`.")
+    subject = f"the state {'after' if after else 'before'} turn {number}"
+    plan = Plan(Action.RESTORE, subject + (f" in {headline(', '.join(paths))}" if any(paths) else ""))
+    later = store.ledger.select("id > ?", [position], paths)
+    chains: dict[str, list[Change]] = defaultdict(list)
+    for change in later:
+        chains[change.path].append(change)
+    for path, chain in sorted(chains.items()):
+        if any(change.crosses_file_set for change in chain):
+            plan.left_out.append(LeftOut(path, CROSSED))
+        elif chain[-1].after != chain[0].before or not chain[0].before.known:
+            plan.add(Write(path, path, chain[-1].after, chain[0].before, None, chain, _all_of(chain)))
+    _pair_renames(store, plan, later)
+    plan.folders = folders_made(store, plan.vacated, [Span(position, store.ledger.position(), time or 0.0)])
+    plan.warnings += _overlaps(store, turn, position)
+    require_known(store, paths)
+    return plan
+
+
+def _pair_renames(store: Store, plan: Plan, later: Sequence[Change]) -> None:
+    """Moves a renamed file back as one write, so that its lines keep their authors."""
+    if not any(change.partner for change in later):
+        return
+    writes = {write.path: write for write in plan.writes}
+    for changes in store.cached(Lineage).by_file(later):
+        back, away = writes.get(path_before(changes[0])), writes.get(changes[-1].path)
+        if back and away and not back.before.exists and not away.after.exists:
+            writes[back.path] = back._replace(
+                old_path=away.path, before=away.before, changes=changes, taken_out=_all_of(changes)
+            )
+            del writes[away.path]
+    plan.writes = list(writes.values())
+
+
+def _all_of(changes: Sequence[Change]) -> Marks:
+    return dict.fromkeys(change.id for change in changes)
+
+
+def _overlaps(store: Store, turn: Turn, position: int) -> list[str]:
+    straddling = 'number != ? AND start < ? AND ("end" IS NULL OR "end" > ?)'
+    return [
+        f"Turn {other.number} was under way at that point, so only its later changes are taken out."
+        for other in store.turns.select(straddling, [turn.number, position, position])
+    ]

@@ -1,0 +1,163 @@
+"""Weaves, read from a store. Changes that have no stored link yet are linked in memory, by the same judge."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache
+
+from turnd.errors import DamagedStore
+from turnd.model import TURNCTL, Change, Kind, LineEdit, Version
+from turnd.store.lineage import Lineage, path_before
+from turnd.store.links import Links, StoredLink
+from turnd.store.store import Store
+from turnd.text import printable
+from turnd.textdiff.lines import is_text, split_lines
+from turnd.weave.cells import Line
+from turnd.weave.in_git import positions_with
+from turnd.weave.link import Linker
+from turnd.weave.replay import Link, Step, Weave
+from turnd.weave.states import state_at
+
+_REMEMBERED = 64
+
+
+class Weaves:
+    """It remembers the latest weaves that it made, so get it with `store.cached(Weaves)`."""
+
+    def __init__(self, store: Store, lineage: Lineage | None = None) -> None:
+        self.lineage = lineage or store.cached(Lineage)
+        self._store = store
+        self._links = Links(store.db)
+        self._woven = lru_cache(_REMEMBERED)(self._weave)
+
+    def of_file(self, file: int) -> Weave:
+        return self._woven(file)[0]
+
+    def through(self, change: Change) -> Weave:
+        """The whole weave, up to now, of the file that `change` touched."""
+        return self.of_file(self.lineage.file_of(change))
+
+    def of_path(self, path: str) -> Weave:
+        """The weave of the file that is at `path`, or that last was and may have moved on."""
+        return next(self.all_at(path))
+
+    def all_at(self, path: str) -> Iterator[Weave]:
+        """The weave of each file that has been at `path`, the latest first."""
+        if files := self.lineage.files_at(path):
+            yield from map(self.of_file, files)
+        else:
+            version = self._store.files.version(path)
+            yield Weave(path, version, text_lines(self._store, version))
+
+    def around(self, change: Change) -> Weave:
+        """A weave that holds a joined change. Once that is linked, no other change is read."""
+        stored = self._links.find([change.id]).get(change.id)
+        if not (stored and stored.links and len(stored.links) == 1):
+            return self.through(change)
+        return self._replayed([change], {change.id: stored})[0]
+
+    def living_copy(self, gone: Weave) -> Weave | None:
+        """A file that was moved and then deleted may live on as a copy, as after `git checkout .`.
+
+        This weaves the two as one file: the original up to the version that was copied, then the copy.
+        """
+        for path in gone.names:
+            first, *later = self.lineage.changes(self.lineage.files_at(path)[0])
+            copied = [p for p in positions_with(gone, first.after, path) if p < first.id]
+            if copied and not first.before.exists and [first, *later][-1].after.exists:
+                links = gone.links | self.through(first).links
+                changes = [*(c for c in gone.changes.values() if c.id <= copied[-1]), *later]
+                stored = self._links.find(gone.changes)
+                stored |= {
+                    n: stored.get(n, StoredLink(0, None))._replace(links=own) for n, own in links.items()
+                }
+                return self._replayed(changes, stored)[0] if changes else None
+        return None
+
+    def new_links(self, file: int) -> dict[int, StoredLink]:
+        """The links that a file's changes lack in the store."""
+        return self._woven(file)[1]
+
+    def _weave(self, file: int) -> tuple[Weave, dict[int, StoredLink]]:
+        changes = self.lineage.changes(file)
+        return self._replayed(changes, self._links.find(change.id for change in changes), file)
+
+    def _replayed(
+        self, changes: Sequence[Change], stored: dict[int, StoredLink], file: int = 0
+    ) -> tuple[Weave, dict[int, StoredLink]]:
+        first, edits, new = changes[0], self._store.ledger.line_edits_of(changes), {}
+        start = stored[first.id].start if first.id in stored else ()
+        weave = Weave(path_before(first), first.before, self._lines(first.before, first), start)
+        linker = Linker(weave)
+        try:
+            for change in changes:
+                step = self._step(change, edits.get(change.id))
+                links = stored[change.id].links if change.id in stored else None
+                if links is None:
+                    links = [self._link(linker, step, change is first)]
+                    new[change.id] = StoredLink(file, links, start if change is first else ())
+                weave.advance(step, links)
+        except (IndexError, KeyError) as error:
+            raise _wrong_links(weave) from error
+        if state_at(weave).version()[0].digest != weave.version.digest:
+            raise _wrong_links(weave)
+        return weave, new
+
+    def _step(self, change: Change, edits: Sequence[LineEdit] | None) -> Step:
+        return Step(change, edits, cache(lambda: split_lines(self._store.ledger.content(change.after))))
+
+    def _lines(self, version: Version, change: Change) -> list[bytes] | None:
+        """A change that has line edits had lines on both sides, whatever the limit on size is today."""
+        if change.added is None:
+            return text_lines(self._store, version)
+        return split_lines(self._store.ledger.content(version))
+
+    def _link(self, linker: Linker, step: Step, is_first: bool) -> Link:
+        change, has_lines = step.change, step.edits is not None
+        if not has_lines:
+            with suppress(DamagedStore):  # A version that cannot be read is one whole, like a binary.
+                has_lines = text_lines(self._store, change.after) is not None
+        if is_first and not change.before.exists and (original := self._original(change)):
+            return linker.link_copy(step, has_lines, original)
+        marks = self._links.taken_out(change.id) if change.credit.author == TURNCTL else None
+        return linker.link(step, has_lines, marks)
+
+    def _original(self, creation: Change) -> list[Line]:
+        """The lines of the file that moved away from this path, if the new one is a version of it."""
+        lineage = self.lineage
+        for file in lineage.files_at(creation.path) if creation.after.digest else ():
+            if lineage.changes(file)[0].id < creation.id:
+                weave = self.of_file(file)
+                if earlier := [p for p in positions_with(weave, creation.after) if p < creation.id]:
+                    return weave.at(earlier[-1])
+        return []
+
+
+def text_lines(store: Store, version: Version) -> list[bytes] | None:
+    """A version's lines; None if it is binary, very large, a symlink or not captured."""
+    if version.kind not in (Kind.FILE, Kind.ABSENT) or version.size > store.ledger.line_limit:
+        return None
+    content = store.ledger.content(version)
+    return split_lines(content) if is_text(content) else None
+
+
+def missing_links(store: Store, changes: Iterable[Change]) -> dict[int, StoredLink]:
+    """What is still to be stored for the files of these changes. A damaged file is left for `check`."""
+    lineage = Lineage(store)
+    weaves = Weaves(store, lineage)
+    found: dict[int, StoredLink] = {}
+    steps = {step.id: step for step in map(lineage.joined, changes)}
+    stored = Links(store.db).find(steps)
+    unlinked = (step for number, step in steps.items() if number not in stored or not stored[number].links)
+    for file in dict.fromkeys(map(lineage.file_of, unlinked)):
+        with suppress(DamagedStore):
+            found |= weaves.new_links(file)
+    return found
+
+
+def link_now(store: Store, changes: Iterable[Change]) -> None:
+    """Linking looks at authors, so it must come before these changes are given to others or forgotten."""
+    Links(store.db).save(missing_links(store, changes))
+
+
+def _wrong_links(weave: Weave) -> DamagedStore:
+    return DamagedStore(f"The recorded changes to {printable(weave.path)} do not lead to its content")

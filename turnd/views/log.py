@@ -1,0 +1,91 @@
+"""Turns in their order, and what went on around them."""
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from turnd.model import GIT, Change, Turn
+from turnd.store.lineage import Lineage
+from turnd.store.rows import under_paths
+from turnd.store.store import Store
+
+_SAME_MOVE_SECONDS = 5
+
+
+class TurnFilter(NamedTuple):
+    sessions: Sequence[int] | None = None
+    subagent: str | None = None  # It changed a file in the turn.
+    words: str | None = None  # In the prompt, in any case.
+    since: float | None = None
+    until: float | None = None
+    paths: Sequence[str] = ()
+
+
+class GitMove(NamedTuple):
+    """A pull, checkout or the like, with all the files that it changed."""
+
+    position: int  # Of its first change.
+    time: float
+    note: str | None
+    files: int
+
+
+def find_turns(store: Store, wanted: TurnFilter, last: int | None = None) -> list[Turn]:
+    """The turns that pass every part of the filter, or the `last` of them, oldest first."""
+    conditions = ["1"]
+    values: list[object] = []
+    for condition, value in (
+        (
+            "session IN (SELECT value FROM json_each(?))",
+            None if wanted.sessions is None else json.dumps(wanted.sessions),
+        ),
+        ("number IN (SELECT turn FROM changes WHERE author = ?)", wanted.subagent),
+        ("(ended IS NULL OR ended >= ?)", wanted.since),
+        ("started <= ?", wanted.until),
+    ):
+        if value is not None:
+            conditions.append(condition)
+            values.append(value)
+    if wanted.paths:
+        inside, path_values = under_paths(wanted.paths)
+        earlier = [change.credit.turn for change in store.cached(Lineage).under_earlier_names(wanted.paths)]
+        turns_there = f"SELECT turn FROM changes WHERE {inside} UNION SELECT value FROM json_each(?)"
+        conditions.append(f"number IN ({turns_there})")
+        values += [*path_values, json.dumps(earlier)]
+    turns = store.turns.select(" AND ".join(conditions), values, None if wanted.words else last)
+    if wanted.words:
+        words = wanted.words.casefold()
+        turns = [turn for turn in turns if words in (turn.prompt or "").casefold()]
+    return turns if last is None else turns[max(0, len(turns) - last) :]
+
+
+def git_moves(store: Store, after: int, wanted: TurnFilter) -> list[GitMove]:
+    """What git did after a position, within the filter's times and paths, oldest first."""
+    inside, values = under_paths(wanted.paths)
+    rows = store.db.execute(
+        f"""SELECT id, time, note FROM changes WHERE author = ? AND id > ? AND time BETWEEN ? AND ?
+        AND {inside} AND (partner IS NULL OR before_kind = 'absent') ORDER BY id""",
+        [GIT, after, wanted.since or 0, wanted.until or sys.float_info.max, *values],
+    )
+    moves: list[GitMove] = []
+    for position, time, note in rows:
+        if moves and moves[-1].note == note and time - moves[-1].time < _SAME_MOVE_SECONDS:
+            moves[-1] = moves[-1]._replace(files=moves[-1].files + 1)
+        else:
+            moves.append(GitMove(position, time, note, 1))
+    return moves
+
+
+def changes_meanwhile(store: Store, turn: Turn, paths: Sequence[str] = ()) -> list[Change]:
+    """What others changed while the turn was open."""
+    end = store.ledger.position() if turn.end is None else turn.end
+    found = store.ledger.select("id > ? AND id <= ? AND turn IS NOT ?", [turn.start, end, turn.number], paths)
+    return [change for change in found if not change.crosses_file_set]
+
+
+def overlapping_turns(store: Store, turn: Turn) -> list[Turn]:
+    """The other sessions' turns that were open at some moment of this one."""
+    ended = sys.float_info.max if turn.ended is None else turn.ended
+    condition = "session IS NOT ? AND started < ? AND (ended IS NULL OR ended > ?)"
+    return store.turns.select(condition, [turn.session, ended, turn.started])

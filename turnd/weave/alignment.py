@@ -1,0 +1,78 @@
+"""Explaining content that a file never had as a mixture of its weave's edits.
+
+Preferring whole edits settles which of several equal lines the content holds.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from turnd.textdiff.lines import matching_pairs, unique_anchors
+from turnd.weave.atoms import BASELINE
+from turnd.weave.cells import Line
+
+_MAX_CELLS = 40_000  # For one stretch without a unique line; a longer one is matched by text alone.
+_STRANGER, _MISSING, _BROKEN_EDIT = 8, 3, 2  # What each costs an explanation.
+
+
+def align(lines: list[Line], texts: Sequence[bytes]) -> Iterator[tuple[int, int]]:
+    """Pairs of indexes into `lines` and `texts`, in order."""
+    # A line that has been seen with and without its line end is known by the form that has one.
+    ended = {line.no_newline.text: line.text for line in lines if line.no_newline}
+    old = [ended.get(line.text, line.text) for line in lines]
+    new = [ended.get(text, text) for text in texts]
+    i = j = 0
+    for stop_old, stop_new in [*unique_anchors(old, new), (len(old), len(new))]:
+        if j < stop_new and i < stop_old:
+            if old[i:stop_old] == new[j:stop_new] or (stop_old - i) * (stop_new - j) > _MAX_CELLS:
+                pairs = matching_pairs(old[i:stop_old], new[j:stop_new])
+            else:
+                pairs = _cheapest(lines, range(i, stop_old), old, new[j:stop_new])
+            yield from ((i + a, j + b) for a, b in pairs)
+        if stop_old < len(old):
+            yield stop_old, stop_new
+        i, j = stop_old + 1, stop_new + 1
+
+
+_Trail = tuple[int, int, "_Trail"] | None
+
+
+def _cheapest(lines: list[Line], stretch: range, old: list[bytes], new: list[bytes]) -> list[tuple[int, int]]:
+    """Matches a stretch between two matched lines, so that lines with one history stay or go together."""
+
+    def parting(index: int) -> int:
+        together = 0 < index < len(lines) and lines[index - 1].events == lines[index].events
+        return _BROKEN_EDIT if together else 0
+
+    # The best way to have used so many texts, with the last line taken or not.
+    best: dict[tuple[int, bool], tuple[int, _Trail]] = {
+        (j, True): (j * _STRANGER, None) for j in range(len(new) + 1)
+    }
+    for index in stretch:
+        line, broken = lines[index], parting(index)
+        missing = _MISSING if line.events == [BASELINE] else 0
+        following: dict[tuple[int, bool], tuple[int, _Trail]] = {}
+        for (used, taken), (cost, trail) in best.items():
+            _offer(following, (used, False), cost + missing + broken * taken, trail)
+            if used < len(new) and new[used] == old[index]:
+                _offer(
+                    following,
+                    (used + 1, True),
+                    cost + broken * (not taken),
+                    (index - stretch.start, used, trail),
+                )
+        for used in range(len(new)):
+            if known := following.get((used, True)):
+                _offer(following, (used + 1, True), known[0] + _STRANGER, known[1])
+        best = following
+    ends = [(best[key][0] + parting(stretch.stop) * (not key[1]), key) for key in best if key[0] == len(new)]
+    pairs, trail = [], best[min(ends)[1]][1]
+    while trail:
+        pairs.append(trail[:2])
+        trail = trail[2]
+    return pairs[::-1]
+
+
+def _offer(
+    best: dict[tuple[int, bool], tuple[int, _Trail]], state: tuple[int, bool], cost: int, trail: _Trail
+) -> None:
+    if state not in best or cost < best[state][0]:
+        best[state] = (cost, trail)

@@ -1,0 +1,252 @@
+"""Which work rests on which, in one file.
+
+A change depends on another if it removed, rewrote or wrote inside that one's lines, took away the place of
+lines that it removed, or touched a file that it created. Adjacent lines are no dependency. This is about
+text: the result may still not compile.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from enum import StrEnum
+from itertools import islice, pairwise, takewhile
+from typing import NamedTuple
+
+from turnd.weave.atoms import BASELINE, Atoms, Facet, changes_in
+from turnd.weave.cells import Cell, Edit, Line, Mode, Name
+from turnd.weave.in_git import written_again
+from turnd.weave.placement import Surroundings, tears
+from turnd.weave.replay import Touched, Weave, balance, is_wanted
+from turnd.weave.states import FileState, anchored, deletion_of, edits_of, replaced_in, with_work, without
+
+
+class Reason(StrEnum):
+    """What the later of the two changes did."""
+
+    REMOVED = "removed or rewrote its lines"
+    INSIDE = "wrote inside its lines"
+    AROUND = "rewrote the place of lines that it removed"
+    FILE = "changed the same file as a whole"
+
+
+class Dependency(NamedTuple):
+    other: int  # The other change, or `BASELINE`.
+    reason: Reason
+    lines: Sequence[Line]  # There may be none where the reason is `FILE`.
+    edit: Edit | None = None  # The work's own edit that is concerned. None means all of it.
+
+
+def dependents(weave: Weave, work: Atoms, forgiving: bool = False) -> list[Dependency]:
+    """The later work that stands in the way of `without(weave, work)`.
+
+    With `forgiving`, a line that has since been deleted, and not rewritten, is in nobody's way.
+    """
+    touched, result = weave.touched(work), without(weave, work)
+    around = Surroundings(weave, result.lines)
+    found: list[Dependency] = []
+    for edit, removed, added in edits_of(weave, touched):
+        found += _removers(weave, touched, edit, added, forgiving)
+        found += _guests(weave, edit, [x for x in added if x.alive and x not in around], around)
+        restored = [x for x in removed if not x.alive and x in around and edit.change == min(touched[x])]
+        if restored and not restored[0].whole:
+            found += _lost_place(weave, touched, edit, restored, around)
+    own = changes_in(work)
+    # An earlier undo is no dependency: the user has already decided about that work.
+    found = [
+        d
+        for d in found
+        if not _is_turnds(weave, d.other) and (d.reason is Reason.REMOVED or d.other not in own)
+    ]
+    named = {dependency.other for dependency in found if dependency.lines[0].whole}
+    return [*found, *(d for d in _file_dependents(weave, work, touched, result) if d.other not in named)]
+
+
+def already_back(weave: Weave, work: Atoms) -> Atoms:
+    """The removals of `work` whose lines someone has since typed again in the same place."""
+    touched, lines = weave.touched(work), weave.lines
+    atoms = []
+    for edit, removed, _ in edits_of(weave, touched):
+        if run := [line for line in removed if not line.alive and is_wanted(line, touched[line])]:
+            first, last = run[0].rank, run[-1].rank
+            while first and not lines[first - 1].alive_at(edit.change - 1):
+                first -= 1
+            while last + 1 < len(lines) and not lines[last + 1].alive_at(edit.change - 1):
+                last += 1
+            there = [line for line in lines[first : last + 1] if line.alive and line.events[0] > edit.change]
+            copies = written_again(run, [line for line in there if line not in touched])
+            atoms += [weave.atom(line, edit.change) for line in copies]
+    return frozenset(atoms)
+
+
+def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = False) -> list[Dependency]:
+    """The earlier work that `base` lacks, and that `with_work(weave, base, work)` needs.
+
+    With `forgiving`, the rewriting of a line that `base` never had needs nothing.
+    """
+    base = anchored(weave, base, work)
+    result = with_work(weave, base, work)
+    around, touched = Surroundings(weave, result.lines), weave.touched(work)
+    found = prerequisites(weave, base, work, forgiving)
+    held, own = set(base.lines), changes_in(work)
+    for edit, _, added in edits_of(weave, touched):
+        if run := [line for line in added if line in around and line not in held]:
+            found += (d for d in _no_place_yet(edit, run, around) if d.other not in own)
+    return [*found, *_file_dependencies(weave, work, result)]
+
+
+def prerequisites(weave: Weave, base: FileState, work: Atoms, forgiving: bool = False) -> list[Dependency]:
+    """Of `dependencies`, the work whose very lines `work` rewrote or wrote inside."""
+    touched, held = weave.touched(work), set(base.lines)
+    present = held.union(replaced_in(weave, base))
+    around = Surroundings(weave, ())
+    found = []
+    for edit, removed, added in edits_of(weave, touched):
+        adding = [line for line in added if line not in present]
+        for line in removed:
+            missing = line not in present and balance(line, touched[line]) < 0
+            if missing and ((adding and not forgiving) or _stands_for_any(weave, line, held)):
+                found.append(Dependency(line.maker_before(edit.change), Reason.REMOVED, [line], edit))
+        if adding and not removed:
+            above, below = (
+                {
+                    x.events[0]: x
+                    for x in takewhile(lambda x: x not in present, around.walk(end, step, edit.change))
+                }
+                for end, step in ((edit.added[0], -1), (edit.added[-1], 1))
+            )
+            hosts = [(host, above[host]) for host in above.keys() & below.keys() - {BASELINE}]
+            found += (
+                Dependency(h, Reason.INSIDE, [x], edit) for h, x in hosts if h not in touched.get(x, ())
+            )
+    return found
+
+
+def _removers(
+    weave: Weave, touched: Touched, edit: Edit, added: Sequence[Line], forgiving: bool
+) -> Iterator[Dependency]:
+    for line in added:
+        if not line.alive and balance(line, touched[line]) > 0:
+            remover = line.maker if line.maker > edit.change else line.events[-1]
+            if not forgiving or weave.edit_of(line, remover).added:
+                yield Dependency(remover, Reason.REMOVED, [line], edit)
+
+
+def _guests(weave: Weave, edit: Edit, going: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
+    """Later lines between those that go, or in a block whose heading goes."""
+    for upper, lower in pairwise(going):
+        for line in upper.until(lower):
+            if line.alive and line in around and line.events[0] > edit.change:
+                yield Dependency(line.maker, Reason.INSIDE, [line], edit)
+    now = max(weave.changes)
+    below = (x for x in around.walk(going[-1], 1, now) if x in around and not x.is_blank) if going else ()
+    for line in islice(below, 1):
+        if line.events[0] > edit.change and not set(going).isdisjoint(around.other_block([line], now)):
+            yield Dependency(line.maker, Reason.INSIDE, [line], edit)
+
+
+def _lost_place(
+    weave: Weave, touched: Touched, edit: Edit, run: Sequence[Line], around: Surroundings
+) -> Iterator[Dependency]:
+    then = edit.change - 1
+    # Lines that this undo or an earlier one takes out leave their place to the next.
+    above, below = (
+        next(
+            (
+                x
+                for x in around.walk(end, step, then)
+                if x in around or not (x.alive or _is_turnds(weave, x.maker))
+            ),
+            None,
+        )
+        for end, step in ((edit.removed[0], -1), (edit.removed[-1], 1))
+    )
+    between = weave.lines[above.rank + 1 if above else 0 : below.rank if below else None]
+    if not any(line.alive and line not in around for line in between):  # Nothing has held its place.
+        if above and below and above not in around and below not in around:
+            yield from (Dependency(line.maker, Reason.AROUND, run, edit) for line in (above, below))
+        elif below and below in around:
+            newer = list(takewhile(lambda x: x is not below, around.walk_result(run[-1], 1)))
+            if newer and not any(x.alive_at(then) for x in newer) and tears(run[-1], newer, below):
+                yield Dependency(newer[0].maker, Reason.AROUND, run, edit)
+    for heading in around.other_block(run, then):
+        if heading not in touched and heading.alive_at(then) != (heading in around):
+            yield Dependency(heading.maker, Reason.AROUND, run, edit)
+
+
+def _no_place_yet(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
+    upper, lower = next(around.walk_result(run[0], -1), None), next(around.walk_result(run[-1], 1), None)
+    removed_earlier = (
+        upper and upper.events and not upper.alive_at(edit.change) and upper.events[0] < edit.change
+    )
+    if upper and removed_earlier and not edit.removed and tears(upper, run, lower):
+        yield Dependency(upper.maker_before(edit.change), Reason.AROUND, [upper], edit)
+    for heading in around.other_block(run, edit.change):
+        if (
+            heading.events
+            and heading.events[0] < edit.change
+            and heading.alive_at(edit.change) != (heading in around)
+        ):
+            yield Dependency(heading.maker_before(edit.change), Reason.AROUND, [heading], edit)
+
+
+def _file_dependents(weave: Weave, work: Atoms, touched: Touched, result: FileState) -> Iterator[Dependency]:
+    restores = any(not line.alive for line in result.lines)
+    if not result.coherent or (weave.version.exists and not result.exists):
+        staying = [line for line in result.lines if line.alive]
+        yield from (Dependency(_latest(line, work), Reason.FILE, [line]) for line in staying)
+    if restores and not result.exists and not weave.version.exists:
+        yield Dependency(deletion_of(weave), Reason.FILE, ())
+    for move in (number for number, n in work if n == Facet.NEW_NAME and weave.changes[number].partner):
+        new = weave.facets(move)[Facet.NEW_NAME]
+        if not new.alive and balance(new, touched[new]) > 0 and not _is_turnds(weave, new.maker):
+            yield Dependency(new.events[-1], Reason.FILE, ())
+    if not (result.exists and weave.version.exists):
+        return
+    for kind in (Name, Mode):
+        cells: Collection[Cell] = weave.names.values() if kind is Name else weave.modes.values()
+        wanted = [c for c in cells if (is_wanted(c, touched[c]) if c in touched else c.alive)]
+        if len(wanted) > 1:
+            yield from (Dependency(_latest(cell, work), Reason.FILE, ()) for cell in wanted if cell.alive)
+    for change in (weave.changes[number] for number in changes_in(work)):
+        name = weave.names.get(change.path)
+        if change.partner or not name or change.id not in touched.get(name, ()):
+            continue
+        moved_on = change.after.exists and not name.alive and balance(name, touched[name]) > 0
+        made_again = (
+            not change.after.exists and restores and name.alive and name.events[-1] not in touched[name]
+        )
+        if moved_on or made_again:
+            yield Dependency(name.events[-1], Reason.FILE, ())
+
+
+def _file_dependencies(weave: Weave, work: Atoms, result: FileState) -> Iterator[Dependency]:
+    if not work:
+        return
+    first, last = min(changes_in(work)), weave.changes[max(changes_in(work))]
+    deletes = any(n == Facet.OLD_NAME and not weave.changes[change].after.exists for change, n in work)
+    earlier = [change for change in weave.changes.values() if change.id < first]
+    if not result.exists and last.after.exists and not deletes:
+        births = (change.id for change in reversed(earlier) if not change.before.exists)
+        yield Dependency(next(births, BASELINE), Reason.FILE, ())
+    elif not result.coherent:
+        yield Dependency(earlier[-1].id if earlier else BASELINE, Reason.FILE, ())
+
+
+def _is_turnds(weave: Weave, change: int) -> bool:
+    return change in weave.links and weave.links[change][-1].taken_out is not None
+
+
+def _latest(cell: Cell, work: Atoms) -> int:
+    """The change that added a living cell, or brought it back if that was after `work` began."""
+    return cell.maker if cell.maker > min(changes_in(work)) else cell.events[-1]
+
+
+def _stands_for_any(weave: Weave, line: Line, held: Collection[Line]) -> bool:
+    """Whether a line replaced any of `held`, directly or through other lines."""
+    waiting, seen = [line], {line}
+    while waiting:
+        line = waiting.pop()
+        for other in weave.edit_of(line, line.events[0]).removed if line.events[0] in weave.changes else ():
+            if other in held:
+                return True
+            waiting += [other] * (other not in seen)
+            seen.add(other)
+    return False

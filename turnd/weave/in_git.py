@@ -1,0 +1,184 @@
+"""What a version in git holds of a weave, and so which work is not in it.
+
+This is the one guess that is made on every read, because git's index and commits change without the ledger.
+Content that the file once had is found exactly. Any other is matched line by line.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from turnd.model import Change, Version
+from turnd.textdiff.lines import is_distinctive
+from turnd.weave.alignment import align
+from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet
+from turnd.weave.cells import Cell, Line, edits_between
+from turnd.weave.replay import Weave
+from turnd.weave.states import FileState, replaced_in, state_at
+
+
+class Difference(NamedTuple):
+    """How a file differs from another version of it."""
+
+    makers: dict[Cell, int]  # Each line, name or mode that only one of them has, and the change behind that.
+    steps: dict[Cell, int]  # Those that came and went on the way, and the change that added each.
+
+    def atoms(self, weave: Weave, changes: set[int] | None = None) -> Atoms:
+        """The work behind it. With `changes`, only what they are answerable for."""
+        atoms = {
+            weave.atom(cell, event)
+            for cell, since in (self.makers | self.steps).items()
+            if changes is None or since in changes or cell in self.steps
+            for event in cell.events
+            if event >= since and event != BASELINE and (changes is None or event in changes)
+        }
+        # Git may hold half of a rename, but the file can only move back whole.
+        names = (Facet.OLD_NAME, Facet.NEW_NAME)
+        moves = [change for change, n in atoms if n in names and weave.changes[change].partner]
+        return frozenset(atoms).union(Atom(change, facet) for change in moves for facet in names)
+
+
+def positions_with(weave: Weave, version: Version, path: str | None = None) -> list[int]:
+    """When the file had this content, under this name if one is given, oldest first.
+
+    Times at which it had it only in passing, as during a stash, count only if there are no others.
+    """
+    wanted = (version.kind, version.digest)
+    at_start = (weave.start.kind, weave.start.digest) == wanted and path in (None, weave.first_path)
+    found = [
+        (change.id, is_passing(change, following))
+        for change, following in pairwise([*weave.changes.values(), None])
+        if change and (change.after.kind, change.after.digest) == wanted and path in (None, change.path)
+    ]
+    lasting = [BASELINE] * at_start + [position for position, passing in found if not passing]
+    return lasting or [position for position, _ in found]
+
+
+def is_passing(change: Change, following: Change | None) -> bool:
+    """Whether the file's next change takes this one straight back, as a pop does a stash."""
+    if following is None or following.after != change.before:
+        return False
+    return (change.credit.author, change.credit.turn) == (following.credit.author, following.credit.turn)
+
+
+def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence[bytes] | None) -> FileState:
+    """`version` in the weave's lines. `texts` are its lines as on disk, or None if it has none.
+
+    A line that the weave never held is a new `Line`, with no rank.
+    """
+    if not version.exists:
+        return FileState((), 0, [], [])
+    if positions := positions_with(weave, version):
+        lines, texts = state_at(weave, positions[-1])[2:4]
+    elif texts is None:
+        lines, texts = [Line(b"")], [b""]
+        lines[0].whole = version
+    else:
+        candidates = [line for line in weave.lines if not line.whole]
+        found = {new: candidates[old] for old, new in align(candidates, texts)}
+        lines = [found.get(index) or Line(text) for index, text in enumerate(texts)]
+    retyped = {
+        old: new
+        for edit in edits_between(BASELINE, lines, weave.living)
+        for old, new in written_again(edit.removed, edit.added).items()
+    }
+    copies = [retyped.get(line, line) for line in lines]
+    weave.rank_lines()
+    if retyped and all(a.rank < b.rank for a, b in pairwise(line for line in copies if line.rank >= 0)):
+        lines = copies
+    return FileState(names, version.mode, lines, texts, positions[0] if positions else BASELINE)
+
+
+def written_again(gone: Sequence[Line], there: Sequence[Line]) -> dict[Line, Line]:
+    """Pairs the lines that left a place with copies that stand there now, in whole runs only."""
+
+    def reading(lines: Sequence[Line]) -> list[object]:
+        return [line.whole.digest or line if line.whole else line.text.rstrip(b"\r\n") for line in lines]
+
+    if not (gone and there):
+        return {}
+    copies, exact = reading(there), [line.text for line in there]
+    if reading(gone) == copies and all(map(Line.can_read, gone, exact)):
+        return dict(zip(gone, there, strict=True))
+    pairs: dict[Line, Line] = {}
+    start = 0
+    for _, group in groupby(gone, key=lambda line: line.maker):
+        run = list(group)
+        texts = reading(run)
+        if any(is_distinctive(line.text) for line in run):
+            starts = (i for i in range(start, len(copies)) if copies[i] == texts[0])
+            at = next((i for i in starts if copies[i : i + len(run)] == texts), None)
+            if at is not None and all(map(Line.can_read, run, exact[at:])):
+                pairs.update(zip(run, there[at:], strict=False))
+                start = at + len(run)
+    return pairs
+
+
+def difference(weave: Weave, base: FileState) -> Difference:
+    if not (base.exists or weave.version.exists):
+        return Difference({}, {})
+    held: set[Cell] = set(base.lines)
+    held.update(weave.names[name] for name in base.names if name in weave.names)
+    if weave.modes:
+        held.add(weave.modes.get(base.mode) or next(iter(weave.modes.values())))
+    cells: list[Cell] = [*weave.lines, *weave.names.values(), *weave.modes.values()]
+    makers = {cell: _maker(cell, base) for cell in cells if cell.alive != (cell in held)}
+    makers |= {end: end.maker for end in _changed_line_ends(weave, base)}
+    steps = _steps_between(weave, makers, held | replaced_in(weave, base).keys(), base.position)
+    # The end of a line that is gone shows nowhere, and matters only to an undo that brings the line back.
+    for line, text in zip(base.lines, base.texts, strict=True):
+        if (end := line.no_newline) and not line.alive and end.alive != (text == end.text):
+            steps[end] = end.maker
+    return Difference(makers, steps)
+
+
+def _changed_line_ends(weave: Weave, base: FileState) -> Iterator[Cell]:
+    """Only the last line of either side shows whether it has a line end."""
+    texts = dict(zip(base.lines, base.texts, strict=True))
+    for line in {*base.lines[-1:], *weave.living[-1:]}:
+        end = line.no_newline
+        if end and line.alive:
+            was_bare = texts[line] == end.text if line in texts else end.alive_at(line.events[0])
+            yield from [end] * (was_bare != end.alive)
+
+
+def _maker(cell: Cell, base: FileState) -> int:
+    """Where git has seen a line's writing and its removal too, the difference is that it came back."""
+    maker, events = cell.maker, cell.events
+    if maker > base.position or len(events) < 2:
+        return maker
+    returns = (i for i in range((len(events) - 1) % 2, len(events), 2) if cell.maker_after(i) == maker)
+    return next((events[i] for i in returns if events[i] > base.position), events[-1])
+
+
+def _steps_between(
+    weave: Weave, makers: dict[Cell, int], settled: set[Cell], position: int
+) -> dict[Cell, int]:
+    """What came and went in the same edits as `makers`, and so on from those."""
+    places: dict[int, dict[Cell, Sequence[Cell]]] = {}
+    steps: dict[Cell, int] = {}
+    waiting, seen = list(makers.items()), set()
+    while waiting:
+        cell, change = waiting.pop()
+        if change not in weave.changes:
+            continue
+        if change not in places:
+            places[change] = {one: together for together in _places(weave, change) for one in together}
+        together = places[change].get(cell, ())
+        if id(together) in seen:
+            continue
+        seen.add(id(together))
+        for other in together:
+            if not (other.alive or other in settled or other in steps) and other.events[0] > position:
+                steps[other] = other.events[0]
+                waiting += [(other, other.events[0]), (other, other.maker)]
+    return steps
+
+
+def _places(weave: Weave, change: int) -> Iterator[Sequence[Cell]]:
+    """What a change replaced, each with its replacement: lines, names and modes."""
+    for edit in weave.edits[change]:
+        yield edit.lines
+    facets = weave.facets(change)
+    for pair in ((Facet.OLD_NAME, Facet.NEW_NAME), (Facet.OLD_MODE, Facet.NEW_MODE)):
+        yield [facets[facet] for facet in pair if facet in facets]

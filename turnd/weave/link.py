@@ -1,0 +1,312 @@
+"""The only judge of which lines came back. Its verdicts are stored, so that every view has the same ones.
+
+An added line is new, and is its writer's, unless there is evidence that it came back:
+
+- turnd wrote it, and recorded which work it took out;
+- the file is again exactly an earlier version;
+- the change puts back, in their places, all the lines that one earlier change removed;
+- git added it or had removed it, and all that one change wrote in that place is back;
+- a turn emptied the file and filled it again, which is one edit caught halfway.
+
+What turnd removed comes back only through turnd or git: whoever writes it again has written it. A partial
+likeness revives nothing.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
+
+from turnd.model import GIT, TURNCTL, Change, Version
+from turnd.textdiff.lines import diff_lines, is_distinctive
+from turnd.weave.atoms import BASELINE, Marks
+from turnd.weave.cells import Cell, Edit, Line, edits_between
+from turnd.weave.in_git import difference, locate, positions_with
+from turnd.weave.order import Splice, carried, named_runs
+from turnd.weave.replay import Link, Step, Weave
+from turnd.weave.states import without
+
+_REMOVALS_WEIGHED = 8  # The latest ones that have a line in common with the change.
+
+# The lines of a new version. Those that are new have no events.
+_Lines = list[Line]
+
+
+class Linker:
+    """Links one file's changes, in order. The caller advances the weave after each."""
+
+    def __init__(self, weave: Weave) -> None:
+        self._weave = weave
+        self._positions = {_content(weave.start): BASELINE}  # When the file last had each content.
+        self._removers: dict[bytes, list[int]] = {}  # By the text of a line.
+        self._indexed = 0
+
+    def link(self, step: Step, is_text: bool, taken_out: Marks | None = None) -> Link:
+        """`is_text` says whether the new version has lines. `taken_out` is what turnd recorded of it."""
+        weave, change = self._weave, step.change
+        self._catch_up()
+        link = Link(change.id, as_lines=is_text and step.edits is None)
+        if change.credit.author == TURNCTL:
+            lines, marks = self._written_by_turnd(step, is_text, taken_out)
+            return self._to(lines, step, link._replace(taken_out=marks))
+        found = None if step.keeps_content else self._earlier_version(step, is_text)
+        if found is None and not weave.replaces_whole(step):
+            found = self._refilled(step) or self._with_removals_back(step)
+        if found is not None:
+            link = self._to(found, step, link)
+        elif not weave.replaces_whole(step):
+            link = link._replace(splices=_sparing_last_line(weave.living, step))
+        return link._replace(reverses=self._reversed_by(step, link))
+
+    def link_copy(self, step: Step, is_text: bool, original: Sequence[Line]) -> Link:
+        """For a file that comes back under its old name while it also lives on under a new one."""
+        returning = named_runs(enumerate(line.id for line in original))
+        return Link(step.change.id, returning=returning, as_lines=is_text and step.edits is None)
+
+    def _catch_up(self) -> None:
+        weave = self._weave
+        fresh = len(weave.changes) - self._indexed
+        for number in sorted(islice(reversed(weave.changes), fresh)):
+            self._positions[_content(weave.changes[number].after)] = number
+            for edit in weave.edits[number]:
+                for line in edit.removed:
+                    self._removers.setdefault(_ended(line.text), []).append(number)
+        self._indexed += fresh
+
+    def _to(self, lines: _Lines, step: Step, link: Link) -> Link:
+        """`link`, with the way from the living lines to `lines`."""
+        edits = edits_between(link.change, self._weave.living, lines)
+        splices = [Splice(edit.old_start, len(edit.removed), len(edit.added)) for edit in edits]
+        added = (place for edit in edits for place in enumerate(edit.added, edit.new_start))
+        return link._replace(
+            splices=None if self._weave.replaces_whole(step) or splices == step.splices else splices,
+            returning=named_runs((index, line.id) for index, line in added if line.events),
+        )
+
+    def _written_by_turnd(self, step: Step, is_text: bool, marks: Marks | None) -> tuple[_Lines, Marks]:
+        weave, after = self._weave, step.change.after
+        if marks is not None:
+            state = without(weave, weave.expand(marks))
+            if state.coherent and _content(state.version()[0]) == _content(after):
+                return list(state.lines) if after.exists else [], marks
+        # A discard writes git's content, and format 1 recorded no atoms.
+        state = locate(weave, [step.change.path], after, step.read() if is_text else None)
+        if step.keeps_content:
+            state = state._replace(lines=weave.living)
+        elif not weave.replaces_whole(step) and (positions := positions_with(weave, after)):
+            state = state._replace(lines=weave.at(positions[-1]))
+        elif weave.replaces_whole(step):
+            state = state._replace(lines=[Line(x.text) if x.alive else x for x in state.lines])
+        return list(state.lines), marks or weave.compact(difference(weave, state).atoms(weave))
+
+    def _earlier_version(self, step: Step, is_text: bool) -> _Lines | None:
+        weave, change = self._weave, step.change
+        position = self._positions.get(_content(change.after)) if change.after.digest else None
+        if position is None or not (lines := weave.at(position)) or bool(lines[0].whole) == is_text:
+            return None
+        if weave.replaces_whole(step) and any(line.alive for line in lines):
+            return None
+        returning = [line for line in lines if not line.alive]
+        if change.credit.author == GIT:
+            return lines
+        if any(weave.changes[line.maker].credit.author == TURNCTL for line in returning):
+            return None
+        if all(is_round_trip(other, change) for other in weave.changes.values() if other.id > position):
+            return lines
+        # More than the diff adds would exchange living lines for equal ones of another writer.
+        if step.edits is not None and len(returning) > sum(len(edit.added) for edit in step.edits):
+            return None
+        removers = {weave.changes[line.events[-1]].credit.author for line in returning}
+        telling = any(line.whole or is_distinctive(line.text) for line in returning)
+        return lines if telling or removers <= {change.credit.author, GIT} else None
+
+    def _refilled(self, step: Step) -> _Lines | None:
+        weave, change = self._weave, step.change
+        emptying = None if weave.living else next(reversed(weave.changes.values()), None)
+        if not (emptying and change.credit.turn and _is_same_work(emptying, change) and change.after.size):
+            return None
+        old = weave.at(emptying.id - 1)
+        return _matched(old, step.read()) if old and not old[0].whole else None
+
+    def _with_removals_back(self, step: Step) -> _Lines | None:
+        weave, change = self._weave, step.change
+        added = {_ended(text) for edit in step.edits or () for text in edit.added}
+        removers = {
+            n for text in added & self._removers.keys() if is_distinctive(text) for n in self._removers[text]
+        }
+        removals = [runs for n in sorted(removers, reverse=True) if (runs := self._runs(n, change, added))]
+        if not removals:
+            return None
+        weave.rank_lines()
+        texts = step.read()
+        kept = len(weave.living) - sum(edit.removed for edit in step.edits or ())
+        accepted: list[list[_Lines]] = []
+        for runs in removals[:_REMOVALS_WEIGHED]:
+            others = [line for removal in accepted for run in removal for line in run]
+            while runs:
+                lines = set(_matched(_in_order(weave.living, others, *runs), texts))
+                whole = [run for run in runs if lines.issuperset(run)]
+                if sum(line.alive for line in lines) < kept or not lines.issuperset(others):
+                    break
+                if len(whole) == len(runs):
+                    accepted.append(runs)
+                    break
+                runs = whole if self._by_git(runs[0][0].events[-1], change) else []
+        found = self._exact_returns(accepted, texts, change)
+        best = found or _matched(weave.living, texts)
+        moved = [self._return_nearby(best, runs, change) for runs in removals[:_REMOVALS_WEIGHED]]
+        return best if any(moved) else found
+
+    def _return_nearby(self, lines: _Lines, runs: list[_Lines], change: Change) -> bool:
+        """Revives runs that are back on the other side of lines that came while they were gone."""
+        weave, places = self._weave, []
+        waiting = list(runs) if set(lines).isdisjoint(line for run in runs for line in run) else []
+        for edit in edits_between(change.id, weave.living, lines) if waiting else ():
+            passage: _Lines = []
+            for run in waiting:
+                there = edit.added[len(passage) : len(passage) + len(run)]
+                if len(there) == len(run) and all(
+                    not y.events and x.can_read(y.text) for x, y in zip(run, there, strict=True)
+                ):
+                    passage += run
+            if passage and len(passage) == len(edit.added) and self._can_come(passage, edit):
+                places.append((edit.new_start, passage))
+                waiting = [run for run in waiting if run[0] not in passage]
+        if not places or (waiting and not self._by_git(runs[0][0].events[-1], change)):
+            return False
+        for start, passage in places:
+            lines[start : start + len(passage)] = passage
+        return True
+
+    def _can_come(self, passage: _Lines, edit: Edit) -> bool:
+        lines, living = self._weave.lines, self._weave.living
+        start = living[edit.old_start - 1].rank + 1 if edit.old_start else 0
+        below = edit.old_start + len(edit.removed)
+        stop = living[below].rank if below < len(living) else len(lines)
+        return None not in (carried(lines[:start], set(passage)), carried(lines[stop:][::-1], set(passage)))
+
+    def _runs(self, remover: int, change: Change, added: set[bytes]) -> list[_Lines]:
+        """The lines that `remover` removed and that may be back, in the runs that must each return whole."""
+        weave = self._weave
+        if weave.changes[remover].credit.author == TURNCTL:
+            return []
+        runs = [
+            list(run)
+            for edit in weave.edits[remover]
+            for _, run in groupby((x for x in edit.removed if x.events[-1] == remover), lambda x: x.owner)
+        ]
+        likely = [
+            run
+            for run in runs
+            if all(_ended(line.text) in added for line in run if is_distinctive(line.text))
+        ]
+        telling = any(is_distinctive(line.text) for run in likely for line in run)
+        return likely if telling and (len(likely) == len(runs) or self._by_git(remover, change)) else []
+
+    def _exact_returns(
+        self, accepted: list[list[_Lines]], texts: Sequence[bytes], change: Change
+    ) -> _Lines | None:
+        """Drops what is only part of a new passage, which is a likeness and no return."""
+        while accepted:
+            lines = _matched(
+                _in_order(self._weave.living, *(run for runs in accepted for run in runs)), texts
+            )
+            passages = (edit.added for edit in edits_between(change.id, self._weave.living, lines))
+            mixed = {line for added in passages if not all(x.events for x in added) for line in added}
+            clear = [
+                [
+                    run
+                    for run in runs
+                    if mixed.isdisjoint(run)
+                    or (change.credit.author == GIT and any(is_distinctive(x.text) for x in run))
+                ]
+                for runs in accepted
+            ]
+            if clear == accepted:
+                return lines
+            accepted = [
+                some
+                for some, runs in zip(clear, accepted, strict=True)
+                if some == runs or (some and self._by_git(runs[0][0].events[-1], change))
+            ]
+        return None
+
+    def _by_git(self, remover: int, change: Change) -> bool:
+        return GIT in (change.credit.author, self._weave.changes[remover].credit.author)
+
+    def _reversed_by(self, step: Step, link: Link) -> list[int]:
+        """The changes whose round trip it ends. What they did is as if they had not done it."""
+        weave, change = self._weave, step.change
+        splices = step.splices if link.splices is None else link.splices
+        removed = [line for start, count, _ in splices for line in weave.living[start : start + count]]
+        flipped: set[Cell] = {
+            *(weave.living if weave.replaces_whole(step) else removed),
+            *_facets(weave, step),
+        }
+        candidates = {cell.events[-1] for cell in flipped if len(cell.events) > 1}
+        return sorted(
+            number
+            for number in candidates
+            if is_round_trip(weave.changes[number], change)
+            and all(
+                x in flipped for edit in weave.edits[number] for x in edit.added if x.events[-1] == number
+            )
+            and (link.returning or not any(edit.removed for edit in weave.edits[number]))
+        )
+
+
+def _facets(weave: Weave, step: Step) -> Iterator[Cell]:
+    """The names, modes and line ends that a step may flip."""
+    change = step.change
+    if change.partner or change.before.exists != change.after.exists:
+        yield from (name for path, name in weave.names.items() if path in (change.path, change.partner))
+    if change.before.mode != change.after.mode:
+        yield from weave.modes.values()
+    yield from (line.no_newline for line in weave.living[-1:] if line.no_newline)
+
+
+def _content(version: Version) -> tuple[object, ...]:
+    return version.kind, version.digest
+
+
+def _is_same_work(first: Change, second: Change) -> bool:
+    return (first.credit.author, first.credit.turn) == (second.credit.author, second.credit.turn)
+
+
+def is_round_trip(first: Change, second: Change) -> bool:
+    """Whether `second`, where it reverses `first`, is no new work: a pop after a stash, or a switch back."""
+    return _is_same_work(first, second) or GIT in (first.credit.author, second.credit.author)
+
+
+def _ended(text: bytes) -> bytes:
+    return text if text.endswith(b"\n") else text + b"\n"
+
+
+def _in_order(*groups: Iterable[Line]) -> _Lines:
+    return sorted((line for group in groups for line in group), key=lambda line: line.rank)
+
+
+def _matched(old: _Lines, texts: Sequence[bytes]) -> _Lines:
+    """`texts`, in those lines of `old` that a diff keeps."""
+    lines = old.copy()
+    for start, removed, added in reversed(
+        diff_lines([_ended(x.text) for x in old], list(map(_ended, texts)))
+    ):
+        lines[start : start + removed] = map(Line, added)
+    return [line if line.can_read(text) else Line(text) for line, text in zip(lines, texts, strict=True)]
+
+
+def _sparing_last_line(living: Sequence[Line], step: Step) -> list[Splice] | None:
+    """Splits the file's last edit around a line that only gains or loses its line end, if there is one."""
+    if not step.edits:
+        return None
+    start, removed, added = step.edits[-1]
+    stop = start + removed
+    if not (removed and added) or stop < len(living):
+        return None
+    end = living[-1].no_newline
+    pairs = [(stop - 1, new) for new in range(len(added))] if end and end.alive else []
+    pairs += [(old, len(added) - 1) for old in range(start, stop)] if not added[-1].endswith(b"\n") else []
+    for old, new in pairs:
+        if living[old].can_read(added[new]):
+            halves = Splice(start, old - start, new), Splice(old + 1, stop - old - 1, len(added) - new - 1)
+            return [*step.splices[:-1], *(half for half in halves if half.removed or half.added)]
+    return None

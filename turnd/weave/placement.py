@@ -1,0 +1,85 @@
+"""Whether lines would stand where they belong, once other work is left out or taken out.
+
+No language is parsed. A line's block is told by indentation, as git tells it for a hunk's heading.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from turnd.weave.cells import Line
+from turnd.weave.replay import Weave
+
+
+class Surroundings:
+    """Compares where lines stand in `result` with where they stood at some position."""
+
+    def __init__(self, weave: Weave, result: Sequence[Line]) -> None:
+        self._all = weave.lines
+        self._result = result
+        self._places = {line: index for index, line in enumerate(result)}
+        self._counts: dict[int | None, Counter[bytes]] = {}
+
+    def __contains__(self, line: Line) -> bool:
+        return line in self._places
+
+    def walk(self, line: Line, step: int, position: int) -> Iterator[Line]:
+        """The lines above (`step` -1) or below (1) a line at `position`, the nearest first."""
+        ranks = range(line.rank + step, len(self._all) if step > 0 else -1, step)
+        return (self._all[rank] for rank in ranks if self._all[rank].alive_at(position))
+
+    def walk_result(self, line: Line, step: int) -> Iterator[Line]:
+        indexes = range(self._places[line] + step, len(self._result) if step > 0 else -1, step)
+        return (self._result[index] for index in indexes)
+
+    def other_block(self, run: Sequence[Line], position: int) -> list[Line]:
+        """The headings that differ, if `run` would be in another block than the one it had at `position`.
+
+        A heading that was rewritten, as when a function is renamed, is still that block's.
+        """
+        line = next((line for line in run if not line.is_blank), None)
+        if line is None or line not in self._places or not _indent(line):
+            return []
+        then, now = (
+            _headings(line, self.walk(line, -1, position)),
+            _headings(line, self.walk_result(line, -1)),
+        )
+        lost = [heading for text, heading in then.items() if text not in now]
+        gained = [heading for text, heading in now.items() if text not in then]
+        if not (lost or gained):
+            return []
+        before, after = self._count(position), self._count(None)
+        moved = any(after[_bare(x)] >= before[_bare(x)] for x in lost)
+        moved |= any(after[_bare(x)] <= before[_bare(x)] for x in gained)
+        return [*lost, *gained] if moved or not gained else []
+
+    def _count(self, position: int | None) -> Counter[bytes]:
+        if position not in self._counts:
+            lines = self._result if position is None else (x for x in self._all if x.alive_at(position))
+            self._counts[position] = Counter(map(_bare, lines))
+        return self._counts[position]
+
+
+def tears(upper: Line, between: Sequence[Line], lower: Line | None) -> bool:
+    """Whether a new paragraph would part lines that went together, such as a decorator and its function."""
+    together = lower is not None and not (upper.is_blank or lower.is_blank)
+    return together and _indent(lower or upper) >= _indent(upper) and any(line.is_blank for line in between)
+
+
+def _headings(line: Line, above: Iterable[Line]) -> dict[bytes, Line]:
+    """The ever less indented lines above a line, by their text."""
+    headings, indent = {}, _indent(line)
+    for other in above:
+        # A closing bracket, as at the end of a long signature, only continues its heading.
+        if not other.is_blank and _indent(other) < indent and _bare(other)[:1] not in b")]{":
+            headings[_bare(other)], indent = other, _indent(other)
+            if not indent:
+                break
+    return headings
+
+
+def _indent(line: Line) -> int:
+    return len(line.text[: len(line.text) - len(line.text.lstrip())].expandtabs())
+
+
+def _bare(line: Line) -> bytes:
+    return line.text.strip()

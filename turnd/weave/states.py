@@ -1,0 +1,268 @@
+"""A file as it was, as it would be without some work, or as another version would be with that work.
+
+These answer whatever they are asked. Whether the answer is safe is for `dependencies` to say.
+"""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from turnd.model import ABSENT, Kind, Version
+from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet, changes_in
+from turnd.weave.cells import Cell, Edit, Line, Mode, Name
+from turnd.weave.replay import Touched, Weave, balance, is_wanted
+
+_NAME_FACETS = (Facet.OLD_NAME, Facet.NEW_NAME)
+_MODE_FACETS = (Facet.OLD_MODE, Facet.NEW_MODE)
+
+
+class FileState(NamedTuple):
+    """A file in a weave's lines."""
+
+    names: Sequence[
+        str
+    ]  # None if it does not exist. Git may hold two halves of a rename: the newer is first.
+    mode: int
+    lines: Sequence[Line]
+    texts: Sequence[bytes]  # One for each line.
+    position: int = BASELINE  # Of a version in git: the work up to here is known to lie behind it.
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.names)
+
+    @property
+    def whole(self) -> Version | None:
+        """The version to write instead of `content`, if it has no lines. It may be one not captured."""
+        version = self.lines[0].whole if self.lines and self.names else None
+        return version._replace(mode=self.mode) if version and version.kind is Kind.FILE else version
+
+    @property
+    def content(self) -> bytes:
+        return b"".join(self.texts) if self.names else b""
+
+    @property
+    def coherent(self) -> bool:
+        """False if it mixes content that has no lines with other content, which no file can hold."""
+        return len(self.lines) < 2 or not any(line.whole for line in self.lines)
+
+    def version(self) -> tuple[Version, bytes | None]:
+        """As a version, with its content unless the store has that."""
+        if not self.names:
+            return ABSENT, None
+        if self.whole:
+            return self.whole, None
+        content = self.content
+        return Version(Kind.FILE, hashlib.sha256(content).digest(), self.mode, len(content)), content
+
+    def reads_like(self, other: "FileState") -> bool:
+        if not (self.names and other.names):
+            return self.exists == other.exists
+        mine, theirs = ((list(s.names), s.whole or (s.mode, s.content)) for s in (self, other))
+        return mine == theirs
+
+
+def state_at(weave: Weave, position: int | None = None) -> FileState:
+    """The file at a position of the ledger, or now."""
+    if position is None:
+        return _state(weave, weave.living.copy(), lambda cell: cell.alive)
+    return _state(weave, weave.at(position), lambda cell: cell.alive_at(position))
+
+
+def without(weave: Weave, work: Atoms) -> FileState:
+    """The file as it is now, had `work` not happened."""
+    wanted = {cell: is_wanted(cell, changes) for cell, changes in weave.touched(work).items()}
+    deletions = (change for change, n in work if n == Facet.OLD_NAME and not weave.changes[change].partner)
+    if not (weave.version.exists or any(deletions)):  # Undoing a rename does not bring a deleted file back.
+        wanted |= dict.fromkeys(weave.names.values(), False)
+    lines = [line for line in weave.lines if (wanted[line] if line in wanted else len(line.events) & 1)]
+    return _state(weave, lines, lambda cell: wanted.get(cell, cell.alive))
+
+
+def with_work(weave: Weave, base: FileState, work: Atoms) -> FileState:
+    """`base` with what `work` did. `in_git.locate` makes a base of the index's or any other content."""
+    base, touched = anchored(weave, base, work), weave.touched(work)
+    weave.rank_lines()
+    texts = dict(zip(base.lines, base.texts, strict=True))
+    dropped, added = line_effects(touched, texts, replaced_in(weave, base))
+    lines = _in_order(base.lines, (texts.keys() - dropped) | added)
+    names, mode = list(base.names), base.mode
+    for change, cell in sorted(_facet_events(touched), key=lambda e: (e[0], e[1].alive_at(e[0]))):
+        if isinstance(cell, Name):
+            names = [cell.path] * cell.alive_at(change)
+        elif isinstance(cell, Mode) and cell.alive_at(change):
+            mode = cell.bits
+    first = min(changes_in(work), default=BASELINE)
+    mode = mode or next((each.bits for each in weave.modes.values() if each.alive_at(first)), 0)
+    result = [_ended(line, texts.get(line, line.text)) for line in lines]
+    if lines and (end := lines[-1].no_newline):
+        when = max(touched.get(end) or (touched[lines[-1]] if lines[-1] in added else [-1]))
+        bare = end.alive_at(when) if when >= 0 else not texts[lines[-1]].endswith(b"\n")
+        result[-1] = end.text if bare else result[-1]
+    return FileState(names, mode, lines, _with_line_ends(result))
+
+
+def line_effects(
+    touched: Touched, held: Collection[Line], replaced: Mapping[Line, int]
+) -> tuple[set[Line], set[Line]]:
+    """The lines that some work drops from a base, and those that it adds. See `replaced_in`."""
+    dropped, added = set(), set()
+    for line, changes in touched.items():
+        if isinstance(line, Line):
+            net = balance(line, changes)
+            if line in held and (net < 0 or (net == 0 and line.events[0] in changes)):
+                dropped.add(line)
+            elif line not in held and net > 0 and replaced.get(line, BASELINE) < max(changes):
+                added.add(line)
+    return dropped, added
+
+
+def anchored(weave: Weave, base: FileState, work: Atoms) -> FileState:
+    """`base` in the very lines that `work` started from, if it reads the same: equal lines may be others."""
+    if not work or weave.changes[first := min(changes_in(work))].before.size != _size(base):
+        return base
+    start = state_at(weave, first - 1)
+    same = list(start.texts) == list(base.texts) and start.whole == base.whole
+    return base._replace(lines=start.lines) if same else base
+
+
+def replaced_in(weave: Weave, base: FileState) -> dict[Line, int]:
+    """Maps each deleted line to the change that replaced it, if `base` already has the replacement."""
+    held = set(base.lines)
+    replaced: dict[Line, int] = {}
+    for change in reversed(weave.edits):
+        for edit in weave.edits[change]:
+            if edit.removed and any(
+                line.events[0] == change and (line in held or line in replaced) for line in edit.added
+            ):
+                for line in edit.removed:
+                    if not line.alive and line not in held:
+                        replaced.setdefault(line, change)
+    return replaced
+
+
+def edits_of(weave: Weave, touched: Touched) -> Iterator[tuple[Edit, list[Line], list[Line]]]:
+    """Each edit that some work has a share in, oldest first, with that share's removed and added lines."""
+    for change in sorted(set().union(*touched.values())):
+        for edit in weave.edits[change]:
+            removed, added = (
+                [line for line in side if change in touched.get(line, ())]
+                for side in (edit.removed, edit.added)
+            )
+            if removed or added:
+                yield edit, removed, added
+
+
+def built_on(weave: Weave, work: Atoms) -> Atoms:
+    """The other edits since `work` began, without which it makes no sense.
+
+    They wrote the lines that it removes or writes between, or removed the lines that it brings back.
+    """
+    own, first = changes_in(work), min(changes_in(work))
+    waiting = [edit for edit, _, _ in edits_of(weave, weave.touched(work))]
+    needed: dict[int, Edit] = {}
+    while waiting:
+        edit = waiting.pop()
+        causes = [(line, line.maker_before(edit.change)) for line in edit.lines]
+        if not edit.removed:
+            above, below = (_newer_beside(weave, edit, step, first) for step in (-1, 1))
+            causes += [(above[host], host) for host in above.keys() & below.keys()]
+        for line, cause in causes:
+            if cause > first and cause not in own and id(other := weave.edit_of(line, cause)) not in needed:
+                needed[id(other)] = other
+                waiting.append(other)
+    return frozenset(atom for edit in needed.values() for atom in weave.atoms_in(edit))
+
+
+def _newer_beside(weave: Weave, edit: Edit, step: int, since: int) -> dict[int, Line]:
+    """By their writers, the lines since a position that stood directly above or below an insertion."""
+    lines, found = weave.lines, {}
+    for rank in range(edit.added[0 if step < 0 else -1].rank + step, len(lines) if step > 0 else -1, step):
+        if (line := lines[rank]).alive_at(edit.change):
+            if line.events[0] < since:
+                break
+            found[line.events[0]] = line
+    return found
+
+
+def with_name(weave: Weave, work: Atoms, facet: Facet) -> Atoms:
+    """Adds the creation (`NEW_NAME`) or deletion (`OLD_NAME`) that goes with some of a change's lines."""
+    changes = (weave.changes[change] for change in changes_in(work))
+    return work | {Atom(c.id, facet) for c in changes if not c.partner and facet in weave.facets(c.id)}
+
+
+def superseded(weave: Weave, work: Atoms) -> Atoms:
+    """What `work` did that is no longer in the file, because other work has since removed it."""
+    touched = weave.touched(work)
+    gone: list[Cell | None] = [
+        cell
+        for line, changes in touched.items()
+        if isinstance(line, Line) and not line.alive and balance(line, changes) > 0
+        for cell in (line, line.no_newline)
+        if cell in touched
+    ]
+    if not weave.version.exists and deletion_of(weave) not in changes_in(work):
+        gone += [cell for cell in touched if not isinstance(cell, Line)]
+    return frozenset(weave.atom(cell, change) for cell in gone if cell for change in touched[cell])
+
+
+def overtaken(weave: Weave, work: Atoms) -> Atoms:
+    """The renames and changes of mode in `work`, where other work has since given the file another."""
+    atoms: set[Atom] = set()
+    for cells, facets in ((weave.names, _NAME_FACETS), (weave.modes, _MODE_FACETS)):
+        own = {atom for atom in work if atom.n in facets}
+        if any(cell.alive and changes_in(own).isdisjoint(cell.events) for cell in cells.values()):
+            atoms |= {a for a in own if facets is _MODE_FACETS or weave.changes[a.change].partner}
+    return frozenset(atoms)
+
+
+def deletion_of(weave: Weave) -> int:
+    """The change because of which a deleted file is gone."""
+    makers = sorted(name.maker for name in weave.names.values())
+    deletions = [
+        maker for maker in makers if maker in weave.changes and not weave.changes[maker].after.exists
+    ]
+    return deletions[-1] if deletions else max(weave.changes, default=BASELINE)
+
+
+def _facet_events(touched: Touched) -> Iterator[tuple[int, Cell]]:
+    return (
+        (change, cell) for cell, own in touched.items() if isinstance(cell, Name | Mode) for change in own
+    )
+
+
+def _size(state: FileState) -> int:
+    return state.whole.size if state.whole else sum(map(len, state.texts))
+
+
+def _in_order(base: Sequence[Line], lines: Collection[Line]) -> list[Line]:
+    """Sorts `lines`. One that the weave never held stays with the line above it in `base`."""
+    places: dict[Line, tuple[int, int]] = {}
+    rank = -1
+    for index, line in enumerate(base, 1):
+        if line.rank < 0:
+            places[line] = (rank, index)
+        else:
+            rank = line.rank
+    return sorted(lines, key=lambda line: places.get(line) or (line.rank, 0))
+
+
+def _state(weave: Weave, lines: list[Line], has: Callable[[Cell], bool]) -> FileState:
+    texts = [line.text for line in lines]
+    if lines and (end := lines[-1].no_newline) and has(end):
+        texts[-1] = end.text
+    names = [name.path for name in reversed(weave.names.values()) if has(name)]
+    modes = [mode.bits for mode in weave.modes.values() if has(mode)] or list(weave.modes) or [0]
+    return FileState(names, modes[-1], lines, _with_line_ends(texts))
+
+
+def _ended(line: Line, text: bytes) -> bytes:
+    return text if text.endswith(b"\n") or line.rank < 0 else line.text
+
+
+def _with_line_ends(texts: list[bytes]) -> list[bytes]:
+    """Gives a line end, like its neighbour's, to each line that has none and is no longer last."""
+    for index in [i for i, text in enumerate(texts[:-1]) if not text.endswith(b"\n")]:
+        neighbour = texts[index - 1 if index else 1]
+        texts[index] += b"\r\n" if neighbour.endswith(b"\r\n") else b"\n"
+    return texts
