@@ -1,6 +1,6 @@
 """Reading a TOML file that a person wrote into a pydantic model, with errors that name the place."""
 
-import codecs
+import io
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from turnd.errors import BadInput
+from turnd.text import encoding_of
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -24,7 +25,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     if len(data) > _MAX_BYTES:
         raise BadInput(f"{path} is larger than 1 MB, the limit for settings", _HINT)
     try:
-        return tomllib.loads(_decode(data).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a"))
+        text = data.decode(encoding_of(data))
+        return tomllib.loads(io.StringIO(text.lstrip("\ufeff").rstrip("\x1a"), newline=None).read())
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         pasted = "It holds a no-break space, as text copied from a web page may. " * (b"\xc2\xa0" in data)
         raise BadInput(f"{path} is not valid TOML: {error}", pasted + _HINT) from None
@@ -44,16 +46,3 @@ def first_problem(error: ValidationError) -> str:
         return f"`{place}` is not a known setting"
     message = problem["msg"].removeprefix("Value error, ")
     return f"`{place}`: {message}" if place else message
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252")

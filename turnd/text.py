@@ -1,6 +1,18 @@
 """Users' text, made safe to show or store."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+
+
+def encoding_of(content: bytes) -> str:
+    """The codec that reads a file. Text that is valid UTF-8 is UTF-8; about the rest, chardet decides."""
+    with suppress(UnicodeDecodeError):
+        if "\0" not in content.decode():
+            return "utf-8"
+    import chardet  # It takes 100 ms to load, so a file in UTF-8 must not wait for it.
+
+    found = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
+    return (found["encoding"] or "utf-8").lower()
 
 
 def printable(text: str, keep: str = "") -> str:

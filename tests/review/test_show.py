@@ -86,7 +86,7 @@ def test_full_shows_every_line_once():
     [
         (b"caf\xe9\n", b"th\xe9\n", ["café", "thé"]),
         (b"# coding: koi8-r\n\xc4\xc1\n", b"# coding: koi8-r\n\xce\xc5\xd4\n", ["да", "нет"]),
-        (b"a\n", "日本".encode("shift-jis") + b"\n", ["a", r"\x93\xfa\x96{"]),
+        (b"a\n", "日本".encode("shift-jis") + b"\n", ["a", "日本"]),
         ("a\nb\n".encode("utf-16"), "a\né\n".encode("utf-16"), ["b", "é"]),
         ("\ufeffa\r\n", "\ufeffb\r\n", ["a", "b"]),
         ("a\n", "\ufeffa\n", ["a", r"\ufeffa"]),

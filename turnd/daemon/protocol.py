@@ -4,16 +4,13 @@ A handler takes a `Context` and its request's model, and returns the reply. The 
 `turnd.daemon.requests` declare them.
 """
 
-import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar, get_type_hints
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from turnd.daemon import requests
 from turnd.daemon.client import Message
 from turnd.daemon.peer import Peer
 from turnd.daemon.recorder import Recorder, Recording
@@ -39,13 +36,13 @@ AbsolutePath = Annotated[str, AfterValidator(_absolute)]
 Number = Annotated[int, Field(ge=0, lt=1 << 62)]
 
 
-class Place(Request):
+class WorkspaceFolders(Request):
     root: AbsolutePath
     git_dir: AbsolutePath | None = None
 
 
 class WorkspaceRequest(Request):
-    workspace: Place
+    workspace: WorkspaceFolders
 
 
 class Context(NamedTuple):
@@ -82,11 +79,6 @@ def route(handler: Handler) -> Handler:
     """Makes a function the handler of the `op` of its name."""
     _ROUTES[handler.__name__] = (get_type_hints(handler)["request"], handler)
     return handler
-
-
-def load_routes() -> None:
-    for module in pkgutil.iter_modules(requests.__path__):
-        import_module(f"{requests.__name__}.{module.name}")
 
 
 def dispatch(context: Context, message: Message) -> Message:

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import pkgutil
 import re
 import select
 import socket
@@ -10,13 +11,15 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from importlib import import_module
 
 from turnd import __version__
 from turnd.config import Config, load_config
+from turnd.daemon import requests
 from turnd.daemon.address import short_address
 from turnd.daemon.client import Message
 from turnd.daemon.peer import Peer
-from turnd.daemon.protocol import Context, dispatch, load_routes
+from turnd.daemon.protocol import Context, dispatch
 from turnd.daemon.registry import Registry
 from turnd.daemon.retention_schedule import collect_stores
 from turnd.errors import BadInput, BadUsage, OutdatedDaemon, TurndError
@@ -44,7 +47,8 @@ class Server:
         self._wake_from, self._wake_to = os.pipe()
         os.set_blocking(self._wake_to, False)
         self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
-        load_routes()
+        for module in pkgutil.iter_modules(requests.__path__):  # Each registers its routes.
+            import_module(f"{requests.__name__}.{module.name}")
 
     def listen(self) -> None:
         """The caller holds the daemon's lock, so a socket that is there is a dead one's."""

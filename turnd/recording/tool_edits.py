@@ -32,7 +32,7 @@ class EditCall:
     written: set[str] = field(default_factory=set)
 
 
-class Step(NamedTuple):
+class EditStep(NamedTuple):
     content: bytes | None  # None: absent.
     call: EditCall | None  # None: not known to be any call's.
     sure: bool = True  # If not, it may be the call's formatter, or a save by the user just then.
@@ -54,30 +54,30 @@ def explain(
     after: bytes | None,
     calls: Sequence[EditCall],
     seen_before: Callable[[bytes], bool],
-) -> list[Step]:
+) -> list[EditStep]:
     """The steps from `before` to `after`. `calls` name the path, and have not yet been seen writing it."""
     done = next((call for call in calls if call.succeeded), None)
     if order := _exact_order(path, before, after, calls):
         if done and all(step.call is not done for step in order):
             # It wrote, and a call that worked from a stale copy has erased that already.
-            order = [*replay_edits(path, before, [done]), Step(after, order[-1].call)]
+            order = [*replay_edits(path, before, [done]), EditStep(after, order[-1].call)]
         return order
     if done is None:
         return _under_way(path, before, after, calls)
     found = _found_by(done, path, after)
     if found is not None and not _same(found, before) and not seen_before(found):
         others = [call for call in calls if call is not done]
-        earlier = _exact_order(path, before, found, others) or [Step(found, None)]
-        return [*earlier, Step(after, done)]
+        earlier = _exact_order(path, before, found, others) or [EditStep(found, None)]
+        return [*earlier, EditStep(after, done)]
     own = replay_edits(path, before, [done])
     if len(calls) > 1 and own:
-        return [*own, Step(after, None)]
+        return [*own, EditStep(after, None)]
     if found is not None:  # It worked from a stale copy.
-        return [Step(after, done)]
+        return [EditStep(after, done)]
     share = _share_of(done, path, before, after)
     if share == after:
-        return [Step(after, done)]
-    return [*([] if share == before else [Step(share, done)]), Step(after, done, sure=False)]
+        return [EditStep(after, done)]
+    return [*([] if share == before else [EditStep(share, done)]), EditStep(after, done, sure=False)]
 
 
 def is_reformatting(before: bytes, after: bytes) -> bool:
@@ -89,14 +89,16 @@ def is_reformatting(before: bytes, after: bytes) -> bool:
     return old == new
 
 
-def _under_way(path: str, before: bytes | None, after: bytes | None, calls: Sequence[EditCall]) -> list[Step]:
+def _under_way(
+    path: str, before: bytes | None, after: bytes | None, calls: Sequence[EditCall]
+) -> list[EditStep]:
     """A call that has not ended has written only if each of its edits is on disk, to the letter."""
     own = replay_edits(path, before, calls) if len(calls) == 1 else []
     if own and before and after and own[0].content:
         edits = set(diff_texts(before, own[0].content))
         if edits and edits <= set(diff_texts(before, after)):
-            return [*own, Step(after, calls[0], sure=False)]
-    return [Step(after, None)]
+            return [*own, EditStep(after, calls[0], sure=False)]
+    return [EditStep(after, None)]
 
 
 def _share_of(call: EditCall, path: str, before: bytes | None, after: bytes | None) -> bytes | None:
@@ -134,24 +136,24 @@ def _distance(one: bytes, other: bytes) -> int:
 
 def _exact_order(
     path: str, before: bytes | None, after: bytes | None, calls: Sequence[EditCall]
-) -> list[Step]:
+) -> list[EditStep]:
     calls = sorted(calls, key=lambda call: not call.succeeded)[:_MOST_AT_ONCE]
     # Fewest first: a whole-file write would explain the disk after any calls that have yet to run.
     for length in range(1, len(calls) + 1):
         for order in permutations(calls, length):
             steps = replay_edits(path, before, order)
             if steps and _same(steps[-1].content, after):
-                return [*steps[:-1], Step(after, order[-1])]
+                return [*steps[:-1], EditStep(after, order[-1])]
     return []
 
 
-def replay_edits(path: str, content: bytes | None, calls: Iterable[EditCall]) -> list[Step]:
+def replay_edits(path: str, content: bytes | None, calls: Iterable[EditCall]) -> list[EditStep]:
     steps = []
     try:
         for call in calls:
             for edit in call.edits[path]:
                 content = _apply(edit, content)
-            steps.append(Step(content, call))
+            steps.append(EditStep(content, call))
     except _DoesNotApply:
         return []
     return steps

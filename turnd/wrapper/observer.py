@@ -67,7 +67,7 @@ def start_observer(
         try:
             ours.close()
             leave_terminal()
-            _Observer(subject, locations, link, cast, FeedReader(theirs), started).run()
+            _SessionWatcher(subject, locations, link, cast, FeedReader(theirs), started).run()
         finally:
             os._exit(0)
     theirs.close()
@@ -100,7 +100,7 @@ def _summary_line(session: str, turns: int, files: int) -> str:
     return f"{changed}. See `turnctl show {session}`, or `turnctl review`."
 
 
-class _Observer:
+class _SessionWatcher:
     def __init__(
         self,
         subject: Subject,

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from turnctl.render.code.cells import spread
-from turnctl.render.code.decoding import wide_encoding_of
 from turnctl.render.code.ink import PLAIN, Row
 from turnctl.render.code.palette import Palette
 from turnctl.render.code.sheet import Sheet
 from turnd.api.diffs import DiffLine, FileDiff, Sign, cut_hunks, exceeds_line_limit
 from turnd.model import Kind
+from turnd.text import encoding_of
 from turnd.textdiff.lines import diff_lines, split_lines
 
 
@@ -42,8 +42,8 @@ def _readable_lines(file: FileDiff) -> tuple[list[DiffLine] | None, str | None]:
     for version, content in ((file.before, file.old_content()), (file.after, file.new_content())):
         if version.kind is Kind.SYMLINK:
             sides.append(["→ ".encode() + content + b"\n"])
-        elif wide := wide_encoding_of(content):
-            sides.append(split_lines(content.decode(wide).encode()))
+        elif (wide := encoding_of(content)).startswith(("utf-16", "utf-32")):
+            sides.append(split_lines(content.decode(wide, "replace").encode()))
             encoding = wide
         elif b"\0" in content:
             return None, None

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import compress, count, groupby, zip_longest
 
-from turnctl.render.code.decoding import Shown, encoding_of, shown
 from turnctl.render.code.enclosing import enclosing
 from turnctl.render.code.ink import PLAIN, Row, backed, marked
 from turnctl.render.code.palette import Palette, Side
 from turnctl.render.code.syntax import Syntax
+from turnctl.render.code.visible import Shown, shown
 from turnctl.render.code.words import changed_words, partners
 from turnd.api.diffs import DiffLine, Hunk, Sign
+from turnd.text import encoding_of
 
 LONGEST_LINE = 2000  # Characters shown of one line.
 _LEAD = 80  # Of those, how many come before the first difference, if the start has to go.

@@ -15,7 +15,7 @@ _SHELL_OPENING = re.compile(
 
 
 @dataclass
-class _Section:
+class _PatchedFile:
     action: str
     path: str
     moved_to: str | None = None
@@ -43,12 +43,12 @@ def shell_patch_edits(command: str, cwd: str) -> list[FileEdit]:
     return patch_edits(patch, cwd)
 
 
-def _sections(patch: str) -> list[_Section]:
-    sections: list[_Section] = []
+def _sections(patch: str) -> list[_PatchedFile]:
+    sections: list[_PatchedFile] = []
     for line in patch.replace("\r\n", "\n").rstrip("\n").split("\n"):
         header = _HEADER.match(line)
         if header and header[1] != "Move to":
-            sections.append(_Section(header[1], header[2].strip()))
+            sections.append(_PatchedFile(header[1], header[2].strip()))
         elif line.startswith("*** End Patch"):
             break
         elif not sections or line.startswith("*** End of File"):
@@ -62,7 +62,7 @@ def _sections(patch: str) -> list[_Section]:
     return sections
 
 
-def _edits(section: _Section, cwd: str) -> list[FileEdit]:
+def _edits(section: _PatchedFile, cwd: str) -> list[FileEdit]:
     path = absolute(section.path, cwd)
     if path is None:
         return []
