@@ -52,11 +52,15 @@ def main(name, client=None):
         prompt = sys.stdin.readline().strip()
         if not prompt.startswith(name):
             return
-        call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": prompt}
+        files = files_after(name, int(prompt.split()[1]))
+        code = {path: files.pop(path) for path in [f"{name}/code.txt"]}
+        edit = {"file_path": os.path.abspath(*code), "content": "".join(code.values())}
         tell("UserPromptSubmit", prompt=prompt)
-        tell("PreToolUse", **call)
-        write(files_after(name, int(prompt.split()[1])))
-        tell("PostToolUse", **call, tool_response={})
+        for tool, arguments, written in (("Write", edit, code), ("Bash", {"command": "make"}, files)):
+            call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": f"{prompt} {tool}"}
+            tell("PreToolUse", **call)
+            write(written)
+            tell("PostToolUse", **call, tool_response={})
         print(answer(prompt), end="", flush=True)
         tell("Stop")
 

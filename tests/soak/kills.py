@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack, suppress
 from itertools import zip_longest
 
+from tests.soak import agent
 from tests.soak.user import User, prompting
 from tests.support.waiting import until
 from turnd.errors import DaemonUnavailable
@@ -32,7 +33,8 @@ def run_kills(home, kills, seed):
     with project.store() as store:
         _assert_intact(store, reported)
         hooked = [user for user in users if user.hooked]
-        credited = sum(_assert_every_turn(store, user) for user in hooked)
+        for user in hooked:
+            _assert_every_turn(store, user)
         on_disk = {path: content for path, (content, _) in project.tree().items()}
         assert {path: store.ledger.content(v) for path, v in store.files.tree().items()} == on_disk
         turns = store.turns.select()
@@ -41,8 +43,7 @@ def run_kills(home, kills, seed):
         "prompts": sum(user.prompts for user in users),
         "turns recorded": len(turns),
         "turns seen closed before a kill": len(reported),
-        "hooked prompts, each with its turn": sum(user.prompts for user in hooked),
-        "of those, with changes of their own": credited,
+        "hooked prompts, each with its edit": sum(user.prompts for user in hooked),
         "terminal bytes compared": shown,
     }
 
@@ -82,10 +83,13 @@ def _assert_intact(store, reported):
 
 
 def _assert_every_turn(store, user):
-    """Returns how many of them have a change. Another session's work at the same time leaves it ambiguous."""
     (session,) = store.sessions.select("name = ?", [user.name])
     turns = store.turns.select("session = ?", [session.number])
     found = [(turn.prompt, turn.outcome) for turn in sorted(turns, key=lambda turn: turn.started)]
     wanted = [(prompt, Outcome.COMPLETED) for prompt in user.sent]
     assert found == wanted, next(pair for pair in zip_longest(found, wanted) if pair[0] != pair[1])
-    return sum(bool(store.ledger.of_turn(turn.number)) for turn in turns)
+    path = f"{user.name}/code.txt"
+    for turn in turns:
+        left = [change.after for change in store.ledger.of_turn(turn.number) if change.path == path]
+        wrote = agent.files_after(user.name, int(turn.prompt.split()[1]))[path]
+        assert [store.ledger.content(version) for version in left[-1:]] == [wrote.encode()], turn
