@@ -6,19 +6,16 @@ written into the folder or its repository. The daemon saves an `Identity` beside
 
 import json
 import os
-import struct
-import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from turnd.folder_marks import folder_mark, has_birth
 from turnd.git_dirs import common_dir_of, git_dir_of, made_at
 
 IDENTITY = "identity.json"
 
-_AT_FDCWD, _STATX_BTIME, _STATX_BYTES, _BTIME_OFFSET = -100, 0x800, 256, 80
 _MOST_NAMES = 100
 _MOST_REMEMBERED = 8
 
@@ -94,7 +91,7 @@ class Identity(NamedTuple):
             return False
         # A snapshot of the disk, or a second mount of it, has the same mark while the original stays.
         return str(root) == self.root or (
-            _has_birth(marks.folder) and folder_mark(Path(self.root)) != marks.folder
+            has_birth(marks.folder) and folder_mark(Path(self.root)) != marks.folder
         )
 
     def goes_on_in(self, root: Path, marks: Marks) -> bool:
@@ -107,7 +104,7 @@ class Identity(NamedTuple):
             # Two worktrees may be made in one second, but only a backup has that time in another repository.
             common = (git_dir := git_dir_of(root)) and folder_mark(common_dir_of(git_dir))
             return marks.linked == self.marks.linked and (same_git or common not in self.repositories)
-        if (same_git and _has_birth(marks.git)) if marks.git else same_folder:
+        if (same_git and has_birth(marks.git)) if marks.git else same_folder:
             return True
         if self.in_turn:  # Even starting over is then the turn's doing, which the user may want to undo.
             return True
@@ -124,48 +121,13 @@ class Identity(NamedTuple):
 
     def moved_to(self, candidates: Iterable[Path] = ()) -> Path | None:
         """Where the folder has gone, if that is beside its old place or among `candidates`."""
-        if not (self.marks.folder and _has_birth(self.marks.folder)):
+        if not (self.marks.folder and has_birth(self.marks.folder)):
             return None
         beside: list[Path] = []
         with suppress(OSError), os.scandir(os.path.dirname(self.root)) as entries:
             beside = [Path(entry.path) for entry in entries if entry.is_dir(follow_symlinks=False)]
         places = (place for place in (*candidates, *beside) if str(place) != self.root)
         return next((place for place in places if folder_mark(place) == self.marks.folder), None)
-
-
-def folder_mark(folder: Path) -> str | None:
-    """An inode alone is soon used again. The device is left out, since its number may change at a boot."""
-    try:
-        status = os.stat(folder)
-    except OSError:
-        return None
-    birth = getattr(status, "st_birthtime", None) or _birth_on_linux(folder)
-    return f"{status.st_ino}@{birth}" if birth else str(status.st_ino)
-
-
-def _has_birth(mark: str) -> bool:
-    return "@" in mark
-
-
-def _birth_on_linux(folder: Path) -> int | None:
-    answer = _statx()(os.fsencode(folder)) if sys.platform == "linux" else None
-    if not (answer and struct.unpack_from("I", answer)[0] & _STATX_BTIME):
-        return None
-    seconds, nanoseconds = struct.unpack_from("qI", answer, _BTIME_OFFSET)
-    return int(seconds * 10**9 + nanoseconds)
-
-
-@cache
-def _statx() -> Callable[[bytes], bytes | None]:
-    import ctypes
-
-    call = getattr(ctypes.CDLL(None), "statx", None)
-
-    def statx(path: bytes) -> bytes | None:
-        answer = ctypes.create_string_buffer(_STATX_BYTES)
-        return answer.raw if call and call(_AT_FDCWD, path, 0, _STATX_BTIME, answer) == 0 else None
-
-    return statx
 
 
 def _with(known: tuple[str, ...], new: str | None) -> tuple[str, ...]:

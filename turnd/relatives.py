@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from turnd.folder_marks import folder_mark
 from turnd.git_dirs import common_dir_of, git_dir_of, linked_worktrees
-from turnd.identity import Identity, folder_mark
+from turnd.identity import Identity
 from turnd.locations import DATABASE, Locations
 
 

@@ -29,7 +29,7 @@ from turnd.locations import make_private_folder
 
 _ROOT = Path(__file__).parents[2]
 _SITE = _ROOT / "tests/macos/site"
-_PROGRAMS = {"turnctl": "turnctl.cli", "turnd": "turnd.cli"}
+_PROGRAMS = {"turnctl": "turnctl.__main__", "turnd": "turnd.cli"}
 _NOT_FORKED = {"run", "attach", "demo", "serve"}  # These look at their own process, or replace it.
 _NOT_LOADED = ("__main__", "turnctl.review", "turnctl.lsp", "python_guard")
 _start_afresh = client._start
