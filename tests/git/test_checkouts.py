@@ -73,14 +73,16 @@ def test_a_history_that_kept_an_offset_in_the_log_goes_on_from_there(home, proje
 
 
 @both_formats
-def test_what_a_stash_left_behind_is_not_taken_for_the_outcome_of_a_merge(project):
+def test_what_a_stash_left_behind_is_not_taken_for_the_outcome_of_a_merge(home, project):
     with_branch(project).write_all({"README.md": "# Our shop\n", "ours.txt": "ours\n"})
     project.commit()
     project.run(
         "sh", "-c", "echo more >> ours.txt && git stash && git stash pop && git checkout .", check=True
     )
     known = len(owners(project))
-    in_a_turn(project, "! git merge -s resolve theirs")
+    with project.open_turn():
+        home.kill_daemon()  # This strategy is slow enough to be caught halfway.
+        project.run("git", "merge", "-s", "resolve", "theirs")
 
     assert [entry for entry in authors(project, known) if entry[0] != "README.md"] == [("theirs.txt", "git")]
 

@@ -77,6 +77,7 @@ OPEN(open) OPEN(open64) OPEN_AT(openat) OPEN_AT(openat64)
 STAT(stat, stat) STAT(stat64, stat64) STAT(lstat, stat) STAT(lstat64, stat64)
 STAT_AT(fstatat, stat) STAT_AT(fstatat64, stat64)
 
+int __open64_2(const char *path, int flags) { return open64(path, flags, 0); } /* A fortified program's. */
 DIR *opendir(const char *path) { return REAL(opendir)(FOLD(AT_FDCWD, path)); }
 int access(const char *path, int mode) { return REAL(access)(FOLD(AT_FDCWD, path), mode); }
 int chmod(const char *path, mode_t mode) { return REAL(chmod)(FOLD(AT_FDCWD, path), mode); }

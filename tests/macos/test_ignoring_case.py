@@ -169,3 +169,14 @@ def test_a_deletion_is_taken_back_when_its_partner_cannot_be_written(tmp_path, m
             except Conflict:
                 assert desk.tree() == after, failing
     assert (failing > 4, desk.tree()) == (True, before)
+
+
+def test_work_in_a_folder_that_git_spells_otherwise_is_committed_as_git_would(shop):
+    assert shop.git("config", "core.ignoreCase") == "true\n"
+    rename_all(shop, {"src": "Src"})
+    shop.write("Src/a.js", "mine\na\n")
+    shop.turn({"Src/a.js": "mine\na\nagent\n", "Src/n.js": "n\n"})
+
+    shop.turnctl("commit", 1)
+    assert shop.git("show", "--name-only", "--format=").split() == ["src/a.js", "src/n.js"]
+    assert (shop.git("show", "HEAD:src/a.js"), shop.git("status", "-s")) == ("a\nagent\n", " M src/a.js\n")
