@@ -31,7 +31,9 @@ def test_turnd_never_imports_turnctl():
 
 
 def test_turnctl_reaches_the_core_only_through_the_api():
-    allowed = re.compile(r"turnd(\.(api|errors|model|text|progress|textdiff|cli\.program)\b.*)?$")
+    allowed = re.compile(
+        r"turnd(\.(api|errors|model|text|progress|short_status|textdiff|cli\.program)\b.*)?$"
+    )
     inner = re.compile(r"turnd\b|sqlite3$")
     reaching = re.compile(r"\b(SELECT|PRAGMA|INSERT|DELETE) |\.store\b|\._backend\b|api\.backend\b")
 
