@@ -17,6 +17,7 @@ from turnd.locations import Locations
 
 _WAIT_SECONDS = 15
 _POLITE_SECONDS = 5
+_M_ARENA_MAX = -8
 
 
 @click.command()
@@ -35,6 +36,7 @@ def serve(on_demand: bool, detached: bool) -> None:
     lock = _become_the_daemon(locations, on_demand)
     if lock is None:
         return
+    _share_one_heap()
     import logging
 
     from turnd.agents.hooks.launcher import refresh_launcher
@@ -56,6 +58,15 @@ def serve(on_demand: bool, detached: bool) -> None:
     logging.info("turnd %s serves as process %d", __version__, os.getpid())
     server.serve()
     logging.info("stopped")
+
+
+def _share_one_heap() -> None:
+    """glibc gives threads heaps of their own, and each stays as large as it ever was."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):  # Not every C library has it.
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _become_the_daemon(locations: Locations, on_demand: bool) -> DaemonLock | None:
