@@ -13,7 +13,7 @@ from typing import NamedTuple
 from turnd.audit.moves import HeldWeaves, Moves
 from turnd.git.process import Git
 from turnd.git.repositories import Repositories
-from turnd.model import GIT, OUTSIDE, TURNCTL, Change, Turn, session_of
+from turnd.model import GIT, OUTSIDE, TURNCTL, Change, Turn, author_of, session_of
 from turnd.store.blobs import digest_of
 from turnd.store.lineage import path_before
 from turnd.store.store import Store
@@ -25,6 +25,7 @@ from turnd.weave.replay import Weave
 _MOST_FILES = 200
 _MOST_BYTES = 16 << 20
 _MOST_COMMITS = 20
+_QUICK_TO_WEAVE = 20  # Changes to one file.
 _EARLIER = "earlier"  # In place of an author, for lines that are older than the ledger.
 
 
@@ -43,7 +44,9 @@ def destroyed_work(store: Store, git: Git, turn: Turn) -> list[str]:
     sample = list(_affordable(store, files))
     moves = Moves(weaves, _MOST_FILES, _MOST_BYTES)
     erased = [
-        loss for changes in sample for loss in _erased(weaves.through(changes[0]), changes, turn, moves)
+        loss
+        for changes in _worth_weaving(store, git, turn, sample)
+        for loss in _erased(weaves.through(changes[0]), changes, turn, moves)
     ]
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
     for loss in _uncommitted(git, turn, erased):
@@ -72,6 +75,35 @@ def _affordable(store: Store, files: Sequence[Sequence[Change]]) -> Iterator[Seq
             yield changes
 
 
+def _worth_weaving(
+    store: Store, git: Git, turn: Turn, files: Sequence[Sequence[Change]]
+) -> Iterator[Sequence[Change]]:
+    """Leaves out a much-edited file if text alone shows that all it lost was committed, or the turn's own."""
+    doubts = [(changes, _perhaps_of_others(store, turn, changes)) for changes in files]
+    held = _committed(git, turn, {changes[0].path for changes, texts in doubts if texts})
+    for changes, texts in doubts:
+        if texts is None or texts - held.get(changes[0].path, set()):
+            yield changes
+
+
+def _perhaps_of_others(store: Store, turn: Turn, changes: Sequence[Change]) -> set[bytes] | None:
+    """The removed lines whose text another author, or the baseline, once had. None leaves it to a weave."""
+    ledger, path = store.ledger, changes[0].path
+    run = ledger.plain_run(path)
+    if not (run and run[1] > _QUICK_TO_WEAVE and (first := ledger.get(run[0]))):
+        return None
+    removed: set[bytes] = set()
+    for change in changes:
+        old = split_lines(ledger.content(change.before))
+        for start, count, _ in ledger.line_edits(change) or ():
+            removed.update(line.rstrip(b"\r\n") for line in old[start : start + count] if line.strip())
+    texts = ledger.added_by_others(path, [GIT, TURNCTL, author_of(turn.session or 0)])
+    if None in texts:
+        return removed
+    lines = b"\n".join(filter(None, [ledger.content(first.before), *texts])).split(b"\n")
+    return removed.intersection(line.rstrip(b"\r") for line in lines)
+
+
 def _erased(weave: Weave, changes: Sequence[Change], turn: Turn, moves: Moves) -> Iterator[_Erased]:
     for change in changes:
         for line in (line for edit in weave.edits[change.id] for line in edit.removed):
@@ -87,23 +119,28 @@ def _erased(weave: Weave, changes: Sequence[Change], turn: Turn, moves: Moves) -
 
 def _uncommitted(git: Git, turn: Turn, erased: Sequence[_Erased]) -> Iterator[_Erased]:
     repositories = Repositories(git)
-    by_repository: dict[str | None, list[_Erased]] = defaultdict(list)
+    names = {weave: _names(weave) for weave in {loss.weave for loss in erased}}
+    held = _committed(git, turn, {name for own in names.values() for name in own})
     for loss in erased:
-        by_repository[repositories.around(path_before(loss.change))].append(loss)
-    # With no repository, the start of the ledger stands for the last commit.
-    yield from (loss for loss in by_repository.pop(None, ()) if loss.author != _EARLIER)
-    for folder, losses in by_repository.items():
-        prefix, repository = f"{folder}/" if folder else "", repositories.git(folder or "")
-        names = {
-            weave: [name.removeprefix(prefix) for name in _names(weave) if name.startswith(prefix)]
-            for weave in {loss.weave for loss in losses}
-        }
-        paths = _comparable(repository, {name for own in names.values() for name in own})
-        held = _contents(repository, _commits_since(repository, turn.started), paths)
-        for loss in losses:
-            mark = loss.line.whole.digest if loss.line.whole else loss.line.text.rstrip(b"\r\n")
-            if all(name in held and mark not in held[name] for name in names[loss.weave]):
+        if (folder := repositories.around(path_before(loss.change))) is None:
+            # With no repository, the start of the ledger stands for the last commit.
+            if loss.author != _EARLIER:
                 yield loss
+            continue
+        mark = loss.line.whole.digest if loss.line.whole else loss.line.text.rstrip(b"\r\n")
+        there = (name for name in names[loss.weave] if repositories.around(name) == folder)
+        if all(name in held and mark not in held[name] for name in there):
+            yield loss
+
+
+def _committed(git: Git, turn: Turn, paths: set[str]) -> dict[str, set[bytes]]:
+    """As `_contents`, for those of a workspace's paths that can be compared with their repositories."""
+    repositories, held = Repositories(git), dict[str, set[bytes]]()
+    for folder, inner in repositories.shares({path: path for path in paths}).items():
+        repository = repositories.git(folder)
+        commits, comparable = _commits_since(repository, turn.started), _comparable(repository, set(inner))
+        held |= {inner[name]: marks for name, marks in _contents(repository, commits, comparable).items()}
+    return held
 
 
 def _names(weave: Weave) -> set[str]:

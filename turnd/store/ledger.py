@@ -130,6 +130,20 @@ class Ledger:
         rows = self._db.execute(query, (json.dumps(list(wanted)),)).fetchall()
         return {number: self._unpack(wanted[number], packed, text) for number, packed, text in rows}
 
+    def plain_run(self, path: str) -> tuple[int, int] | None:
+        """The first of a path's changes and their number, unless one of them is a rename or has no lines."""
+        query = "SELECT min(id), count(*), max(partner NOTNULL OR added ISNULL) FROM changes WHERE path = ?"
+        first, count, odd = self._db.execute(query, (os.fsencode(path),)).fetchone()
+        return (first, count) if count and not odd else None
+
+    def added_by_others(self, path: str, authors: Sequence[str]) -> list[bytes | None]:
+        """What each change at `path` added, but those of `authors` and their subagents. None is too much."""
+        query = (
+            "SELECT added_text FROM changes WHERE path = ? AND (author ISNULL OR "
+            "substr(author, 1, instr(author || '.', '.') - 1) NOT IN (SELECT value FROM json_each(?)))"
+        )
+        return [text for (text,) in self._db.execute(query, (os.fsencode(path), json.dumps(authors)))]
+
     def _unpack(self, change: Change, packed: bytes, text: bytes | None) -> list[LineEdit]:
         inline = text is not None
         source = split_lines(self.content(change.after) if text is None else text)
