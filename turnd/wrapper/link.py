@@ -106,8 +106,11 @@ class Link:
         return files_changed
 
     def wait_until_applied(self, on_progress: OnProgress | None = None) -> None:
+        backlog = len(self._unacknowledged)
         while self.connection and self._unacknowledged:
             self.receive(on_progress)
+            if on_progress:  # A wrapper that left now would have its session ended under these events.
+                on_progress(backlog - len(self._unacknowledged), backlog)
 
     def close(self, on_progress: OnProgress | None = None) -> Message:
         """Ends the session. Returns its summary, if any, once its last changes are durable or cannot be."""
