@@ -8,11 +8,12 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import endurance, large_work, reading, recording, terminal
+from benchmarks import endurance, large_work, reading, recording, terminal, worktrees
 from benchmarks.harness import Bench, Stopwatch
 
 GROUPS = {
     "snapshot": recording.first_snapshot,
+    "worktree": worktrees.second_worktree,
     "turn": recording.closing_a_turn,
     "hook": recording.hook_call,
     "mac-hook": recording.hook_call_with_the_macos_watcher,

@@ -34,6 +34,12 @@ def linked_worktrees(git_dir: Path) -> list[Path]:
     return tops
 
 
+def all_worktrees(git_dir: Path) -> list[Path]:
+    """The main one first, unless the repository is bare."""
+    common = common_dir_of(git_dir)
+    return [*([common.parent] if common.name == ".git" else []), *linked_worktrees(git_dir)]
+
+
 def made_at(root: Path) -> float | None:
     """The Unix time at which `git worktree add` made `root`. None for anything but a linked worktree."""
     try:

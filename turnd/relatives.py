@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from turnd.folder_marks import folder_mark
-from turnd.git_dirs import common_dir_of, git_dir_of, linked_worktrees
+from turnd.git_dirs import all_worktrees, common_dir_of, git_dir_of
 from turnd.identity import Identity
 from turnd.locations import DATABASE, Locations
 
@@ -23,11 +23,9 @@ def relatives_of(root: Path, locations: Locations, store: Path | None = None) ->
     repositories = set(own.repositories if own else ())
     found: dict[Path, Path] = {}
     if git_dir := git_dir_of(root):
-        common = common_dir_of(git_dir)
-        repositories.add(folder_mark(common) or "")
+        repositories.add(folder_mark(common_dir_of(git_dir)) or "")
         # Git knows where they are now, and also those whose histories an earlier release made.
-        tops = [*([common.parent] if common.name == ".git" else []), *linked_worktrees(git_dir)]
-        found = {locations.store(top, identities): top for top in tops}
+        found = {locations.store(top, identities): top for top in all_worktrees(git_dir)}
     known = {
         f: Path(one.root) for f, one in identities.items() if repositories.intersection(one.repositories)
     }
@@ -36,6 +34,18 @@ def relatives_of(root: Path, locations: Locations, store: Path | None = None) ->
         for folder, top in (known | found).items()
         if folder != store and (folder / DATABASE).exists()
     ]
+
+
+def recorded_in(store: Path, locations: Locations) -> Relative | None:
+    """Whose history a store is. None if it has been removed."""
+    identity = Identity.load(store) if (store / DATABASE).exists() else None
+    if identity is None:
+        return None
+    root = Path(identity.root)
+    if is_present(store, root, locations):
+        return Relative(store, root, True)
+    moved = identity.moved_to()
+    return Relative(store, moved or root, moved is not None)
 
 
 def is_present(

@@ -39,6 +39,8 @@ Number = Annotated[int, Field(ge=0, lt=1 << 62)]
 class WorkspaceFolders(Request):
     root: AbsolutePath
     git_dir: AbsolutePath | None = None
+    # For a folder that is gone, whose path another may have taken: the name of its store.
+    store: Annotated[str, Field(pattern=r"^[\w-][\w.-]*$")] | None = None
 
 
 class WorkspaceRequest(Request):
@@ -60,7 +62,8 @@ class Context(NamedTuple):
         root, git_dir = request.workspace.root, request.workspace.git_dir
         workspace = Workspace(Path(root), Path(git_dir) if git_dir else None)
         refuse_if_too_wide(workspace.root, self.locations)
-        with self.registry.using(workspace) as recorder:
+        store = request.workspace.store
+        with self.registry.using(workspace, self.locations.stores / store if store else None) as recorder:
             recorder.reload_config()
             yield recorder
 

@@ -106,6 +106,11 @@ def _untouched(git: Git, paths: Collection[str]) -> dict[tuple[str, str | None],
     return digests
 
 
+def blob_name(content: bytes, like: str) -> str:
+    """`like` is any object's name in the repository."""
+    return _object_name(b"blob", content, like)
+
+
 def empty_tree(like: str) -> str:
     return _object_name(b"tree", b"", like)
 

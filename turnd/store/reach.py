@@ -1,7 +1,8 @@
 """Where a turn worked: on which branch, in which other workspaces, and on what that was not recorded."""
 
+import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from turnd.model import Session
@@ -21,6 +22,13 @@ class Counterpart(NamedTuple):
 
     store: str  # The name of that history's folder.
     turn: int
+
+
+class Joint(NamedTuple):
+    """What the operations have in common that one command wrote in several places, or in another place."""
+
+    origin: str  # The name of the store in whose workspace the command was run.
+    token: str
 
 
 def visitor_key(home_store: str, session: int) -> str:
@@ -49,6 +57,26 @@ class Reach:
     def counterparts(self, turn: int) -> list[Counterpart]:
         query = "SELECT store, there FROM counterparts WHERE turn = ? ORDER BY store, there"
         return [Counterpart(*row) for row in self._db.execute(query, (turn,))]
+
+    def counterparts_of(self, turns: Sequence[int]) -> list[tuple[int, Counterpart]]:
+        query = "SELECT * FROM counterparts WHERE turn IN (SELECT value FROM json_each(?)) ORDER BY 1, 2, 3"
+        return [(turn, Counterpart(*rest)) for turn, *rest in self._db.execute(query, (json.dumps(turns),))]
+
+    def reaching_out(self) -> set[int]:
+        """The turns that have counterparts."""
+        return {turn for (turn,) in self._db.execute("SELECT turn FROM counterparts")}
+
+    def latest_with_unrecorded(self) -> int:
+        return int(self._db.execute("SELECT ifnull(max(turn), 0) FROM not_recorded").fetchone()[0])
+
+    def joint(self, operation: int) -> Joint | None:
+        row = self._db.execute(
+            "SELECT origin, token FROM joints WHERE operation = ?", (operation,)
+        ).fetchone()
+        return Joint(*row) if row else None
+
+    def set_joint(self, operation: int, joint: Joint) -> None:
+        self._db.execute("REPLACE INTO joints VALUES (?, ?, ?)", (operation, *joint))
 
     def turn_behind(self, counterpart: Counterpart) -> int | None:
         query = "SELECT max(turn) FROM counterparts WHERE store = ? AND there = ?"

@@ -185,6 +185,11 @@ ADDED_IN_FORMAT_2 = (
         DELETE FROM counterparts WHERE turn = old.number;
         DELETE FROM not_recorded WHERE turn = old.number;
     END""",
+    # The operations that were asked for in another workspace, or that wrote in several with one `token`.
+    "CREATE TABLE joints (operation INTEGER PRIMARY KEY, origin TEXT NOT NULL, token TEXT NOT NULL)",
+    """CREATE TRIGGER joint_removed AFTER DELETE ON operations BEGIN
+        DELETE FROM joints WHERE operation = old.id;
+    END""",
 )
 
 SCHEMA = FORMAT_1 + "".join(f"{statement};\n" for statement in ADDED_IN_FORMAT_2)

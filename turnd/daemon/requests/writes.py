@@ -14,6 +14,7 @@ from turnd.store.blobs import digest_of
 from turnd.store.links import marks_from_json
 from turnd.store.marks import KeptMarks
 from turnd.store.operations import Action, Operations
+from turnd.store.reach import Joint, Reach
 from turnd.store.store import Store
 from turnd.writing.operation import check, perform
 
@@ -46,6 +47,7 @@ class WritePlan(WorkspaceRequest):
     folders: list[str]
     sessions: dict[Number, str]
     takes_back: Number | None = None
+    joint: Joint | None = None
     force: bool = False
     dry_run: bool = False
 
@@ -84,6 +86,9 @@ def write_plan(context: Context, request: WritePlan) -> Message:
         else:
             try:
                 perform(store, root, plan, notes, request.force)
+                if request.joint and not plan.takes_back:
+                    for written in operations.redoable()[:1]:
+                        Reach(store).set_joint(written.id, request.joint)
             finally:
                 capturer.adopt(path for write in writes for path in (write.old_path, write.path))
                 if operations.unfinished():
