@@ -46,7 +46,7 @@ def added_files(bench):
             added.unlink()
         return spent
 
-    commands = [("turnctl", name, "1") for name in ("changes", "show", "report")]
+    commands = [("turnctl", name) for name in ("changes", "show", "report")]
     peer, *ours = medians(git, *(lambda c=c: bench.process(project, *c) for c in commands), rounds=3)
     for command, spent in zip(commands, ours, strict=True):
         what = f"Piped `{command[1]}` of a turn that adds {_ADDED:,} files"

@@ -47,6 +47,8 @@ def findings(store: Store, changes: Sequence[Change]) -> list[Finding]:
     found: list[Finding] = []
     seen: set[Weave] = set()
     for group in weaves.lineage.by_file(changes):
+        if store.ledger.changed_once(group[0].path):
+            continue
         weave = weaves.through(group[0])
         if weave in seen:
             continue

@@ -136,6 +136,10 @@ class Ledger:
         first, count, odd = self._db.execute(query, (os.fsencode(path),)).fetchone()
         return (first, count) if count and not odd else None
 
+    def changed_once(self, path: str) -> bool:
+        """Whether a path's whole history is one change of lines, which needs no weave to be understood."""
+        return (self.plain_run(path) or (0, 0))[1] == 1
+
     def added_by_others(self, path: str, authors: Sequence[str]) -> list[bytes | None]:
         """What each change at `path` added, but those of `authors` and their subagents. None is too much."""
         query = (
