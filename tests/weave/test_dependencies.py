@@ -115,3 +115,13 @@ def test_blocks_of_repeated_lines_are_staged_in_any_order():
             staged.add(turn)
             result = with_work(weave, base, weave.atoms_of([turn])).content.decode()
             assert result == "".join(block for owner, block in blocks if owner in staged), seed
+
+
+@pytest.mark.parametrize("versions", [["x a", "a", None, "new"], ["x a", None, "new"]])
+@pytest.mark.parametrize("moved", [False, True])
+def test_no_line_returns_into_a_file_that_was_deleted_and_written_anew(versions, moved):
+    history = history_of(*versions)
+    if moved:
+        rename(history, "f", "g", text("new"))
+    weave = weave_of(history.store, "f")
+    assert [found.other for found in dependents(weave, weave.atoms_of([1]))] == [len(versions) - 1]

@@ -12,6 +12,7 @@ from turnd.errors import BadInput, BadUsage, NoHistory, TurndError
 from turnd.locations import DATABASE, Locations
 from turnd.progress import ProgressBar
 from turnd.store.faults import explain
+from turnd.store.label import has_lost_its_database, missing_database
 from turnd.store.operations import Operations
 from turnd.store.reading import begin_snapshot, end_snapshot
 from turnd.store.store import Store
@@ -83,7 +84,9 @@ class Backend:
 
     @property
     def has_history(self) -> bool:
-        return self._store is not None or Store.exists(self.store_folder)
+        """Also true of one whose database was deleted, which must not pass for nothing recorded."""
+        folder = self.store_folder
+        return self._store is not None or Store.exists(folder) or has_lost_its_database(folder)
 
     def require_history(self) -> None:
         if not self.has_history:
@@ -92,11 +95,16 @@ class Backend:
                 "Start an agent with `turnd run -- claude`, or a turn of your own with `turnctl start`.",
             )
 
+    def _require_database(self) -> None:
+        self.require_history()
+        if not self._store_is_given and has_lost_its_database(self.store_folder):
+            raise missing_database(self.store_folder)
+
     @property
     def store(self) -> Store:
         """The workspace's history, for reading."""
         if self._store is None:
-            self.require_history()
+            self._require_database()
             self._inode = self.database_inode()
             self._store = Store.open_for_reading(self.store_folder)
             if not self._snapshots:
@@ -162,7 +170,7 @@ class Backend:
     def sync(self, sweep: bool = False) -> None:
         """Brings the ledger up to the disk. `sweep` distrusts file events, as anything that writes must."""
         if not self._syncing:
-            self.require_history()
+            self._require_database()
             self.ask("sync", sweep=sweep)
 
     def synced(self, think: Callable[[], _Result]) -> _Result:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from turnd.errors import DamagedStore, StoreFault
 from turnd.model import Change, LineEdit, Version
 from turnd.store.faults import explain
+from turnd.store.label import has_lost_its_database, missing_database
 from turnd.store.lineage import Lineage
 from turnd.store.store import Store
 from turnd.store.weaves import Weaves
@@ -65,6 +66,8 @@ class Report(NamedTuple):
 
 def check_folder(folder: Path, progress: Progress = lambda done, total: None) -> Report:
     """Raises only where the store may be sound: it is locked, forbidden, or from a newer turnd."""
+    if has_lost_its_database(folder):
+        return Report([Problem(Damage.DATABASE, missing_database(folder).message)])
     try:
         with closing(Store.open_for_reading(folder)) as store:
             return check(store, progress)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from turnd.errors import DamagedStore
-from turnd.locations import LABEL
+from turnd.locations import DATABASE, LABEL
 from turnd.store.meta import MetaKey
 from turnd.store.store import Store
 from turnd.workspace import Workspace
@@ -40,6 +40,18 @@ class Label(NamedTuple):
                 os.replace(draft, folder / LABEL)
             finally:
                 draft.unlink(missing_ok=True)
+
+
+def has_lost_its_database(folder: Path) -> bool:
+    """Whether turns were recorded in a folder that now has no database."""
+    return not Store.exists(folder) and bool((label := Label.load(folder)) and label.numbers)
+
+
+def missing_database(folder: Path) -> DamagedStore:
+    return DamagedStore(
+        f"This workspace's history is missing: {folder / DATABASE} has been deleted",
+        "Put it back from a backup, or begin a new history with `turnctl check --repair`.",
+    )
 
 
 def keep_numbers(store: Store, numbers: Mapping[str, int]) -> None:

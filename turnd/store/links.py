@@ -69,9 +69,14 @@ class Links:
         return [change for (change,) in self._db.execute(query, (after, most))]
 
     def taken_out(self, change: int) -> Marks | None:
-        """The work that one of turnd's own changes took out. Format 1 did not record it."""
+        """The work that one of turnd's own changes took out. Format 1 tells it only for a redo."""
         row = self._db.execute("SELECT atoms FROM taken_out WHERE change = ?", (change,)).fetchone()
-        return marks_from_json(json.loads(row[0])) if row else None
+        if row:
+            return marks_from_json(json.loads(row[0]))
+        query = """SELECT undo.id FROM changes redo JOIN operations ON operations.id = redo.operation
+            JOIN changes undo ON undo.operation = takes_back
+            WHERE redo.id = ? AND undo.path = coalesce(redo.partner, redo.path)"""
+        return dict.fromkeys(number for (number,) in self._db.execute(query, (change,))) or None
 
     def save_taken_out(self, change: int, marks: Marks) -> None:
         self._db.execute("REPLACE INTO taken_out VALUES (?, ?)", (change, _json(marks_to_json(marks))))

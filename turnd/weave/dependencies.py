@@ -194,9 +194,10 @@ def _file_dependents(weave: Weave, work: Atoms, touched: Touched, result: FileSt
         yield from (Dependency(_latest(line, work), Reason.FILE, [line]) for line in staying)
     if restores and not result.exists and not weave.version.exists:
         yield Dependency(deletion_of(weave), Reason.FILE, ())
-    for move in (number for number, n in work if n == Facet.NEW_NAME and weave.changes[number].partner):
-        new = weave.facets(move)[Facet.NEW_NAME]
-        if not new.alive and balance(new, touched[new]) > 0 and not _is_turnds(weave, new.maker):
+    for arrival in (number for number, n in work if n == Facet.NEW_NAME):
+        new = weave.facets(arrival)[Facet.NEW_NAME]
+        moved_on = weave.changes[arrival].partner or weave.version.exists
+        if moved_on and not new.alive and balance(new, touched[new]) > 0 and not _is_turnds(weave, new.maker):
             yield Dependency(new.events[-1], Reason.FILE, ())
     if not (result.exists and weave.version.exists):
         return
@@ -205,16 +206,17 @@ def _file_dependents(weave: Weave, work: Atoms, touched: Touched, result: FileSt
         wanted = [c for c in cells if (is_wanted(c, touched[c]) if c in touched else c.alive)]
         if len(wanted) > 1:
             yield from (Dependency(_latest(cell, work), Reason.FILE, ()) for cell in wanted if cell.alive)
-    for change in (weave.changes[number] for number in changes_in(work)):
-        name = weave.names.get(change.path)
-        if change.partner or not name or change.id not in touched.get(name, ()):
-            continue
-        moved_on = change.after.exists and not name.alive and balance(name, touched[name]) > 0
-        made_again = (
-            not change.after.exists and restores and name.alive and name.events[-1] not in touched[name]
-        )
-        if moved_on or made_again:
-            yield Dependency(name.events[-1], Reason.FILE, ())
+    if restores and (rebirth := _written_anew(weave, work, result)):
+        yield Dependency(rebirth, Reason.FILE, ())
+
+
+def _written_anew(weave: Weave, work: Atoms, result: FileState) -> int | None:
+    """Another's change that made the file again after a deletion, with none of the lines that it had."""
+    birth = next((change for change in reversed(weave.changes.values()) if not change.before.exists), None)
+    if birth is None or any(line.alive and line.events[0] < birth.id for line in result.lines):
+        return None
+    maker, own = weave.names[birth.path].maker_before(birth.id + 1), changes_in(work)
+    return maker if maker > min(own) and maker not in own and not _is_turnds(weave, maker) else None
 
 
 def _file_dependencies(weave: Weave, work: Atoms, result: FileState) -> Iterator[Dependency]:

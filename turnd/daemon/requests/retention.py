@@ -15,7 +15,7 @@ from turnd.daemon.recorder import Recorder
 from turnd.errors import DamagedStore, TurndError
 from turnd.recording.observer import Observer
 from turnd.relatives import relatives_of
-from turnd.store.label import workspace_of
+from turnd.store.label import has_lost_its_database, workspace_of
 from turnd.store.packs import read_frame
 from turnd.store.reach import Reach
 from turnd.store.store import Store
@@ -183,6 +183,7 @@ def reset(context: Context, request: WorkspaceRequest) -> Message:
     from turnd.daemon.retention import alone_with
     from turnd.store.salvage import afresh
 
+    _begin_if_lost(context, request)
     with context.recorder(request) as recorder, alone_with(recorder) as folder, recorder.lock:
         with suppress(sqlite3.DatabaseError, DamagedStore):
             Store.open_for_reading(folder).close()  # Refuses a newer turnd's store.
@@ -199,9 +200,16 @@ def reset(context: Context, request: WorkspaceRequest) -> Message:
 def repair(context: Context, request: WorkspaceRequest) -> Message:
     from turnd.daemon.retention import alone_with
     from turnd.store import repair as repairing
-    from turnd.store.check import check_folder
+    from turnd.store.check import Damage, Problem, check_folder
     from turnd.store.salvage import new_aside, replacement, salvage
 
+    if _begin_if_lost(context, request):
+        lost = Problem(Damage.DATABASE, "All that the deleted database held")
+        return {
+            "mended": ["the database, which begins again from the files as they are"],
+            "lost": [lost],
+            "aside": None,
+        }
     with context.recorder(request) as recorder, alone_with(recorder) as folder, recorder.lock:
         recorder.close()
         root = recorder.workspace.root
@@ -215,6 +223,14 @@ def repair(context: Context, request: WorkspaceRequest) -> Message:
                 done = repairing.repair(store)
         _catch_up(recorder)
         return {"mended": done.mended, "lost": done.lost, "aside": aside and str(aside)}
+
+
+def _begin_if_lost(context: Context, request: WorkspaceRequest) -> bool:
+    with context.recorder(request) as recorder, recorder.lock:
+        if lost := has_lost_its_database(recorder.folder):
+            recorder.close()
+            _catch_up(recorder)
+        return lost
 
 
 def _save_baseline(context: Context, recorder: Recorder, store: Store) -> None:
