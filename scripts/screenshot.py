@@ -17,7 +17,7 @@ from turnd.demo.stage import Stage
 PICTURE = Path(__file__).parent.parent / "docs" / "review.svg"
 SIZE = (132, 37)
 # Open the latest turn's first file; keep its first hunk, undo the second, and comment on the third.
-KEYS = ["n", "space", "n", "u", "n", "j", "c", *"Round half up, as the invoices do", "enter"]
+KEYS = ["n", "space", "u", "n", "j", "c", *"Round half up, as the invoices do", "enter"]
 
 CART = '''\
 """A customer's cart."""
@@ -112,7 +112,7 @@ async def picture(stage: Stage, size: tuple[int, int], theme: str, keys: list[st
         await pilot.press(*keys)
         await app.loader.poll()
         await app.loader.catch_up(urgent_only=False)
-        await app.marker.catch_up()
+        await app.loader.marker.catch_up()
         await pilot.pause()
         drawing = app.export_screenshot(title="turnctl review", simplify=True)
     # The picture should fetch no font.

@@ -7,7 +7,6 @@ from textual import events
 
 from tests.support.reviewing import numbered, review
 from tests.support.terminal import Terminal
-from turnctl.review import acting
 from turnd.api.backend import Backend
 
 TWO_HUNKS = numbered(40, at5="five", at30="thirty")
@@ -22,7 +21,7 @@ def two_hunks(home):
 async def test_one_hunk_is_kept_and_another_undone_and_the_marks_last(home):
     project = two_hunks(home)
     async with review(project, size=(120, 50)) as screen:
-        await screen.press("n", "space", "n", "u")
+        await screen.press("n", "space", "u")
         assert project.read("a.txt") == numbered(40, at5="five")
         assert screen.row("Undid hunk 2 of turn 1 in a.txt")
     async with review(project, size=(120, 50)) as screen:
@@ -159,22 +158,19 @@ def test_a_commit_hook_has_the_terminal_and_what_it_leaves_unread_does_nothing(h
     assert (project.read("a.txt"), project.git("status", "--short")) == (TWO_HUNKS, "")
 
 
-async def test_keys_typed_during_a_slow_write_do_nothing(home, monkeypatch):
-    project, release = two_hunks(home), threading.Event()
-    monkeypatch.setattr(acting, "_SLOW_SECONDS", 0)
+async def test_keys_typed_during_a_slow_keep_wait_their_turn(home, monkeypatch):
+    project, release, ask = two_hunks(home), threading.Event(), Backend.ask
+    monkeypatch.setattr(Backend, "ask", lambda *args, **fields: release.wait(30) and ask(*args, **fields))
     async with review(project) as screen:
-        await screen.press("j", "C")
-        monkeypatch.setattr(Backend, "sync", lambda *_: release.wait(30))
-        screen.app.post_message(events.Key("enter", "\r"))
+        await screen.press("n")
+        screen.app.post_message(events.Key("space", " "))
         async with asyncio.timeout(30):
-            while not screen.row("Committing…"):
+            while not screen.row("Keeping…"):
                 await asyncio.sleep(0.02)
-        assert not screen.row("enter commit")
         screen.app.post_message(events.Key("u", "u"))
         release.set()
-        await screen.until("Keys typed during the wait were ignored.")
-        assert screen.row("Committed turn 1 in a.txt")
-        assert project.read("a.txt") == TWO_HUNKS
+        await screen.until("Undid hunk 2")
+        assert project.read("a.txt") == numbered(40, at5="five")
 
 
 async def test_an_empty_history_says_how_to_begin_and_comes_alive_with_a_manual_turn(project):

@@ -48,7 +48,7 @@ async def test_the_tree_has_counts_and_marks_and_takes_vim_keys_and_arrows(shop,
         await screen.press(left, down, down, right, down, down, up)
         assert screen.cursor.split()[:4] == ["D", "b.py", "↳s2.1", "-1"]
         await screen.press(right)
-        assert screen.app.pane is screen.app.viewer
+        assert screen.app.state.pane is screen.app.state.viewer
         await screen.press(left, left, "enter")
         assert screen.cursor.startswith("▸ 1 s2 Replace b")
         await screen.press("@")
@@ -65,9 +65,9 @@ async def test_paging_side_by_side_zoom_and_theme_keep_the_line(shop):
         assert not screen.app.current_theme.dark
         await screen.pilot.resize_terminal(130, 30)
         await screen.press("v", "tab")
-        top = screen.app.viewer.top
+        top = screen.app.state.viewer.top
         await screen.press("J", "J", "K")
-        assert (screen.app.viewer.top, screen.app.pane) == (top + 3, screen.app.work_tree)
+        assert (screen.app.state.viewer.top, screen.app.state.pane) == (top + 3, screen.app.state.tree)
 
 
 async def test_search_finds_lines_prompts_and_the_paths_of_closed_turns(shop):
@@ -86,12 +86,12 @@ async def test_the_mouse_chooses_scrolls_and_presses_the_footer(shop):
     async with review(shop) as screen:
         app = screen.app
         await screen.click("M a.py")
-        assert app.viewer.page.is_whole_file
+        assert app.state.viewer.page.is_whole_file
         await screen.click("+ twenty")
         assert screen.row("space keep hunk")
-        app.viewer.scroll_to(y=100, animate=False)
+        app.state.viewer.scroll_to(y=100, animate=False)
         await screen.settle()
-        assert app.viewer.cursor in app.viewer.in_view
+        assert app.state.viewer.cursor in app.state.viewer.in_view
         await screen.click("2 Report")
         assert screen.row("Report on the work of s1")
         assert screen.row("Did not survive")
@@ -105,7 +105,7 @@ async def test_the_mouse_chooses_scrolls_and_presses_the_footer(shop):
 async def test_new_work_appears_without_moving_the_reader(shop):
     async with review(shop) as screen:
         await screen.press("n", "n", "j")
-        row = screen.app.viewer.cursor_row
+        row = screen.app.state.viewer.cursor_row
         with recording(shop) as history:
             history.turn({"d.py": "d\n"}, "Something new")
             history.store.sessions.save(Session(0, "key", "codex", 0, state=State.APPROVAL))
@@ -115,7 +115,7 @@ async def test_new_work_appears_without_moving_the_reader(shop):
         assert screen.row("4 s1 Something new")
         assert screen.row("Turn 4 ended")
         assert screen.row("s3 codex ▲ waiting for approval")
-        assert (screen.cursor, screen.app.viewer.cursor_row) == ("159 + one fifty", row)
+        assert (screen.cursor, screen.app.state.viewer.cursor_row) == ("159 + one fifty", row)
 
 
 async def test_an_idle_screen_does_not_hold_the_log_open(shop):
@@ -140,8 +140,8 @@ async def test_an_idle_screen_does_not_hold_the_log_open(shop):
 )
 async def test_a_selection_narrows_the_tree(shop, selector, paths, groups):
     async with review(shop, selector, paths) as screen:
-        assert list(screen.app.work_tree.outline.groups) == groups
-        assert not screen.app.painted_message
+        assert list(screen.app.state.tree.outline.groups) == groups
+        assert not screen.app.state.painted_message
 
 
 async def test_users_text_is_neither_markup_nor_escapes(project):

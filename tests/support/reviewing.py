@@ -43,7 +43,7 @@ class Screen:
         for _ in range(2):
             await self.pilot.pause(0)
             await self.app.loader.catch_up(urgent_only=False)
-        await self.app.marker.catch_up()
+        await self.app.loader.marker.catch_up()
         await self.pilot.pause(0)
 
     async def press(self, *keys):
@@ -81,7 +81,7 @@ class Screen:
     @property
     def cursor(self):
         """The row under the cursor of the pane that has the keys."""
-        pane = self.app.pane
+        pane = self.app.state.pane
         return pane.render_line(pane.cursor_row).text.strip("▌ ")
 
 

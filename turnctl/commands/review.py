@@ -1,5 +1,6 @@
 """`turnctl review`."""
 
+import gc
 import sys
 
 import click
@@ -35,11 +36,13 @@ def review(invocation: Invocation, selector: str | None, comments: bool) -> None
     sys.setswitchinterval(0.001)  # Drawing should not wait for the threads that read.
     from turnctl.review.app import ReviewApp
 
+    gc.freeze()  # A long file is a great many small objects, and no garbage.
+    gc.set_threshold(200_000, 50)
     app = ReviewApp(invocation, selector, scope)
     app.run()
     if app.return_code:
         raise TurndError("The review screen stopped on an error of its own")
-    if kept := len(app.viewer.comments):
+    if kept := len(app.state.viewer.comments):
         invocation.output.say(
             f"Kept {counted(kept, 'comment')}. `turnctl review --comments` prints the prompt."
         )

@@ -24,7 +24,7 @@ class Bar(Widget):
     ALLOW_SELECT = False
     DEFAULT_CSS = "Bar { height: auto; }"
 
-    class Clicked(Message):
+    class Pressed(Message):
         def __init__(self, text: str) -> None:
             super().__init__()
             self.text = text  # Of the span under the pointer.
@@ -54,7 +54,7 @@ class Bar(Widget):
         x = event.x
         for text, _ in next(iter(self.rows[event.y :]), []):
             if (x := x - columns(text)) < 0:
-                self.post_message(self.Clicked(text.strip()))
+                self.post_message(self.Pressed(text.strip()))
                 return
 
 

@@ -1,10 +1,11 @@
 """What `!` agrees to after a refusal: exactly what that refusal named, and nothing that has come since."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from turnd.api import Project
-from turnd.api.plans import HasDependencies, HasDependents, maker
+from turnd.api.plans import HasDependencies, HasDependents, describe, maker
 from turnd.api.staging import CommitPlan, IndexPlan
 from turnd.api.undoing import TreePlan
 from turnd.api.work import Work
@@ -14,6 +15,11 @@ from turnd.text import printable
 
 _MOST_NAMED = 20
 _Plan = TypeVar("_Plan", TreePlan, IndexPlan, CommitPlan)
+_GitPlan = TypeVar("_GitPlan", IndexPlan, CommitPlan)
+
+
+class HasGoneLines(TurndError):
+    """Git would be given lines that the user has since removed. The message names them."""
 
 
 class Consent(NamedTuple):
@@ -21,6 +27,7 @@ class Consent(NamedTuple):
 
     along: frozenset[int] | None = None  # The other changes that may be taken too.
     force: bool = False
+    leave_out_gone: bool | None = None  # None until the user has been asked.
 
     def undo(self, project: Project, work: Work) -> TreePlan:
         return self._within(lambda along: project.plan_undo(work, with_dependents=along, force=self.force))
@@ -29,10 +36,17 @@ class Consent(NamedTuple):
         return self._within(lambda along: project.plan_redo(with_dependents=along, force=self.force))
 
     def stage(self, project: Project, work: Work) -> IndexPlan:
-        return self._within(lambda along: project.plan_stage(work, with_dependencies=along))
+        return self._for_git(partial(project.plan_stage, work))
 
     def commit(self, project: Project, work: Work) -> CommitPlan:
-        return self._within(lambda along: project.plan_commit(work, with_dependencies=along))
+        return self._for_git(partial(project.plan_commit, work))
+
+    def _for_git(self, planner: Callable[..., _GitPlan]) -> _GitPlan:
+        leave_out = bool(self.leave_out_gone)
+        plan = self._within(lambda along: planner(with_dependencies=along, leave_out_gone=leave_out))
+        if plan.gone_included and self.leave_out_gone is None:
+            raise HasGoneLines("\n".join(describe(plan.gone_included)))
+        return plan
 
     def _within(self, planner: Callable[[bool], _Plan]) -> _Plan:
         """The plan for the work alone. If agreed work is in the way, one that takes it along."""

@@ -3,6 +3,7 @@
 A string called `painted` was coloured by the commands' renderers, which have made users' text printable.
 """
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from enum import Enum, StrEnum
 from typing import NamedTuple
@@ -10,8 +11,8 @@ from typing import NamedTuple
 from turnctl.render.code.ink import Ink, Row
 from turnctl.render.code.listing import Listing
 from turnctl.render.code.palette import Palette
-from turnd.api.diffs import FileDiff, Status
-from turnd.model import Session, Turn
+from turnd.api.diffs import FileDiff, Sign, Status
+from turnd.model import Change, Session, Turn
 
 
 class Grouping(StrEnum):
@@ -38,10 +39,20 @@ class Mark(Enum):
 Marks = frozenset[Mark]
 
 
+class HunkMarks(NamedTuple):
+    marks: Marks
+    lines: Sequence[Mark]  # One for each changed line, if they differ.
+
+
 class FileMarks(NamedTuple):
     changes: tuple[int, ...]  # The ids of those that were judged.
-    whole: Marks
-    hunks: Sequence[Marks]
+    total: int  # Of hunks.
+    hunks: Mapping[int, HunkMarks]  # In a large file, only those that have been near the view.
+    whole: Marks  # All that those have.
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.hunks) == self.total
 
 
 def signs(marks: Marks, palette: Palette) -> Row:
@@ -64,11 +75,12 @@ class Node(NamedTuple):
 
 
 class Group(NamedTuple):
-    """A turn, or an author's uncommitted work."""
+    """A turn, an author's uncommitted work, or one change."""
 
     author: str | None
     turn: Turn | None = None
-    description: str = ""  # Of an author.
+    description: str = ""  # Of an author or a change.
+    change: Change | None = None
 
 
 class Outline(NamedTuple):
@@ -81,16 +93,17 @@ class Outline(NamedTuple):
     is_empty: bool = False  # Nothing at all is recorded.
 
 
-class Entry(NamedTuple):
+class FileEntry(NamedTuple):
     """A file in a group."""
 
     path: str
     status: Status
     counts: tuple[int, int] | None
     authors: Sequence[str | None]
+    changes: frozenset[int]
 
 
-class Section(NamedTuple):
+class PageFile(NamedTuple):
     """A file on a page."""
 
     file: FileDiff
@@ -109,7 +122,7 @@ class Page(NamedTuple):
     node: Node | None = None
     painted_title: str = ""
     painted_intro: Sequence[str] = ()
-    sections: Sequence[Section] = ()
+    sections: Sequence[PageFile] = ()
     painted_outro: Sequence[str] = ()
 
     @property
@@ -123,9 +136,30 @@ class Page(NamedTuple):
         return self.painted_intro, sections, self.painted_outro
 
 
+class SelectedLines(NamedTuple):
+    section: PageFile
+    indexes: frozenset[int]  # Into the lines of its sheet.
+
+    def by_hunk(self) -> dict[int, list[int]]:
+        """For the index of each hunk, indexes into its changed lines."""
+        listing = self.section.listing
+        assert listing
+        hunks = {bisect_right(listing.spans, n, key=lambda span: span.start) - 1 for n in self.indexes}
+        return {
+            hunk: [n for n, index in enumerate(changed_lines(listing, hunk)) if index in self.indexes]
+            for hunk in sorted(hunks)
+        }
+
+
+def changed_lines(listing: Listing, hunk: int) -> list[int]:
+    return [index for index in listing.spans[hunk] if listing.sheet.lines[index].sign is not Sign.KEPT]
+
+
 class Target(NamedTuple):
-    """What an action is aimed at: a group, one of its files, or a hunk of that file as it was drawn."""
+    """What an action is aimed at: some groups, a file of one, or a hunk or lines of that file as drawn."""
 
     node: Node
     file: FileDiff | None = None
     hunk: int | None = None
+    lines: Mapping[int, Sequence[int]] | None = None  # As `SelectedLines.by_hunk` gives them.
+    groups: Sequence[str] = ()  # If they were selected. The node's SEL then names them all.

@@ -11,10 +11,8 @@ from textual.screen import ModalScreen
 from textual.widgets import TextArea
 
 from turnctl.render.code.cells import wrapped
-from turnctl.render.code.ink import BOLD, PLAIN, Row
+from turnctl.render.code.ink import Row
 from turnctl.review.bars import Bar
-from turnctl.review.content import Mark
-from turnctl.review.keys import KEYS
 from turnctl.review.look import Look
 
 BOX_CSS = """
@@ -28,7 +26,6 @@ ModalScreen { align: center middle; background: $background 55%; }
     height: 12; max-height: 70vh; border: none; padding: 0; scrollbar-size-vertical: 1;
 }
 """
-_KEY_CELLS = 16
 
 
 class TextBox(ModalScreen[bool]):
@@ -57,24 +54,6 @@ class TextBox(ModalScreen[bool]):
 
     def action_scroll(self, rows: int) -> None:
         self.query_one(VerticalScroll).scroll_relative(y=rows, animate=False)
-
-
-def help_box(look: Look) -> TextBox:
-    rows: list[Row] = []
-    for heading, keys in KEYS.items():
-        rows.append([(heading, BOLD)])
-        rows += [
-            [(f"  {' '.join(key.names)}".ljust(_KEY_CELLS), look.palette.accent), (key.meaning, PLAIN)]
-            for key in keys
-        ]
-        rows.append([])
-    rows.append([("Marks", BOLD)])
-    for mark in Mark:
-        sign, _, meaning = mark.value
-        rows.append(
-            [(f"  {sign} {mark.name.lower()}".ljust(_KEY_CELLS), mark.ink(look.palette)), (meaning, PLAIN)]
-        )
-    return TextBox(look, "Keys", "j k scroll · esc close", rows)
 
 
 class MessageBox(ModalScreen[str | None]):

@@ -8,29 +8,32 @@ import time
 from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import TypeVar
 
 from turnctl.render.styles import Painter, Style
 from turnctl.render.turns import prompt_line
 from turnctl.review.content import Grouping, Node, Outline, Page
+from turnctl.review.marking import Marker
 from turnctl.review.pages import painted_error
+from turnctl.review.reader import explained
+from turnctl.review.state import ReviewState
+from turnd.api import Project
 from turnd.api.selectors import HOW_TO_BEGIN
 from turnd.errors import TurndError
 from turnd.model import Outcome
 
-if TYPE_CHECKING:
-    from turnctl.review.app import ReviewApp
-
 _POLL_SECONDS = 0.2
 _BUSY_POLL_SECONDS = 1  # While there is still loading to do, which each change starts again.
 
+_Result = TypeVar("_Result")
 _Job = tuple[Hashable, Callable[[], Awaitable[None]]]
 
 
 class Loader:
-    def __init__(self, app: "ReviewApp") -> None:
-        self._app = app
-        self.grouping: Grouping = app.outliner.first_grouping
+    def __init__(self, state: ReviewState) -> None:
+        self._state = state
+        self.marker = Marker(state)
         self._done: set[Hashable] = set()  # Since the history last changed.
         self._wanted = asyncio.Event()
         self._turn = asyncio.Lock()
@@ -51,17 +54,17 @@ class Loader:
                     await self.poll()
 
     async def poll(self) -> None:
-        app = self._app
+        state = self._state
         async with self._turn:
             self._polled = time.monotonic()
             try:
-                changed = await app.reader.ask(app.reader.has_changed)
+                changed = await state.reader.ask(state.reader.has_changed)
             except TurndError as error:
-                app.complain(error)
+                state.complain(error)
                 return
             if changed:
-                await app.reader.ask(app.pages.go_stale)
-                app.marker.go_stale()
+                await state.reader.ask(state.pages.go_stale)
+                self.marker.go_stale()
                 self._done.clear()
 
     async def catch_up(self, urgent_only: bool = True) -> None:
@@ -69,8 +72,31 @@ class Loader:
         while await self._step(urgent_only):
             pass
 
+    async def perform(self, doing: str, job: Callable[[Project], _Result]) -> _Result:
+        """Runs `job` off the screen's thread, as one run of a command, and then reads everything again."""
+        state = self._state
+
+        def run() -> _Result:
+            with explained(), state.invocation.open_again() as project, project.snapshot():
+                return job(project)
+
+        notice = asyncio.get_running_loop().call_later(0.2, state.say, f"{doing}…")
+        try:
+            return await asyncio.to_thread(run)
+        finally:
+            notice.cancel()
+            await self.poll()
+            await self.catch_up()
+            state.say()
+
+    async def load_comments(self) -> None:
+        reader, viewer = self._state.reader, self._state.viewer
+        if (comments := await reader.ask(reader.project.comments.load)) != viewer.comments:
+            viewer.comments = comments
+            viewer.lay_out()
+
     def reload_page(self) -> None:
-        self._done.discard(("page", self._app.work_tree.node))
+        self._done.discard(("page", self._state.tree.node))
 
     async def load_files(self, group: str) -> None:
         async with self._turn:
@@ -95,35 +121,35 @@ class Loader:
         try:
             await job()
         except TurndError as error:
-            self._app.complain(error)
+            self._state.complain(error)
         self._done.add(key)
-        self._app.marker.wake()
-        self._app.draw_bars()
+        self.marker.wake()
+        self._state.host.draw()
 
     def _urgent(self) -> Iterator[_Job]:
-        app = self._app
-        yield ("outline", self.grouping), self._outline
-        if app.shows_report:
-            yield ("report", app.report_selector), self._report
+        state = self._state
+        yield ("outline", self._state.grouping), self._outline
+        if state.shows_report:
+            yield ("report", state.report_selector), self._report
             return
-        if node := app.work_tree.node:
+        if node := state.tree.node:
             yield ("files", node.group), partial(self._files, node.group)
-        if app.viewer.page.node != node:
+        if state.viewer.page.node != node:
             self.reload_page()
         yield ("page", node), partial(self._page, node)
 
     def _background(self) -> Iterator[_Job]:
-        app, tree = self._app, self._app.work_tree
-        if app.shows_report:
+        state, tree = self._state, self._state.tree
+        if state.shows_report:
             return
-        yield "comments", app.remarks.load
+        yield "comments", self.load_comments
         groups = dict.fromkeys(tree.nodes[index].group for index in tree.in_view)
         yield from ((("files", group), partial(self._files, group)) for group in groups)
 
     async def _outline(self) -> None:
-        app, tree, grouping = self._app, self._app.work_tree, self.grouping
+        state, tree, grouping = self._state, self._state.tree, self._state.grouping
         before = tree.outline
-        outline = await app.reader.ask(lambda: app.outliner.outline(app.reader.project, grouping))
+        outline = await state.reader.ask(lambda: state.outliner.outline(state.reader.project, grouping))
         self._done -= {("outline", other) for other in Grouping}
         tree.show(outline)
         if before.grouping is grouping and before.groups:
@@ -134,38 +160,42 @@ class Loader:
             tree.select(Node(outline.latest))
 
     def _announce(self, before: Outline, now: Outline) -> None:
-        for name, (_, turn, _) in list(now.groups.items())[:20]:
-            was = before.groups.get(name)
+        for name, group in islice(now.groups.items(), 20):
+            turn, was = group.turn, before.groups.get(name)
             if (
                 turn
                 and turn.outcome is not Outcome.OPEN
                 and (not was or (was.turn and was.turn.outcome is Outcome.OPEN))
             ):
-                self._app.mention(f"Turn {turn.number} ended: {prompt_line(turn, 40)}")
+                self._state.mention(f"Turn {turn.number} ended: {prompt_line(turn, 40)}")
                 return
 
     async def _files(self, group: str) -> None:
-        app = self._app
-        app.work_tree.set_files(group, await app.reader.ask(lambda: app.pages.entries(group)))
+        state = self._state
+        state.tree.set_files(group, await state.reader.ask(lambda: state.pages.entries(group)))
 
     async def _page(self, node: Node | None) -> None:
-        app, outline = self._app, self._app.work_tree.outline
+        state, outline = self._state, self._state.tree.outline
         if node is None:
-            app.viewer.show(Page(None, "", _nothing_here(outline)))
+            state.viewer.show(Page(None, "", _nothing_here(outline)))
             return
-        job = partial(app.pages.page, node, outline.groups[node.group], app.look.palette)
+        job = partial(state.pages.page, node, outline.groups[node.group], state.look.palette)
         try:
-            app.viewer.show(await app.reader.ask(job))
+            state.viewer.show(await state.reader.ask(job))
         except TurndError as error:
-            app.viewer.show(Page(node, "", painted_error(error)))
+            state.viewer.show(Page(node, "", painted_error(error)))
 
     async def _report(self) -> None:
-        app, selector, width = self._app, self._app.report_selector, self._app.size.width - 4
+        state, selector, width = (
+            self._state,
+            self._state.report_selector,
+            self._state.report.screen.size.width - 4,
+        )
         self._done = {key for key in self._done if not (isinstance(key, tuple) and key[0] == "report")}
         try:
-            app.report.show(await app.reader.ask(lambda: app.pages.report(selector, width)))
+            state.report.show(await state.reader.ask(lambda: state.pages.report(selector, width)))
         except TurndError as error:
-            app.report.show(Page(None, "Report", painted_error(error)))
+            state.report.show(Page(None, "Report", painted_error(error)))
 
 
 def _nothing_here(outline: Outline) -> list[str]:

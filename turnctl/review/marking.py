@@ -7,21 +7,21 @@ import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from turnctl.invocation import Invocation
-from turnctl.review.content import FileMarks, Mark, Marks, Node
+from turnctl.review.content import FileMarks, HunkMarks, Mark, Node
 from turnctl.review.pages import Pages
 from turnctl.review.reader import Reader
+from turnctl.review.state import ReviewState
 from turnd.api.diffs import FileDiff
-from turnd.api.reviewing import HunkState, Standing
+from turnd.api.reviewing import FileStates, HunkState, Standing
 from turnd.errors import TurndError
 from turnd.model import is_subagent
 
-if TYPE_CHECKING:
-    from turnctl.review.app import ReviewApp
-
 _BATCH_FILES = 100
+_WINDOW_HUNKS = 64
+_SUMMED_FILES = 30  # A larger group's marks are those of the files that have been in view.
 _PAUSE_SECONDS = 0.03  # Before each batch, so that a frame is drawn first.
 _MARKS = {
     Standing.PENDING: Mark.PENDING,
@@ -33,11 +33,22 @@ _MARKS = {
 }
 
 
+class _Window(NamedTuple):
+    """Some of a file's hunks. Most files have only the first window."""
+
+    node: Node
+    first: int = 0
+
+    @classmethod
+    def around(cls, node: Node, hunk: int) -> "_Window":
+        return cls(node, hunk - hunk % _WINDOW_HUNKS)
+
+
 class Marker:
-    def __init__(self, app: "ReviewApp") -> None:
-        self._app = app
-        self._judge = _Judge(app.invocation)
-        self._done: set[Node] = set()  # Since the history last changed.
+    def __init__(self, state: ReviewState) -> None:
+        self._state = state
+        self._source = _MarkReader(state.invocation)
+        self._done: set[_Window] = set()  # Since the history last changed.
         self._wanted = asyncio.Event()
         self._turn = asyncio.Lock()
 
@@ -49,7 +60,7 @@ class Marker:
         self.wake()
 
     def close(self) -> None:
-        self._judge.reader.close()
+        self._source.reader.close()
 
     async def run(self) -> None:
         while True:
@@ -63,62 +74,104 @@ class Marker:
         while await self._step():
             pass
 
+    async def first_pending(self, node: Node, start: int = 0) -> int | None:
+        """The first pending hunk of a file, from `start` on."""
+        hunk = start
+        while True:
+            if (window := _Window.around(node, hunk)) not in self._done:
+                async with self._turn:
+                    await self._load([window])
+            known = self._state.marks.get(node)
+            if known is None or hunk not in known.hunks:
+                return None
+            if Mark.PENDING in known.hunks[hunk].marks:
+                return hunk
+            hunk += 1
+
     async def _step(self) -> bool:
         async with self._turn:
-            done = self._done
-            batches = (
-                list(islice((n for n in nodes if n not in done), _BATCH_FILES)) for nodes in self._needs()
-            )
-            if not (batch := next(filter(None, batches), None)):
-                return False
+            missing = ((node for node in nodes if node not in self._done) for nodes in self._needs())
+            batch = next(filter(None, (list(islice(nodes, _BATCH_FILES)) for nodes in missing)), [])
+            await self._load(batch)
+            return bool(batch)
+
+    async def _load(self, nodes: Sequence[_Window]) -> None:
+        if nodes:
+            done = self._done  # If the history changes meanwhile, these marks do not count as current.
             try:
-                self._app.marks.update(await self._judge.reader.ask(lambda: self._judge.marks(batch)))
+                self._state.marks.update(await self._source.reader.ask(lambda: self._source.marks(nodes)))
             except TurndError as error:
-                self._app.complain(error)
-            done.update(batch)
-            self._app.redraw()
-            return True
+                self._state.complain(error)
+            done.update(nodes)
+            self._state.redraw()
 
-    def _needs(self) -> Iterator[Iterable[Node]]:
-        """The page's files, those in view, then the rest of each group, whose marks sum up its files'."""
-        tree, page = self._app.work_tree, self._app.viewer.page
-        yield [Node(page.node.group, section.key) for section in page.sections if page.node]
+    def _needs(self) -> Iterator[Iterable[_Window]]:
+        """What the page shows, the files in view, then the rest of each small group, which sums them up."""
+        tree, viewer, page = self._state.tree, self._state.viewer, self._state.viewer.page
+        if page.node:
+            files = [Node(page.node.group, section.key) for section in page.sections]
+            items = (viewer.items[index] for index in viewer.in_view)
+            shown = (_Window.around(files[i.section], i.hunk or 0) for i in items if i.section is not None)
+            yield dict.fromkeys([*shown, *map(_Window, files)])
         seen = [tree.nodes[index] for index in tree.in_view]
-        yield [node for node in seen if node.file is not None]
-        groups = sorted({n.group for n in seen if n.group in tree.files}, key=lambda g: len(tree.files[g]))
-        yield (Node(group, file) for group in groups for file in tree.files[group])
+        yield [_Window(node) for node in seen if node.file is not None]
+        groups = dict.fromkeys(n.group for n in seen if len(tree.files.get(n.group, ())) <= _SUMMED_FILES)
+        yield (_Window(Node(group, file)) for group in groups for file in tree.files.get(group, ()))
 
 
-class _Judge:
+class _Known(NamedTuple):
+    stamp: object
+    marks: FileMarks
+    states: FileStates | None  # Kept only while some of its hunks have yet to be judged.
+
+
+class _MarkReader:
     def __init__(self, invocation: Invocation) -> None:
         self.reader = Reader(invocation)
         self._pages = Pages(invocation, self.reader)
-        self._known: dict[Node, tuple[object, FileMarks]] = {}
+        self._known: dict[Node, _Known] = {}
 
-    def marks(self, nodes: Sequence[Node]) -> dict[Node, FileMarks]:
+    def marks(self, windows: Sequence[_Window]) -> dict[Node, FileMarks]:
         if self.reader.has_changed():
             self._pages.go_stale()
-        review, files = self.reader.project.review, {}
-        for node in nodes:
+        files = {}
+        for node, _ in windows:
             with suppress(TurndError):  # The group has gone meanwhile.
                 if file := self._pages.work(node.group).files.get(node.file or 0):
                     files[node] = file
-        # An agent at work changes the history all the time, but few of the files.
-        stamps = dict(zip(files, review.stamps(list(files.values())), strict=True)) if files else {}
-        if fresh := [n for n in files if n not in self._known or self._known[n][0] != stamps[n]]:
-            for node, states in zip(fresh, review.states([files[n] for n in fresh]), strict=True):
-                self._known[node] = stamps[node], _marks_of(files[node], states)
-        return {node: self._known[node][1] for node in nodes if node in self._known}
+        if files:
+            self._forget_outdated(files)
+        for node, first in windows:
+            if node in files:
+                self._known[node] = _with_window(self._known[node], files[node], first)
+        return {node: self._known[node].marks for node in files}
+
+    def _forget_outdated(self, files: dict[Node, FileDiff]) -> None:
+        """An agent at work changes the history all the time, but few of the files."""
+        review = self.reader.project.review
+        stamps = dict(zip(files, review.stamps(list(files.values())), strict=True))
+        if stale := [n for n in files if n not in self._known or self._known[n].stamp != stamps[n]]:
+            for node, states in zip(stale, review.states([files[n] for n in stale]), strict=True):
+                ids = tuple(change.id for change in files[node].changes)
+                self._known[node] = _Known(stamps[node], FileMarks(ids, len(states), {}, frozenset()), states)
 
 
-def _marks_of(file: FileDiff, states: Sequence[HunkState]) -> FileMarks:
-    hunks: list[Marks] = []
-    for index, (standing, overwritten) in enumerate(states):
-        lines = file.hunks[index].lines if file.hunks else []
-        marks = {_MARKS[standing]}
-        if any(is_subagent(line.change.credit.author) for line in lines if line.change):
-            marks.add(Mark.SUBAGENT)
-        if overwritten:
-            marks.add(Mark.OVERWRITTEN)
-        hunks.append(frozenset(marks))
-    return FileMarks(tuple(change.id for change in file.changes), frozenset().union(*hunks), hunks)
+def _with_window(known: _Known, file: FileDiff, first: int) -> _Known:
+    stamp, marks, states = known
+    if states is None or first in marks.hunks:
+        return known
+    indexes = range(first, min(first + _WINDOW_HUNKS, marks.total))
+    fresh = {index: _marks_of(file, index, states[index]) for index in indexes}
+    whole = marks.whole.union(*(each.marks for each in fresh.values()))
+    marks = marks._replace(hunks={**marks.hunks, **fresh}, whole=whole)
+    return _Known(stamp, marks, None if marks.is_complete else states)
+
+
+def _marks_of(file: FileDiff, hunk: int, state: HunkState) -> HunkMarks:
+    marks = {_MARKS[each] for each in (state.standing, *state.lines)}
+    lines = file.hunks[hunk].lines if file.hunks else ()
+    if any(is_subagent(line.change.credit.author) for line in lines if line.change):
+        marks.add(Mark.SUBAGENT)
+    if state.overwritten:
+        marks.add(Mark.OVERWRITTEN)
+    return HunkMarks(frozenset(marks), [_MARKS[each] for each in state.lines])

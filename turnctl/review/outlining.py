@@ -1,22 +1,24 @@
 """The groups of the tree, within what the command line asked for."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
+from heapq import merge
 
 from turnctl.invocation import Invocation
 from turnctl.render.turns import turn_author
 from turnctl.review.content import Group, Grouping, Outline
 from turnd.api import Project
 from turnd.api.authors import AuthorDirectory
-from turnd.api.selectors import PENDING
+from turnd.api.selectors import LATEST, PENDING
 from turnd.api.work import Work
-from turnd.model import OUTSIDE, Turn, TurnKind, session_of
+from turnd.model import OUTSIDE, Change, Turn, TurnKind, session_of
 from turnd.text import headline
 
 
 class Outliner:
-    def __init__(self, invocation: Invocation, scope: Work | None) -> None:
+    def __init__(self, invocation: Invocation, selector: str | None, scope: Work | None) -> None:
         self._invocation = invocation
-        self._scope = scope
+        self._selector, self._scope = selector, scope
         self._once_pending: set[int] = set()
 
     @property
@@ -27,9 +29,7 @@ class Outliner:
     def outline(self, project: Project, grouping: Grouping) -> Outline:
         paths, scope = self._invocation.paths, self._scope
         if scope and (change := scope.selector.change):
-            groups = {
-                f"c{change}": Group(next((c.credit.author for c in scope.changes), None), None, f"c{change}")
-            }
+            groups = {f"c{change}": _of_change(each) for each in scope.changes[-1:]}
         else:
             groups = self._by_turn(project) if grouping is Grouping.TURN else self._by_author(project)
         newest = project.timeline.latest_working_turn(paths)
@@ -50,9 +50,26 @@ class Outliner:
         if author and session_of(author) is None:
             return {}
         lead = f"{author}:" if author else ""
-        return {
-            f"{lead}{turn.number}": Group(turn_author(turn), turn) for turn in reversed(self._turns(project))
+        turns = self._turns(project)
+        rows = [
+            ((turn.start, turn.number), f"{lead}{turn.number}", Group(turn_author(turn), turn))
+            for turn in turns
+        ]
+        unsure = [
+            ((change.id - 1, math.inf), f"c{change.id}", _of_change(change))
+            for change in self._unsure(project)
+        ]
+        return {name: group for _, name, group in reversed(list(merge(rows, unsure, key=lambda row: row[0])))}
+
+    def _unsure(self, project: Project) -> Sequence[Change]:
+        """The changes that one of several agents made. They belong to no turn until they are assigned."""
+        scope, changes = self._scope, project.review.unassigned(self._invocation.paths)
+        if scope is None or scope.selector.word == PENDING or not changes:
+            return changes
+        near = {
+            change.id for change in project.select(self._selector or LATEST, self._invocation.paths).ambiguous
         }
+        return [change for change in changes if change.id in near]
 
     def _turns(self, project: Project) -> list[Turn]:
         paths = self._invocation.paths
@@ -80,6 +97,10 @@ class Outliner:
             for author in _with_sessions(filter(None, found))
             if only in (None, author, author.partition(".")[0])
         }
+
+
+def _of_change(change: Change) -> Group:
+    return Group(change.credit.author, None, headline(change.path), change)
 
 
 def _about(author: str, authors: AuthorDirectory) -> list[str]:

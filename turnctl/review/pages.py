@@ -13,7 +13,7 @@ from turnctl.render.code.palette import Palette
 from turnctl.render.file_heading import built_on_lines, file_heading
 from turnctl.render.styles import Painter, Style
 from turnctl.render.turns import turn_heading
-from turnctl.review.content import Entry, Group, Node, Page, Section
+from turnctl.review.content import FileEntry, Group, Node, Page, PageFile
 from turnctl.review.reader import Reader
 from turnd.api.diffs import FileDiff
 from turnd.api.work import Diff
@@ -63,9 +63,15 @@ class Pages:
             del self._work[next(iter(self._work))]
         return self._work.setdefault(group, GroupWork(diff, files))
 
-    def entries(self, group: str) -> dict[int, Entry]:
+    def entries(self, group: str) -> dict[int, FileEntry]:
         return {
-            key: Entry(file.path, file.status, file.counts, [*{c.credit.author: 0 for c in file.changes}])
+            key: FileEntry(
+                file.path,
+                file.status,
+                file.counts,
+                [*dict.fromkeys(change.credit.author for change in file.changes)],
+                frozenset(change.id for change in file.changes),
+            )
             for key, file in self.work(group).files.items()
         }
 
@@ -77,10 +83,8 @@ class Pages:
         is_fresh = tuple(file.changes) not in self._listings  # Else the screen may be drawing it.
         section = self._section(node, work, file, Folding(work.diff.declared_generated([file])))
         if section.listing:
-            # Loading a lexer and decoding every line are better done here than while drawing.
+            # Loading a lexer is better done here than while drawing.
             sheet = section.listing.sheet
-            for index in range(len(sheet.lines)):
-                sheet.text(index)
             for index in section.listing.spans[0][:40] if section.listing.spans and is_fresh else ():
                 sheet.painted(index, palette)
         return Page(node, section.painted_heading, sections=[section])
@@ -106,11 +110,18 @@ class Pages:
         else:
             title = _PAINT(selection.description[0].upper() + selection.description[1:], Style.BOLD)
             intro = [f"{authors.painted(group.author)}  {authors.description(group.author)}"]
+            if candidates := group.change and group.change.credit.candidates:
+                who = " or ".join(map(authors.label, candidates))
+                intro = [
+                    _PAINT(f"It may be the work of {who}, or yours. Press A to say whose.", Style.YELLOW)
+                ]
         if unsure := selection.ambiguous:
             names = printable(", ".join(f"c{change.id} {change.path}" for change in unsure[:5]))
             count = counted(len(unsure), "ambiguous change")
             intro.append(
-                _PAINT(f"! {count} may be part of this: {names}. See `turnctl assign`.", Style.YELLOW)
+                _PAINT(
+                    f"! {count} may be part of this: {names}. Press A on its ? row in the tree.", Style.YELLOW
+                )
             )
         sections = list(self._first_sections(node, work))
         outro = []
@@ -123,24 +134,28 @@ class Pages:
             ]
         return Page(node, title, intro, sections, outro)
 
-    def _first_sections(self, node: Node, work: GroupWork) -> Iterator[Section]:
+    def _first_sections(self, node: Node, work: GroupWork) -> Iterator[PageFile]:
         files = list(work.files.items())[:_OVERVIEW_FILES]
         folding, room = Folding(work.diff.declared_generated([file for _, file in files])), _OVERVIEW_LINES
         for key, file in files:
-            section = self._section(Node(node.group, key), work, file, folding)
+            size = sum(file.counts or ())
+            section = self._section(Node(node.group, key), work, file, folding, size <= _OVERVIEW_FILE_LINES)
             size = sum(map(len, section.listing.spans)) if section.listing else 0
             if size > _OVERVIEW_FILE_LINES:
-                note = _PAINT(f"{counted(size, 'line')}: open it from the tree.", Style.DIM)
-                section, size = section._replace(listing=None, painted_notes=[note]), 0
+                section, size = self._section(Node(node.group, key), work, file, folding, False), 0
             yield section
             if (room := room - size) < 0:
                 return
 
-    def _section(self, node: Node, work: GroupWork, file: FileDiff, folding: Folding) -> Section:
+    def _section(
+        self, node: Node, work: GroupWork, file: FileDiff, folding: Folding, lines: bool = True
+    ) -> PageFile:
         authors, listing, notes = Authors(self._reader.project, _PAINT), None, []
         try:
             if node not in self.unfolded and (reason := folding.reason(file)):
                 notes.append(_PAINT(f"Folded: {reason}. Press o to see its lines.", Style.DIM))
+            elif not lines:
+                notes.append(_PAINT("It is long: open it from the tree.", Style.DIM))
             elif (listing := self.listing(file)) is None:
                 notes.append(_PAINT("There are no lines to show.", Style.DIM))
             else:
@@ -150,7 +165,7 @@ class Pages:
         heading = printable(file.path)
         with suppress(TurndError):
             heading = file_heading(file, work.diff.work.turns, listing, authors, _PAINT)
-        return Section(file, heading, listing, notes)
+        return PageFile(file, heading, listing, notes)
 
 
 def painted_error(error: TurndError) -> list[str]:

@@ -15,6 +15,7 @@ from turnctl.review.look import Look
 
 _MARGIN_ROWS = 2  # Kept between the cursor and the edge.
 _CACHED_ITEMS = 600
+SELECTED = "■"
 
 
 class Pane(ScrollView, can_focus=False, inherit_bindings=False):
@@ -51,6 +52,17 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
         return item == self.cursor
 
     def matches(self, item: int, pattern: re.Pattern[str]) -> bool:
+        raise NotImplementedError
+
+    @property
+    def has_selection(self) -> bool:
+        raise NotImplementedError
+
+    def toggle_selected(self) -> bool:
+        """Selects or deselects what is at the cursor. False if that cannot be selected."""
+        raise NotImplementedError
+
+    def deselect(self) -> None:
         raise NotImplementedError
 
     @property

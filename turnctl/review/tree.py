@@ -10,14 +10,15 @@ from turnctl.render.code.ink import BOLD, PLAIN, Row, marked, text_of
 from turnctl.render.stats import status_letter
 from turnctl.render.styles import Painter, columns
 from turnctl.render.turns import outcome_word, prompt_line
-from turnctl.review.content import Entry, FileMarks, Group, Grouping, Mark, Marks, Node, Outline, signs
+from turnctl.review.content import FileEntry, FileMarks, Group, Grouping, Mark, Node, Outline, signs
 from turnctl.review.look import Look
-from turnctl.review.pane import Pane
+from turnctl.review.pane import SELECTED, Pane
 from turnd.model import Outcome, is_subagent
 from turnd.text import printable
 
 _PAINT = Painter(True)
 _MARK_CELLS = 3
+_LISTS = False  # Selecting turns needs a SEL that lists them.
 
 
 class Tree(Pane):
@@ -26,10 +27,11 @@ class Tree(Pane):
     def __init__(self, look: Look, marks: Mapping[Node, FileMarks]) -> None:
         super().__init__(look)
         self.outline = Outline(Grouping.TURN, {})
-        self.files: dict[str, Mapping[int, Entry]] = {}
+        self.files: dict[str, Mapping[int, FileEntry]] = {}
         self._marks = marks
         self.opened: set[str] = set()
         self.holding: set[str] = set()  # The groups with a path that is sought.
+        self._selected: set[str] = set()
         self.nodes: list[Node] = []
         self._digits = 0
 
@@ -37,18 +39,46 @@ class Tree(Pane):
     def node(self) -> Node | None:
         return self.nodes[self.cursor] if self.nodes else None
 
-    def marks_of(self, node: Node) -> Marks:
-        """A group has those of all its files, once they are all known."""
+    @property
+    def selected_groups(self) -> list[str]:
+        """Oldest first."""
+        return (
+            [name for name in self.outline.groups if name in self._selected][::-1] if self._selected else []
+        )
+
+    @property
+    def has_selection(self) -> bool:
+        return bool(self._selected)
+
+    def toggle_selected(self) -> bool:
+        node = self.node
+        if node is None or node.file is not None or self.outline.grouping is not Grouping.TURN or not _LISTS:
+            return False
+        self._selected ^= {node.group}
+        self.redraw()
+        return True
+
+    def deselect(self) -> None:
+        self._selected = set()
+        self.redraw()
+
+    def _signs(self, node: Node) -> Row:
+        """A group has the marks of its files, and an ellipsis while those of some are not known."""
         files = self.files.get(node.group, ()) if node.file is None else [node.file]
-        known = [self._marks.get(Node(node.group, file)) for file in files]
-        return frozenset(mark for each in known if each for mark in each.whole) if all(known) else frozenset()
+        known = [each for file in files if (each := self._marks.get(Node(node.group, file)))]
+        marks = frozenset().union(*(each.whole for each in known)) - ({Mark.SUBAGENT} if node.file else set())
+        partial = known and (len(known) < len(files) or not all(each.is_complete for each in known))
+        return signs(marks, self.look.palette) + [("…", self.look.palette.faint)] * bool(partial)
 
     def show(self, outline: Outline) -> None:
         self.outline = outline
-        self._digits = len(next(iter(outline.groups), "").rpartition(":")[2])
+        self._selected &= outline.groups.keys()
+        self._digits = next(
+            (len(str(group.turn.number)) for group in outline.groups.values() if group.turn), 0
+        )
         self.rebuild()
 
-    def set_files(self, group: str, files: Mapping[int, Entry]) -> None:
+    def set_files(self, group: str, files: Mapping[int, FileEntry]) -> None:
         if files != self.files.get(group):
             self.files[group] = files
             self.rebuild() if group in self.opened else self.redraw()
@@ -90,21 +120,27 @@ class Tree(Pane):
             return bool(pattern.search(self.files[selector][file].path))
         if selector in self.holding and selector not in self.opened:
             return True
-        author, turn, description = self.outline.groups[selector]
+        author, turn, description, _ = self.outline.groups[selector]
         return bool(pattern.search(f"{selector} {author} {(turn and turn.prompt) or description}"))
 
     def draw(self, item: int) -> list[Strip]:
         look, node = self.look, self.nodes[item]
-        group, marks = self.outline.groups[node.group], self.marks_of(node)
+        group, marks = self.outline.groups[node.group], self._signs(node)
         row = self._group_row(node, group, marks) if node.file is None else self._file_row(node, group, marks)
         if self.sought:
             row = marked(row, [match.span() for match in self.sought.finditer(text_of(row))], look.found)
-        if item != self.cursor:
-            return [look.strip([(" ", PLAIN), *row], self.width, look.ground)]
-        edge = ("▌", look.palette.accent if self.active else look.palette.faint)
-        return [look.strip([edge, *row], self.width, look.chosen if self.active else look.bar)]
+        ink = look.palette.accent if self.active else look.palette.faint
+        edge = (
+            SELECTED
+            if node.file is None and node.group in self._selected
+            else "▌"
+            if item == self.cursor
+            else " "
+        )
+        under = look.ground if item != self.cursor else look.chosen if self.active else look.bar
+        return [look.strip([(edge, ink), *row], self.width, under)]
 
-    def _group_row(self, node: Node, group: Group, marks: Marks) -> Row:
+    def _group_row(self, node: Node, group: Group, marks: Row) -> Row:
         palette, files = self.look.palette, self.files.get(node.group)
         idle = files is not None and not files
         arrow = "  " if idle else "▾ " if node.group in self.opened else "▸ "
@@ -117,23 +153,28 @@ class Tree(Pane):
             if turn.outcome is not Outcome.COMPLETED:
                 left += self.look.row(f"{outcome_word(turn, _PAINT)} ")
             left.append((prompt_line(turn, self.width), palette.faint if idle else PLAIN))
+        elif group.change and (candidates := group.change.credit.candidates):
+            left = [
+                (f"{'?':>{self._digits}} {' or '.join(candidates)} ", palette.warning),
+                (group.description, PLAIN),
+            ]
         else:
             left = [(author[0], author[1]._replace(bold=True)), (group.description, PLAIN)]
         return spread([(arrow, palette.faint), *left], right, self.width - 1)
 
-    def _file_row(self, node: Node, group: Group, marks: Marks) -> Row:
+    def _file_row(self, node: Node, group: Group, marks: Row) -> Row:
         assert node.file is not None
         entry, palette = self.files[node.group][node.file], self.look.palette
         others = [author for author in entry.authors if author != group.author]
         right = [(f" {'↳' * is_subagent(a)}{a or '?'}", self.look.author(a)) for a in others[:2]]
-        right += [("…", palette.faint)] * (len(others) > 2) + self._amounts([entry], marks - {Mark.SUBAGENT})
+        right += [("…", palette.faint)] * (len(others) > 2) + self._amounts([entry], marks)
         left = [("    ", PLAIN), *self.look.row(status_letter(entry.status, _PAINT)), (" ", PLAIN)]
         room = self.width - 1 - columns(text_of(left + right))
         folder, slash, name = tail(printable(entry.path), room).rpartition("/")
         return spread([*left, (folder + slash, palette.faint), (name, PLAIN)], right, self.width - 1)
 
-    def _amounts(self, entries: list[Entry], marks: Marks) -> Row:
+    def _amounts(self, entries: list[FileEntry], marks: Row) -> Row:
         palette = self.look.palette
         added, removed = (sum(entry.counts[side] for entry in entries if entry.counts) for side in (0, 1))
         row = [(f" +{added}", palette.good)] * bool(added) + [(f" -{removed}", palette.bad)] * bool(removed)
-        return [*row, (" ", PLAIN), *padded(signs(marks, palette), _MARK_CELLS)]
+        return [*row, (" ", PLAIN), *padded(marks, _MARK_CELLS)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from textual.strip import Strip
 
@@ -13,16 +13,28 @@ from turnctl.render.code.ink import PLAIN, Ink, Row, marked, text_of
 from turnctl.render.code.layout import Layout
 from turnctl.render.code.listing import hunk_rule
 from turnctl.render.code.sheet import Pair
-from turnctl.review.content import FileMarks, Mark, Marks, Node, Page, Section, Target, named_marks
+from turnctl.review.content import (
+    FileMarks,
+    HunkMarks,
+    Mark,
+    Marks,
+    Node,
+    Page,
+    PageFile,
+    SelectedLines,
+    Target,
+    changed_lines,
+    named_marks,
+)
 from turnctl.review.look import Look
-from turnctl.review.pane import Pane
+from turnctl.review.pane import SELECTED, Pane
 from turnd.api.comments import Place
 from turnd.api.diffs import Sign
 from turnd.text import printable
 from turnd.textdiff.lines import matching_pairs
 
 
-class Kind(Enum):
+class ItemKind(Enum):
     TEXT = auto()
     HEADING = auto()
     RULE = auto()
@@ -32,7 +44,7 @@ class Kind(Enum):
 
 
 class Item(NamedTuple):
-    kind: Kind
+    kind: ItemKind
     section: int | None = None
     hunk: int | None = None
     pair: Pair = (None, None)
@@ -58,32 +70,68 @@ class Viewer(Pane):
         self.side_by_side = False
         self.comments: Mapping[Place, str] = {}
         self.refusal: Refusal | None = None
+        self.selection: SelectedLines | None = None
         self.items: list[Item] = []
+        self.rules: list[int] = []  # The items at which hunks start.
         self._layouts: dict[int, Layout] = {}
         self._places: dict[tuple[int, int], Place] = {}  # By section and line.
         self._laid_out_for = 0
 
     @property
     def item(self) -> Item:
-        return self.items[self.cursor] if self.items else Item(Kind.TEXT)
+        return self.items[self.cursor] if self.items else Item(ItemKind.TEXT)
 
     @property
-    def section(self) -> Section | None:
+    def section(self) -> PageFile | None:
         return None if self.item.section is None else self.page.sections[self.item.section]
 
     @property
-    def rules(self) -> list[int]:
-        """The items at which hunks start."""
-        return [index for index, item in enumerate(self.items) if item.kind is Kind.RULE]
+    def has_selection(self) -> bool:
+        return self.selection is not None
 
-    def marks_of(self, section: Section, hunk: int | None = None) -> Marks:
-        known = self._marks.get(Node(self.page.node.group, section.key)) if self.page.node else None
-        if known is None:
-            return frozenset()
-        if hunk is None or not (section.listing and section.listing.divisible):
+    def toggle_selected(self) -> bool:
+        item = self.item
+        return item.kind is ItemKind.LINE and self._is_change(item) and self._toggle({*item.pair} - {None})
+
+    def select_hunk(self) -> bool:
+        section, hunk = self.section, self.item.hunk
+        if hunk is None or not (section and section.listing):
+            return False
+        return self._toggle(set(changed_lines(section.listing, hunk)))
+
+    def _toggle(self, lines: set[Any]) -> bool:
+        """Lines are selected in one file at a time."""
+        section, before = self.section, self.selection
+        if not (section and section.listing and section.listing.divisible):
+            return False
+        held = before.indexes if before and before.section.key == section.key else frozenset()
+        indexes = held - lines if lines <= held else held | lines
+        self.selection = SelectedLines(section, indexes) if indexes else None
+        self.redraw()
+        return True
+
+    def deselect(self) -> None:
+        self.selection = None
+        self.redraw()
+
+    def rule_of(self, file: int | None, hunk: int) -> int | None:
+        """The item at which a hunk starts, if it is on this page."""
+        section = next((n for n, each in enumerate(self.page.sections) if each.key == file), None)
+        return next((rule for rule in self.rules if self.items[rule][1:3] == (section, hunk)), None)
+
+    def marks_of(self, section: PageFile, hunk: int | None = None) -> Marks:
+        known = self._known(section)
+        if known and (hunk is None or not (section.listing and section.listing.divisible)):
             return known.whole
-        is_current = known.changes[-1] == section.file.changes[-1].id and hunk < len(known.hunks)
-        return known.hunks[hunk] if is_current else frozenset()
+        return found.marks if (found := self._hunk_marks(section, hunk)) else frozenset()
+
+    def _known(self, section: PageFile) -> FileMarks | None:
+        return self._marks.get(Node(self.page.node.group, section.key)) if self.page.node else None
+
+    def _hunk_marks(self, section: PageFile, hunk: int | None) -> HunkMarks | None:
+        known = self._known(section)
+        is_current = known is not None and known.changes[-1] == section.file.changes[-1].id
+        return known.hunks.get(hunk) if known and is_current and hunk is not None else None
 
     def place(self) -> Place | None:
         """Where a comment on the cursor's line is, or would go."""
@@ -97,6 +145,8 @@ class Viewer(Pane):
     def show(self, page: Page) -> None:
         """A new version of the page that is open keeps the reader's place."""
         before, self.page = self.page, page
+        if self.selection and not (page.node == before.node and self._still_drawn(self.selection.section)):
+            self.selection = None
         if page.node == before.node:
             self.redraw() if page.shape == before.shape else self.lay_out(before)
             return
@@ -105,6 +155,13 @@ class Viewer(Pane):
         self.set_items(self._measure(), 0, 0)
         if page.is_whole_file and (rules := self.rules):
             self.go_to_hunk(rules[0])
+
+    def _still_drawn(self, section: PageFile) -> bool:
+        """Whether its lines are still the same, so that an index into them means the same line."""
+        listings = (each.listing for each in self.page.sections if each.key == section.key)
+        return any(
+            new and section.listing and new.sheet.lines == section.listing.sheet.lines for new in listings
+        )
 
     def lay_out(self, before: Page | None = None) -> None:
         """After a change of width, view, comments or page."""
@@ -131,7 +188,7 @@ class Viewer(Pane):
         self.refusal = refusal
         self.lay_out()
         for index, item in enumerate(self.items if refusal else ()):
-            if item.kind is Kind.CONFLICT:
+            if item.kind is ItemKind.CONFLICT:
                 self.go(index)
 
     def on_resize(self) -> None:
@@ -148,10 +205,10 @@ class Viewer(Pane):
 
     def matches(self, item: int, pattern: re.Pattern[str]) -> bool:
         kind, section, _, pair, rows = self.items[item]
-        if kind is Kind.LINE and section is not None:
+        if kind is ItemKind.LINE and section is not None:
             sheet = self._layouts[section].sheet
             return any(pattern.search(sheet.text(line)) for line in pair if line is not None)
-        if kind is Kind.HEADING and section is not None:
+        if kind is ItemKind.HEADING and section is not None:
             return bool(pattern.search(self.page.sections[section].file.path))
         return any(pattern.search(text_of(row)) for row in rows)
 
@@ -164,8 +221,12 @@ class Viewer(Pane):
         edge = "▌" if is_cursor else "▏" if in_hunk else " "
         lit = is_cursor and self.active
         rows = self._rows(self.items[item], lit)
-        under = look.bar if lit or self.items[item].kind is Kind.HEADING else look.ground
+        under = look.bar if lit or self.items[item].kind is ItemKind.HEADING else look.ground
         margin = (edge if self.active else " ", look.palette.accent)
+        if self._is_selected(self.items[item]):
+            margin = (SELECTED, look.palette.accent)
+        elif mark := self._line_mark(self.items[item]):
+            margin = (mark.value[0], mark.ink(look.palette))
         return [look.strip([margin, *row], self.width, under) for row in rows]
 
     def _rows(self, item: Item, lit: bool) -> Sequence[Row]:
@@ -176,19 +237,20 @@ class Viewer(Pane):
                 marked(row, [match.span() for match in found(text_of(row))], look.found) for row in item.rows
             ]
         section = self.page.sections[item.section]
-        if item.kind is Kind.HEADING:
+        if item.kind is ItemKind.HEADING:
             marks = [*named_marks(self.marks_of(section), look.palette), (" ", PLAIN)]
             return [spread(look.row(section.painted_heading + " "), marks, width)]
         assert section.listing
         own = self.marks_of(section, item.hunk) if item.hunk is not None else frozenset()
-        if item.kind is Kind.RULE:
+        if item.kind is ItemKind.RULE:
             assert item.hunk is not None
             sheet, spans = section.listing[:2]
             label, place = f"{item.hunk + 1}/{len(spans)}", sheet.enclosing(spans[item.hunk])
             return [hunk_rule(label, place, named_marks(own, look.palette), width, look.palette)]
         layout = self._layouts[item.section]
         rows = layout.rows(item.pair, self.sought and (self.sought, look.found))
-        if Mark.UNDONE in own and self._is_change(item):
+        line_mark = self._line_mark(item)
+        if (line_mark is Mark.UNDONE if line_mark else Mark.UNDONE in own) and self._is_change(item):
             faded = {look.found.back: look.found}
             return [[(text, faded.get(ink.back, look.palette.faint)) for text, ink in row] for row in rows]
         return (
@@ -196,6 +258,28 @@ class Viewer(Pane):
             if lit
             else rows
         )
+
+    def _is_selected(self, item: Item) -> bool:
+        if self.selection is None or item.section is None or item.kind is not ItemKind.LINE:
+            return False
+        return (
+            self.page.sections[item.section].key == self.selection.section.key
+            and item.line in self.selection.indexes
+        )
+
+    def _line_mark(self, item: Item) -> Mark | None:
+        """A line has a mark of its own only where those of its hunk differ."""
+        if item.kind is not ItemKind.LINE or item.section is None or item.hunk is None:
+            return None
+        section = self.page.sections[item.section]
+        known = self._hunk_marks(section, item.hunk)
+        if not (
+            known and known.lines and section.listing and item.line is not None and self._is_change(item)
+        ):
+            return None
+        lines = section.listing.sheet.lines[section.listing.spans[item.hunk].start : item.line]
+        index = len(lines) - [line.sign for line in lines].count(Sign.KEPT)
+        return known.lines[index] if index < len(known.lines) else None
 
     def _is_change(self, item: Item) -> bool:
         if item.section is None or item.line is None:
@@ -205,7 +289,7 @@ class Viewer(Pane):
     def _measure(self) -> list[int]:
         layouts = self._layouts
         heights = (
-            layouts[section or 0].height(pair) if kind is Kind.LINE else len(rows) or 1
+            layouts[section or 0].height(pair) if kind is ItemKind.LINE else len(rows) or 1
             for kind, section, _, pair, rows in self.items
         )
         return [0, *accumulate(heights)]
@@ -217,17 +301,18 @@ class Viewer(Pane):
         self.items = [*self._conflict(None, None), *self._text(page.painted_intro)]
         for index, section in enumerate(page.sections):
             if not page.is_whole_file:
-                self.items += [*self._text([""]), Item(Kind.HEADING, index)]
+                self.items += [*self._text([""]), Item(ItemKind.HEADING, index)]
             self.items += self._conflict(index, None)
             self.items += self._listing_items(index, section)
             self.items += self._text(section.painted_notes, index)
         self.items += self._text(page.painted_outro)
+        self.rules = [index for index, item in enumerate(self.items) if item.kind is ItemKind.RULE]
 
     def _text(self, painted: Sequence[str], section: int | None = None) -> list[Item]:
         rows = (wrapped(self.look.row(line), self.width - 2, 1) for line in painted)
-        return [Item(Kind.TEXT, section, rows=wrapping) for wrapping in rows]
+        return [Item(ItemKind.TEXT, section, rows=wrapping) for wrapping in rows]
 
-    def _listing_items(self, index: int, section: Section) -> Iterator[Item]:
+    def _listing_items(self, index: int, section: PageFile) -> Iterator[Item]:
         if section.listing is None or self.page.node is None:
             return
         sheet, spans = section.listing[:2]
@@ -240,7 +325,7 @@ class Viewer(Pane):
         for hunk, span in enumerate(spans):
             if self.page.is_whole_file:
                 yield from self._lines(index, None, range(done, span.start))
-            yield Item(Kind.RULE, index, hunk)
+            yield Item(ItemKind.RULE, index, hunk)
             yield from self._conflict(index, hunk)
             yield from self._lines(index, hunk, span)
             done = span.stop
@@ -250,13 +335,13 @@ class Viewer(Pane):
     def _lines(self, section: int, hunk: int | None, span: range) -> Iterator[Item]:
         layout = self._layouts[section]
         for pair in layout.pairs(span):
-            yield Item(Kind.LINE, section, hunk, pair)
+            yield Item(ItemKind.LINE, section, hunk, pair)
             for line in dict.fromkeys(pair) if self._places else ():
                 if line is not None and (place := self._places.get((section, line))):
                     ink = self.look.palette.warning
                     text = [(printable(self.comments[place]), ink)]
                     yield Item(
-                        Kind.COMMENT,
+                        ItemKind.COMMENT,
                         section,
                         hunk,
                         (None, line),
@@ -268,17 +353,18 @@ class Viewer(Pane):
             return []
         target = self.refusal.target
         keys = [each.key for each in self.page.sections]
-        own = (keys.index(target.node.file), target.hunk) if target.node.file in keys else (None, None)
+        at = min(target.lines) if target.lines else target.hunk
+        own = (keys.index(target.node.file), at) if target.node.file in keys else (None, None)
         if own != (section, hunk):
             return []
         rows = self._boxed(list(map(self.look.row, self.refusal.painted)), 1, self.look.palette.bad)
-        return [Item(Kind.CONFLICT, section, hunk, rows=rows)]
+        return [Item(ItemKind.CONFLICT, section, hunk, rows=rows)]
 
     def _boxed(self, lines: Sequence[Row], indent: int, ink: Ink) -> list[Row]:
         room = self.width - indent - 3
         return [[(" " * indent + "┃", ink), *row] for line in lines for row in wrapped(line, room, 1)]
 
-    def _same_as(self, item: Item, earlier: Section) -> int | None:
+    def _same_as(self, item: Item, earlier: PageFile) -> int | None:
         """The item that has taken the place of `item`, which was in the section `earlier`."""
         sections = [index for index, section in enumerate(self.page.sections) if section.key == earlier.key]
         if not sections:
@@ -295,7 +381,7 @@ class Viewer(Pane):
         own = [(index, each) for index, each in enumerate(self.items) if each.section == sections[0]]
         if line is not None:
             return next((index for index, each in own if line in each.pair), None)
-        kinds = (item.kind, Kind.RULE, Kind.HEADING) if item.kind is not Kind.TEXT else ()
+        kinds = (item.kind, ItemKind.RULE, ItemKind.HEADING) if item.kind is not ItemKind.TEXT else ()
         return next(
             (i for kind in kinds for i, each in own if (each.kind, each.hunk) == (kind, item.hunk)), None
         )

@@ -1,18 +1,20 @@
 """Marking work as reviewed, and asking what has become of it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from turnd.api.backend import Backend, in_snapshot
 from turnd.api.events import git_stamp
 from turnd.api.shapes import Shape
 from turnd.api.work import Work
+from turnd.model import Change
 from turnd.plans.keep import plan_keep
+from turnd.store.contested import contested_changes
 from turnd.store.lineage import Lineage
 from turnd.store.links import marks_to_json
 from turnd.store.marks import KeptMarks
 from turnd.views.file_diff import FileDiff
-from turnd.views.standing import Standing, Standings
+from turnd.views.standing import FileStandings, Standing, Standings
 from turnd.views.work import require_known
 
 __all__ = ["HunkState", "Kept", "Reviewing", "Standing", "keep"]
@@ -30,6 +32,30 @@ class Kept(NamedTuple):
 class HunkState(NamedTuple):
     standing: Standing
     overwritten: bool  # Later work replaced or reverted some of its lines.
+    lines: Sequence[Standing] = ()  # One for each of its `changed` lines, if they do not all stand alike.
+
+
+class FileStates:
+    """One state for each of a file's hunks, or one if it has none. Each is worked out on demand."""
+
+    def __init__(self, file: FileDiff, standings: FileStandings, lost: set[tuple[int, bytes]]) -> None:
+        self._file, self._standings, self._lost = file, standings, lost
+
+    def __len__(self) -> int:
+        return max(1, len(self._file.hunks))
+
+    def __iter__(self) -> Iterator[HunkState]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, index: int) -> HunkState:
+        file, standings = self._file, self._standings
+        work = file.work({index: None})[1]
+        standing, lines = standings.standing(work), []
+        if file.hunks and not standings.is_uniform(work):
+            lines = [standings.line_standing(own) if own else standing for own in file.line_atoms(index)]
+        shown = file.hunks[index].lines if file.hunks and self._lost else ()
+        overwritten = any((line.change.id, line.text) in self._lost for line in shown if line.change)
+        return HunkState(standing, overwritten, lines if len(set(lines)) > 1 else ())
 
 
 def keep(backend: Backend, work: Work, kept: bool, dry_run: bool) -> Kept:
@@ -50,10 +76,15 @@ class Reviewing:
         require_known(self._backend.store, paths)
 
     @in_snapshot
-    def states(self, files: Sequence[FileDiff]) -> list[list[HunkState]]:
-        """For each file, one state for each of its hunks, or one if it has none."""
+    def states(self, files: Sequence[FileDiff]) -> list[FileStates]:
+        """What has become of each file's hunks, as of now."""
         standings = Standings(self._backend.store, self._backend.git, (file.path for file in files))
-        return [list(map(HunkState, standings.of_hunks(file), self._overwritten(file))) for file in files]
+        return [FileStates(file, standings.in_file(file.work()[0]), self._lost(file)) for file in files]
+
+    @in_snapshot
+    def unassigned(self, paths: Sequence[str] = ()) -> list[Change]:
+        """The changes that one of several agents made, it is not known which. Oldest first."""
+        return contested_changes(self._backend.store_or_empty, paths)
 
     @in_snapshot
     def stamps(self, files: Sequence[FileDiff]) -> list[Hashable]:
@@ -69,14 +100,10 @@ class Reviewing:
             for file in files
         ]
 
-    def _overwritten(self, file: FileDiff) -> list[bool]:
+    def _lost(self, file: FileDiff) -> set[tuple[int, bytes]]:
         from turnd.audit.overwritten import findings
 
         store, ids = self._backend.store, {change.id for change in file.changes}
         changed_since = len(store.cached(Lineage).onward(file.changes[-1])) > 1
         fates = findings(store, file.changes) if changed_since else []
-        lost = {(f.change.id, text) for f in fates if f.by.id not in ids for text in f.lost}
-        return [
-            bool(lost) and any((line.change.id, line.text) in lost for line in hunk.lines if line.change)
-            for hunk in file.hunks
-        ] or [False]
+        return {(f.change.id, text) for f in fates if f.by.id not in ids for text in f.lost}

@@ -140,6 +140,14 @@ class FileDiff:
         names = (" ".join(sorted(f"{change}:{n}" for change, n in atoms)) for atoms in shown)
         return [f"h{hashlib.sha256(name.encode()).hexdigest()[:15]}" for name in names]
 
+    def atoms_of_hunk(self, hunk: int) -> Atoms:
+        """The work behind a hunk's lines alone: no rename or change of mode, even if it is the only hunk."""
+        return self._sides.atoms_behind(self.hunks[hunk].changed)
+
+    def line_atoms(self, hunk: int) -> list[Atoms]:
+        """The work that each of a hunk's `changed` lines shows."""
+        return [self._sides.shown_atoms([line]) for line in self.hunks[hunk].changed]
+
     def work(self, picks: Picks | None = None) -> tuple[Weave, Atoms]:
         """The file's whole weave, and the selection's work in it, or that of some hunks or lines.
 
@@ -152,7 +160,7 @@ class FileDiff:
                 for n, line in enumerate(self.hunks[index].changed)
                 if some is None or n in some
             ]
-            if len(chosen) < sum(len(hunk.changed) for hunk in self.hunks):
+            if len(chosen) < self._changed_lines:
                 return self._sides.weave, self._sides.atoms_behind(chosen)
         weave = self._weaves.through(self.changes[0])
         return weave, self.atoms_in(weave)
@@ -169,6 +177,10 @@ class FileDiff:
     def is_latest(self) -> bool:
         """Whether no other change to the file has come since its first."""
         return len(self.store.cached(Lineage).onward(self.changes[0])) == len(self.changes)
+
+    @cached_property
+    def _changed_lines(self) -> int:
+        return sum(len(hunk.changed) for hunk in self.hunks)
 
     @property
     def _is_one_change(self) -> bool:

@@ -67,6 +67,28 @@ class FileStandings:
             return Standing.STAGED
         return Standing.KEPT if fresh <= self._kept else Standing.PENDING
 
+    def is_uniform(self, work: Atoms) -> bool:
+        """Whether no undo, keep, stage or commit has taken only a part of it."""
+        fates = (self._weave.undone, self._kept, self._uncommitted, self._unstaged)
+        return all(work <= fate or work.isdisjoint(fate) for fate in fates)
+
+    def line_standing(self, work: Atoms) -> Standing:
+        """As `standing` for the work on one line, without a pass over the file."""
+        weave = self._weave
+        if not (standing := work - weave.undone):
+            return Standing.UNDONE
+        if not (fresh := (standing & self._uncommitted) - superseded(weave, standing)):
+            lines = ((cell, own) for cell, own in weave.touched(standing).items() if isinstance(cell, Line))
+            held = all((line in self._head_lines) == (balance(line, own) > 0) for line, own in lines)
+            return Standing.COMMITTED if held else Standing.GONE
+        if fresh.isdisjoint(self._unstaged):
+            return Standing.STAGED
+        return Standing.KEPT if fresh <= self._kept else Standing.PENDING
+
+    @cached_property
+    def _head_lines(self) -> set[Line]:
+        return set(self._head.state.lines)
+
     def _lasting(self, work: Atoms) -> Atoms:
         """Without what the work itself took back."""
         weave = self._weave

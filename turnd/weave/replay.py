@@ -93,7 +93,7 @@ class Weave:
         return self._lines
 
     def at(self, position: int) -> list[Line]:
-        return [line for line in self.lines if line.alive_at(position)]
+        return [line for line in self.lines if bisect_right(line.events, position) % 2]  # As `alive_at`.
 
     def known_maker(self, cell: Cell, event: int) -> Change | None:
         """The change behind one of a cell's events, if it is known to have added or removed that cell."""
@@ -151,9 +151,11 @@ class Weave:
     def touched(self, atoms: Iterable[Atom]) -> Touched:
         touched: dict[Cell, set[int]] = {}
         for change, some in by_change(atoms).items():
-            for n, cell in self.cells(change).items():
-                if n in some:
-                    touched.setdefault(cell, set()).add(change)
+            cells = self.cells(change)
+            # One hunk of a huge change must not cost a pass over all of it.
+            for n in sorted(some, key=str) if len(some) * 16 < len(cells) else cells:
+                if n in some and n in cells:
+                    touched.setdefault(cells[n], set()).add(change)
         return touched
 
     def replaces_whole(self, step: Step) -> bool:

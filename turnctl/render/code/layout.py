@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import zip_longest
 
 from turnctl.render.authors import author_color
 from turnctl.render.code.cells import hanging, padded, pieces
 from turnctl.render.code.ink import PLAIN, Ink, Row, between, marked
 from turnctl.render.code.palette import Palette
-from turnctl.render.code.sheet import Pair, Sheet
+from turnctl.render.code.sheet import LONGEST_LINE, Pair, Sheet
+from turnctl.render.code.visible import TAB_CELLS
 from turnd.api.diffs import DiffLine
 
 NO_NEWLINE = "\\ No newline at end of file"
@@ -44,6 +46,8 @@ class Layout:
 
     def height(self, pair: Pair) -> int:
         left, right = pair
+        if self._tall_candidates.isdisjoint(pair):
+            return 1
         return max(0 if left == right else self._height(left), self._height(right))
 
     def rows(self, pair: Pair, sought: Sought | None = None) -> list[Row]:
@@ -57,6 +61,13 @@ class Layout:
             self._rows(left, False, sought), self._rows(right, True, sought), fillvalue=nothing
         )
         return [[*padded(old, self._width), (_DIVIDER, self._palette.rule), *new] for old, new in halves]
+
+    @cached_property
+    def _tall_candidates(self) -> set[int]:
+        """The lines that may take several rows. Passing over the rest spares a long file their decoding."""
+        room = min(self._room or LONGEST_LINE, LONGEST_LINE) - len(r"\r")
+        fits = re.compile(rb"[ -~]{0,%d}\r?\n" % room).fullmatch
+        return {n for n, line in enumerate(self.sheet.lines) if not fits(line.text.expandtabs(TAB_CELLS))}
 
     def _height(self, index: int | None) -> int:
         if index is None:
