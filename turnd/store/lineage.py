@@ -93,6 +93,11 @@ class Lineage:
             chains[name] = own = self._ledger.of_path(name)
             waiting |= {change.partner for change in own if change.partner} - chains.keys()
         self._at |= {name: [] for name in chains}
+        if len(chains) == 1 and own and not any(change.partner for change in own):
+            file = self._ledger.file_ids([own[0].id]).get(own[0].id, own[0].id)
+            self._at[path], self._changes[file] = [file], own
+            self._files |= dict.fromkeys((change.id for change in own), file)
+            return
         rows = {change.id: change for change in chain(*chains.values())}
         steps = (_joined(row, rows.get(row.halves[1])) if row.partner else row for row in rows.values())
         changes = sorted({step.id: step for step in steps}.values())

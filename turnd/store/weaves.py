@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import lru_cache, partial
 
 from turnd.errors import DamagedStore
-from turnd.model import TURNCTL, Change, Kind, LineEdit, Version
+from turnd.model import TURNCTL, Change, Kind, Version
 from turnd.store.lineage import Lineage, path_before
 from turnd.store.links import Links, StoredLink
 from turnd.store.store import Store
@@ -88,9 +88,10 @@ class Weaves:
         start = stored[first.id].start if first.id in stored else ()
         weave = Weave(path_before(first), first.before, self._lines(first.before, first), start)
         linker = Linker(weave)
+        read = lru_cache(1)(lambda version: split_lines(self._store.ledger.content(version)))
         try:
             for change in changes:
-                step = self._step(change, edits.get(change.id))
+                step = Step(change, edits.get(change.id), partial(read, change.after))
                 links = stored[change.id].links if change.id in stored else None
                 if links is None:
                     links = [self._link(linker, step, change is first)]
@@ -101,9 +102,6 @@ class Weaves:
         if state_at(weave).version()[0].digest != weave.version.digest:
             raise _wrong_links(weave)
         return weave, new
-
-    def _step(self, change: Change, edits: Sequence[LineEdit] | None) -> Step:
-        return Step(change, edits, cache(lambda: split_lines(self._store.ledger.content(change.after))))
 
     def _lines(self, version: Version, change: Change) -> list[bytes] | None:
         """A change that has line edits had lines on both sides, whatever the limit on size is today."""

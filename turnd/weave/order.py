@@ -49,10 +49,10 @@ class LineOrder:
         return list(self._head.until(None))
 
     def apply(
-        self, change: int, splices: Sequence[Splice], returning: Iterable[NamedRun], as_lines: bool
+        self, change: int, splices: Sequence[Splice], returning: Sequence[NamedRun], as_lines: bool
     ) -> list[Edit]:
         """Changes the living lines. New lines have no text yet, and no line gets an event."""
-        names, shift = ids_of(returning), 0
+        names, shift = ids_of(returning) if returning else {}, 0
         edits: list[Edit] = []
         for start, removed, added in splices:
             above = self.living[start - 1] if start else self._head
