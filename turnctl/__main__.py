@@ -1,5 +1,7 @@
 """Where `turnctl` starts. A prompt's `status --short` is answered here, before click and the API load."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -9,9 +11,29 @@ def main() -> None:
     folder, words = (words[1], words[2:]) if len(words) > 2 and words[0] == "-C" else (".", words)
     if folder and words in (["status", "--short"], ["status", "-s"]) and sys.stdout and not os.isatty(1):
         _answer_a_prompt(folder)
+    statuses: list[int] = []
+    atexit.register(_leave, statuses)  # The first to be registered runs last.
+    gc.disable()  # Imports make many objects, and no garbage.
     from turnctl import cli
 
-    cli.main()
+    gc.freeze()
+    gc.enable()
+    try:
+        cli.main()
+    except SystemExit as leaving:
+        statuses += [leaving.code] if isinstance(leaving.code, int) else []
+        raise
+
+
+def _leave(statuses: list[int]) -> None:
+    """Spares the interpreter taking every module apart."""
+    for status in statuses:
+        try:
+            sys.stdout.flush()
+            sys.stderr.flush()
+        except (OSError, ValueError):
+            return  # The usual way out reports it.
+        os._exit(status)
 
 
 def _answer_a_prompt(folder: str) -> None:

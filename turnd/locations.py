@@ -9,26 +9,34 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from turnd.data_folder import HOME_VARIABLE, plain_data_folder
 from turnd.identity import Identity, Marks
 
-HOME_VARIABLE = "TURND_HOME"
 SESSION_VARIABLE = "TURND_SESSION"
 DATABASE, LABEL = "history.db", "label.json"  # In a store's folder.
 
 
 class Locations(NamedTuple):
     data: Path
-    config: Path
+    chosen_config: Path | None  # None is the usual place.
     home: Path  # The user's home folder.
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> Self:
         home = Path(environment.get("HOME") or Path.home())
-        if folder := environment.get(HOME_VARIABLE):
-            return cls(Path(folder).absolute(), Path(folder).absolute(), home)
+        if not (folder := plain_data_folder(environment)):
+            import platformdirs
+
+            folder = platformdirs.user_data_dir("turnd")
+        return cls(Path(folder), Path(folder) if environment.get(HOME_VARIABLE) else None, home)
+
+    @property
+    def config(self) -> Path:
+        if self.chosen_config:
+            return self.chosen_config
         import platformdirs
 
-        return cls(platformdirs.user_data_path("turnd"), platformdirs.user_config_path("turnd"), home)
+        return platformdirs.user_config_path("turnd")
 
     @property
     def config_file(self) -> Path:

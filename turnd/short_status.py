@@ -7,9 +7,9 @@ finds a history only where the case is plain, and leaves every other to `Locatio
 import json
 import os
 import sqlite3
-import sys
 from collections.abc import Callable, Iterator, Mapping
 
+from turnd.data_folder import plain_data_folder
 from turnd.folder_marks import folder_mark, has_birth
 from turnd.store import glance
 from turnd.text import printable
@@ -41,8 +41,10 @@ def quick_status_line(folder: str, environment: Mapping[str, str]) -> str | None
     if environment.get("GIT_DIR") or environment.get("GIT_WORK_TREE") or not environment.get("HOME"):
         return None
     try:
+        if not (data := plain_data_folder(environment)):
+            return None
         around = list(_folders_around(os.path.realpath(folder, strict=True), environment["HOME"]))
-        near = list(_histories_near(around, f"{_data_folder(environment)}/workspaces"))
+        near = list(_histories_near(around, f"{data}/workspaces"))
         if not near:
             return ""
         root = next((place for place in around if _may_be_work_tree(place)), near[0][1])
@@ -54,18 +56,6 @@ def quick_status_line(folder: str, environment: Mapping[str, str]) -> str | None
         return status_line(db) if db else None
     except (OSError, ValueError, LookupError, TypeError, sqlite3.Error):
         return None
-
-
-def _data_folder(environment: Mapping[str, str]) -> str:
-    """As platformdirs has it. Its versions differ on XDG_DATA_HOME under macOS."""
-    if chosen := environment.get("TURND_HOME"):
-        return os.path.abspath(chosen)
-    if base := environment.get("XDG_DATA_HOME"):
-        if sys.platform != "linux" or not os.path.isabs(base):
-            raise ValueError(base)
-        return f"{base}/turnd"
-    usual = ".local/share" if sys.platform == "linux" else "Library/Application Support"
-    return f"{environment['HOME']}/{usual}/turnd"
 
 
 def _folders_around(folder: str, home: str) -> Iterator[str]:

@@ -15,9 +15,10 @@ from pathlib import Path
 import pexpect
 
 from turnd.daemon.client import connect_if_running
+from turnd.data_folder import HOME_VARIABLE
 from turnd.demo import agent
 from turnd.errors import TurndError
-from turnd.locations import HOME_VARIABLE, SESSION_VARIABLE, Locations
+from turnd.locations import SESSION_VARIABLE, Locations
 from turnd.model import Outcome
 from turnd.store.store import Store
 

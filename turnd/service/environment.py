@@ -3,7 +3,8 @@
 import os
 import sys
 
-from turnd.locations import HOME_VARIABLE, Locations
+from turnd.data_folder import HOME_VARIABLE
+from turnd.locations import Locations
 
 
 def own_python() -> str:
