@@ -5,7 +5,7 @@ from statistics import median
 
 import psutil
 
-from benchmarks.harness import cpu_seconds, medians, megabytes, report
+from benchmarks.harness import cpu_seconds, medians, megabytes, report, row
 from benchmarks.recording import await_rest, forget
 from tests.soak.agent import files_after
 from tests.support.agents import Hooked, Wrapper
@@ -18,11 +18,12 @@ def hot_file(bench):
     bench.home.kill_daemon()
 
     def after(turns):
-        lines = [b"total += %d\n" % generator.getrandbits(60) for _ in range(1000)]
+        lines = [b"total += %d\n" % generator.getrandbits(60) for _ in range(1200)]
+        untouched = generator.sample(range(1200), 1200)  # So that every turn replaces a committed line.
         project = bench.home.project(f"hot-{turns}", {"hot.py": b"".join(lines)})
 
         def turn():
-            lines[generator.randrange(len(lines))] = b"value = %d\n" % generator.getrandbits(32)
+            lines[untouched.pop()] = b"value = %d\n" % generator.getrandbits(32)
             project.turn({"hot.py": b"".join(lines)})
 
         def measure():
@@ -56,6 +57,8 @@ def memory_of_many_sessions(bench):
         wrapper.close()
     quarter = _TURNS_AN_HOUR // 4
     last, second = median(samples[-quarter:]), median(samples[quarter : 2 * quarter])
+    quarters = (median(samples[n * quarter :][:quarter]) for n in range(4))
+    row("The daemon's memory by quarter", ", ".join(map(megabytes, quarters)), "", "", "", None)
     what = "The daemon's memory in the last quarter of 12,000 turns in 20 sessions"
     report(what, last, second, "in the second", 1.05, megabytes)
 
