@@ -20,6 +20,8 @@ from turnd.weave.atoms import Atom, Marks
 # Hunks by number or by id, each with some indexes into its `changed` lines, or None for all of them.
 HunkChoice = Mapping[int | str, Collection[int] | None]
 
+_FILES_HELD = 200
+
 
 class SelectionDiff:
     """The files that a selection changed, by path. Files whose changes cancel out are left out."""
@@ -41,7 +43,10 @@ class SelectionDiff:
 
     def numbered(self) -> Iterator[tuple[Sequence[int], FileDiff]]:
         """Each file, with the numbers of its hunks."""
-        return ((self.numbers(index), file) for index, file in enumerate(self.files))
+        for index, file in enumerate(self.files):
+            yield self.numbers(index), file
+            if index >= _FILES_HELD:
+                file.drop_lines()
 
     def choose(self, choice: HunkChoice) -> list[tuple[FileDiff, Picks]]:
         """The files that hold these hunks, each with what to give to its `work`."""

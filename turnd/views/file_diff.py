@@ -17,6 +17,7 @@ from turnd.store.lineage import Lineage, path_before
 from turnd.store.store import Store
 from turnd.store.weaves import Weaves
 from turnd.text import printable
+from turnd.textdiff.lines import split_lines
 from turnd.views.hunks import CONTEXT, DiffLine, Gap, Hunk, Sign, cut_hunks, gaps_between, lines_between
 from turnd.weave.atoms import Atom, Atoms, Marks
 from turnd.weave.cells import Line
@@ -118,6 +119,9 @@ class FileDiff:
         """The whole file with the changes in place; None where lines mean nothing."""
         if self._is_one_change and self.changes[0].added is None:
             return None
+        if self._is_one_change and not self.before.exists:  # A turn may add thousands of files.
+            texts, change = split_lines(self.new_content()), self.changes[0]
+            return [DiffLine(Sign.ADDED, text, None, n, change) for n, text in enumerate(texts, 1)]
         sides = self._compared(self._weaves.around(self.changes[0])) if self._is_one_change else self._sides
         if sides.before.whole or sides.after.whole:
             return None
@@ -128,6 +132,11 @@ class FileDiff:
     @cached_property
     def hunks(self) -> list[Hunk]:
         return self.hunks_with(CONTEXT)
+
+    def drop_lines(self) -> None:
+        """Frees their memory. They are worked out again if they are asked for."""
+        for name in ("lines", "hunks", "_sides"):
+            vars(self).pop(name, None)
 
     def hunks_with(self, context: int) -> list[Hunk]:
         """Hunks with other than the usual context, for display: `--hunk` counts `hunks`."""
