@@ -30,7 +30,7 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
-class Files(_Table):
+class FileSettings(_Table):
     exclude: Patterns = []
     include: Patterns = []
 
@@ -67,7 +67,7 @@ class Daemon(_Table):
 
 
 class Config(_Table):
-    files: Files = Files()
+    files: FileSettings = FileSettings()
     limits: Limits = Limits()
     retention: Retention = Retention()
     recording: RecordingSettings = RecordingSettings()

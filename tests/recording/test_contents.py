@@ -11,7 +11,8 @@ import pytest
 from tests.support.recorder import capture, recorder_of
 from tests.support.waiting import until
 from turnd.model import Kind, Skip
-from turnd.recording import reading, tree
+from turnd.recording import tree
+from turnd.store import from_disk
 from turnd.store.meta import MetaKey
 
 
@@ -87,7 +88,7 @@ def refusing(function, name):
 def test_an_unreadable_file_or_folder_is_never_taken_for_absent(project, monkeypatch):
     project.write_all({"locked": "1", "vault/inner": "1"})
     with monkeypatch.context() as patch:
-        patch.setattr(reading.os, "open", refusing(os.open, "/locked"))
+        patch.setattr(from_disk.os, "open", refusing(os.open, "/locked"))
         for listing in ("listdir", "scandir"):
             patch.setattr(tree.os, listing, refusing(getattr(os, listing), "/vault"))
         with recorder_of(project), project.store() as store:
@@ -133,13 +134,13 @@ def test_same_size_edits_within_a_tick_or_with_the_mtime_put_back_are_seen(proje
 
 def test_an_unchanged_file_is_never_read_again_even_after_a_restart(project, monkeypatch):
     project.write("huge", os.urandom(3 << 20))
-    until(lambda: time.time() - (project.root / "huge").stat().st_ctime > 2 * reading.FINE_TICK)
+    until(lambda: time.time() - (project.root / "huge").stat().st_ctime > 2 * from_disk.FINE_TICK)
     with recorder_of(project):
         pass
     opened = []
     real_open = os.open
     monkeypatch.setattr(
-        reading.os,
+        from_disk.os,
         "open",
         lambda path, *more, **named: opened.append(str(path)) or real_open(path, *more, **named),
     )

@@ -11,7 +11,7 @@ from turnd.model import NOBODY
 from turnd.plans.plan import leave_out_unrecorded
 from turnd.plans.restore import plan_restore
 from turnd.plans.undo import OnConflict, plan_redo, plan_undo
-from turnd.recording.reading import read_path
+from turnd.store.from_disk import read_path
 from turnd.views.pending import pending_changes
 from turnd.views.selection import resolve
 from turnd.views.work import ChosenWork

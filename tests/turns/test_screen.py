@@ -3,7 +3,7 @@ import random
 import pytest
 
 from tests.support.casts import Stage
-from turnd.terminal.escapes import MAX_STRING_CHARACTERS, Mode, StatusReport, Title
+from turnd.terminal.escapes import MAX_STRING_CHARACTERS, ModeSwitch, StatusReport, Title
 from turnd.terminal.screen import MAX_SIDE, Screen
 from turnd.turns.events import EventKind
 
@@ -53,8 +53,8 @@ def test_signals_come_in_order(step):
     )
     assert drawn(text, step=step)[1] == [
         Title("✳ one"),
-        Mode(2004, True),
-        Mode(25, True),
+        ModeSwitch(2004, True),
+        ModeSwitch(25, True),
         StatusReport("working"),
     ]
 

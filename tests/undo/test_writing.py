@@ -14,7 +14,7 @@ from tests.support.home import read_tree
 from turnd.errors import BadUsage, Conflict, DamagedStore, TurndError
 from turnd.model import ABSENT
 from turnd.plans.plan import Write
-from turnd.recording.reading import read_path
+from turnd.store.from_disk import read_path
 from turnd.store.operations import Operations
 from turnd.store.store import Store
 from turnd.writing.recovery import recover

@@ -12,7 +12,7 @@ from turnd.config import Retention
 from turnd.daemon.recorder import Recorder
 from turnd.daemon.registry import Registry
 from turnd.daemon.retention import maintaining
-from turnd.daemon.retention_schedule import collect_stores, collect_vanished
+from turnd.daemon.unused_stores import collect_stores, collect_vanished
 from turnd.model import TURNCTL, Credit, Evidence, Outcome, Skip
 from turnd.store.check import check
 from turnd.store.clock import DAY, Clock

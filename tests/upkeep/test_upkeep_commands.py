@@ -9,7 +9,7 @@ import pytest
 import turnd
 from tests.support.upkeep import MB, disk_use, holders_of, noise, sql
 from tests.support.waiting import until
-from turnd.api.comments import COMMENTS_FILE, Place
+from turnd.api.comments import COMMENTS_FILE, CommentPlace
 from turnd.config import load_config
 from turnd.errors import BadInput, TurndError
 from turnd.locations import DATABASE
@@ -144,7 +144,7 @@ def test_purge_and_reset_reach_review_comments_and_undos(project):
     project.write_all({"app.env": None})
     comments = turnd.open(project.root, project.home.environment).comments
     for path, text in {"old.env": "hunter2?", "app.env": "hunter2!", "code.py": "why?"}.items():
-        comments.put(Place("1", path, 1, False, 0), text)
+        comments.put(CommentPlace("1", path, 1, False, 0), text)
     said = project.turnctl("purge", "app.env", "--dry-run").stderr
     assert "and 2 review comments" in said
     assert "`redo` will no longer take back the undo of turn 3 in app.env." in said

@@ -10,7 +10,7 @@ from turnctl.review.dialogs import TextBox
 from turnctl.review.loader import Loader
 from turnctl.review.outside import copy, editor_command
 from turnctl.review.state import ReviewState, TextQuestion
-from turnd.api.comments import Place
+from turnd.api.comments import CommentPlace
 from turnd.api.diffs import current_line
 from turnd.errors import TurndError
 
@@ -30,7 +30,7 @@ class Remarks:
         text = state.viewer.comments.get(place, "")
         state.ask(TextQuestion(f"Comment on line {place.number}:", partial(self._save, place), text))
 
-    async def _save(self, place: Place, text: str) -> None:
+    async def _save(self, place: CommentPlace, text: str) -> None:
         await self._state.reader.ask(lambda: self._comments.put(place, text))
         await self._loader.load_comments()
 
@@ -55,7 +55,7 @@ class Remarks:
         )
         await state.host.open_box(box, partial(self._clear, list(comments)))
 
-    async def _clear(self, places: Sequence[Place], agreed: bool | None) -> None:
+    async def _clear(self, places: Sequence[CommentPlace], agreed: bool | None) -> None:
         if agreed:
             self._state.agent_notes = []
             await self._state.reader.ask(lambda: self._comments.remove(places))

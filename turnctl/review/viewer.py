@@ -28,7 +28,7 @@ from turnctl.review.content import (
 )
 from turnctl.review.look import Look
 from turnctl.review.pane import SELECTED, Pane
-from turnd.api.comments import Place
+from turnd.api.comments import CommentPlace
 from turnd.api.diffs import Sign
 from turnd.text import printable
 from turnd.textdiff.lines import matching_pairs
@@ -68,13 +68,13 @@ class Viewer(Pane):
         self._marks = marks
         self.page = Page()
         self.side_by_side = False
-        self.comments: Mapping[Place, str] = {}
+        self.comments: Mapping[CommentPlace, str] = {}
         self.refusal: Refusal | None = None
         self.selection: SelectedLines | None = None
         self.items: list[Item] = []
         self.rules: list[int] = []  # The items at which hunks start.
         self._layouts: dict[int, Layout] = {}
-        self._places: dict[tuple[int, int], Place] = {}  # By section and line.
+        self._places: dict[tuple[int, int], CommentPlace] = {}  # By section and line.
         self._laid_out_for = 0
 
     @property
@@ -133,13 +133,13 @@ class Viewer(Pane):
         is_current = known is not None and known.changes[-1] == section.file.changes[-1].id
         return known.hunks.get(hunk) if known and is_current and hunk is not None else None
 
-    def place(self) -> Place | None:
+    def place(self) -> CommentPlace | None:
         """Where a comment on the cursor's line is, or would go."""
         item, section, node = self.item, self.section, self.page.node
         if item.section is None or item.line is None or not (section and section.listing and node):
             return None
         known = (self._places.get((item.section, line)) for line in item.pair if line is not None)
-        fresh = Place.of(node.group, section.file.path, section.listing.sheet.lines[item.line])
+        fresh = CommentPlace.of(node.group, section.file.path, section.listing.sheet.lines[item.line])
         return next(filter(None, known), fresh)
 
     def show(self, page: Page) -> None:

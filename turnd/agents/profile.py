@@ -108,7 +108,7 @@ class Outcomes(_Section):
     edited: Pattern
 
 
-class Timing(_Section):
+class TimingSettings(_Section):
     settle: Seconds
     quiet: Seconds
     stale: Seconds
@@ -122,7 +122,7 @@ class Profile(_Section):
     queue: QueueSettings
     dialog: DialogSettings
     outcomes: Outcomes
-    timing: Timing
+    timing: TimingSettings
 
 
 def profile_names(locations: Locations) -> list[str]:

@@ -20,7 +20,7 @@ from turnd.text import printable
 COMMENTS_FILE = "comments.json"
 
 
-class Place(NamedTuple):
+class CommentPlace(NamedTuple):
     group: str  # The SEL in which it was written.
     path: str
     number: int
@@ -48,11 +48,11 @@ class Comments:
         self._backend = backend
         self._path = backend.store_folder / COMMENTS_FILE
 
-    def load(self) -> dict[Place, str]:
+    def load(self) -> dict[CommentPlace, str]:
         try:
             saved = json.loads(self._path.read_bytes())
             return {
-                Place(str(group), str(path), int(number), bool(removed), int(checksum)): str(text)
+                CommentPlace(str(group), str(path), int(number), bool(removed), int(checksum)): str(text)
                 for group, path, number, removed, checksum, text in saved
             }
         except FileNotFoundError:
@@ -62,15 +62,15 @@ class Comments:
                 f"The comments in {self._path} are damaged", "Mend or delete that file."
             ) from None
 
-    def put(self, place: Place, text: str) -> None:
+    def put(self, place: CommentPlace, text: str) -> None:
         """An empty text removes the comment."""
         self._save(self.load() | {place: text.strip()})
 
-    def remove(self, places: Iterable[Place]) -> None:
+    def remove(self, places: Iterable[CommentPlace]) -> None:
         self._save(self.load() | dict.fromkeys(places, ""))
 
     @in_snapshot
-    def prompt(self, comments: Mapping[Place, str] | None = None) -> str:
+    def prompt(self, comments: Mapping[CommentPlace, str] | None = None) -> str:
         """The comments as a prompt for an agent, each with its line and where that is now."""
         comments = self.load() if comments is None else comments
         files: dict[str, Sequence[FileDiff]] = {}
@@ -79,7 +79,7 @@ class Comments:
                 files[group] = select(self._backend, group, ()).for_writing().diff().files
         return prompt_from([_quoted(files.get(p.group, ()), p, text) for p, text in comments.items()])
 
-    def _save(self, comments: dict[Place, str]) -> None:
+    def _save(self, comments: dict[CommentPlace, str]) -> None:
         write_whole(
             self._path, json.dumps([[*place, text] for place, text in comments.items() if text]).encode()
         )
@@ -93,7 +93,7 @@ class Quoted(NamedTuple):
     comment: str
 
 
-def _quoted(files: Sequence[FileDiff], place: Place, text: str) -> Quoted:
+def _quoted(files: Sequence[FileDiff], place: CommentPlace, text: str) -> Quoted:
     for file in files:
         if file.path == place.path and file.lines and (index := place.among(file.lines)) is not None:
             path, number, exact = current_line(file, file.lines, index)

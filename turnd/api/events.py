@@ -52,10 +52,10 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 def follow(backend: Backend, timeout: float | None, stop: threading.Event | None) -> Iterator[ProjectEvent]:
     """Not itself a generator, so that "now" is the call and not the first `next`."""
     with backend.snapshot():
-        return _Follower(backend).events(timeout, stop or threading.Event())
+        return _EventReader(backend).events(timeout, stop or threading.Event())
 
 
-class _Follower:
+class _EventReader:
     def __init__(self, backend: Backend) -> None:
         store = backend.store_or_empty
         self._backend = backend

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from turnd.api.backend import Backend
-from turnd.api.comments import COMMENTS_FILE, Comments, Place
+from turnd.api.comments import COMMENTS_FILE, CommentPlace, Comments
 from turnd.api.shapes import Shape
 from turnd.api.work import Work
 from turnd.daemon.client import request
@@ -166,7 +166,7 @@ class PurgePlan:
     path: str
     names: Sequence[str]  # All that the file has had.
     versions: int
-    comments: Sequence[Place]
+    comments: Sequence[CommentPlace]
     damaged_database: bool  # One that a repair kept aside goes too.
     current: Sequence[str]  # The names whose present content stays in the history.
     on_disk: bool

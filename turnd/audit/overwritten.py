@@ -53,7 +53,7 @@ def findings(store: Store, changes: Sequence[Change]) -> list[Finding]:
         if weave in seen:
             continue
         seen.add(weave)
-        places = _Places(weave)
+        places = _PlaceTracker(weave)
         last = max(chosen.intersection(weave.changes), default=BASELINE)
         for change in weave.changes.values():
             if change.id <= last and _is_work(change):
@@ -93,7 +93,7 @@ def _lasting_events(weave: Weave, line: Line) -> list[int]:
     return kept
 
 
-def _fates(weave: Weave, change: Change, moves: Moves, places: "_Places") -> Iterator[Finding]:
+def _fates(weave: Weave, change: Change, moves: Moves, places: "_PlaceTracker") -> Iterator[Finding]:
     edits = weave.edits[change.id]
     added = [line for edit in edits for line in edit.added if _counts(line)]
     lost: dict[Change, list[Line]] = defaultdict(list)
@@ -138,7 +138,7 @@ def _texts(lines: Sequence[Line]) -> list[bytes]:
     return [line.text for line in lines if not line.whole]
 
 
-class _Places:
+class _PlaceTracker:
     """Follows the place of a change through whatever rewrote it."""
 
     def __init__(self, weave: Weave) -> None:

@@ -16,7 +16,7 @@ from turnd.model import State
 from turnd.text import printable
 from turnd.turns.events import EventKind, TerminalEvent
 from turnd.workspace import Workspace, find_workspace
-from turnd.wrapper.link import Link
+from turnd.wrapper.link import DaemonLink
 from turnd.wrapper.observer import Subject, leave_terminal, start_observer
 from turnd.wrapper.pane import Occupant, find_occupant, follow, processes_of, size_of_pane
 from turnd.wrapper.session import live_wrapped_sessions
@@ -52,7 +52,9 @@ def attach(target: str | None, agent: str | None, name: str | None) -> None:
     _refuse_if_taken(occupant, workspace, locations)
 
     # The daemon knows an agent's hooks by their ancestors, and we are not among them.
-    link = Link(locations, environment, workspace, occupant.recognised.label, name, occupant.process.pid)
+    link = DaemonLink(
+        locations, environment, workspace, occupant.recognised.label, name, occupant.process.pid
+    )
     session = open_with_progress(link)
     subject = Subject(occupant.recognised.agent, size=size_of_pane(pane))
     shown = tmux.redrawing(pane)
@@ -105,7 +107,7 @@ def _record(
     shown: bytes,
     subject: Subject,
     locations: Locations,
-    link: Link,
+    link: DaemonLink,
 ) -> NoReturn:
     try:
         leave_terminal()

@@ -23,7 +23,7 @@ from turnd.terminal.outer import on_a_terminal, size_of, window_of
 from turnd.text import printable
 from turnd.workspace import Workspace, find_workspace
 from turnd.wrapper.feed import Feed
-from turnd.wrapper.link import Link
+from turnd.wrapper.link import DaemonLink
 from turnd.wrapper.observer import Subject, start_observer
 from turnd.wrapper.piped_prompt import piped_prompt
 from turnd.wrapper.session import check_profile, live_wrapped_sessions
@@ -131,7 +131,7 @@ def _open_session(
     workspace: Workspace,
     recognised: Recognised,
     name: str | None,
-) -> Link | None:
+) -> DaemonLink | None:
     """None where this is the work of an outer `turnd run`'s agent, or where nothing can be recorded."""
     outer_key = environment.get(SESSION_VARIABLE)
     live = live_wrapped_sessions(locations, workspace.root) if outer_key else []
@@ -141,7 +141,7 @@ def _open_session(
     if outer and (outer.profiled or outer.hooked or not may_be_agent):
         return None
     host = outer.key if outer else None
-    link = Link(locations, environment, workspace, recognised.label, name, os.getpid(), host)
+    link = DaemonLink(locations, environment, workspace, recognised.label, name, os.getpid(), host)
     try:
         open_with_progress(link)
     except (BadInput, BadUsage):
@@ -152,7 +152,7 @@ def _open_session(
     return link
 
 
-def open_with_progress(link: Link) -> int:
+def open_with_progress(link: DaemonLink) -> int:
     """Returns the session's number."""
     with ProgressBar(sys.stderr) as bar:
         answer = link.open(bar.update if sys.stderr else None)

@@ -30,8 +30,8 @@ from turnd.identity import Identity
 from turnd.model import Outcome, TurnKind
 from turnd.recording.not_recorded import NO_HISTORY, TOO_LATE, UNWRITABLE
 from turnd.recording.observer import WorkspaceGone
-from turnd.recording.reading import FINE_TICK
 from turnd.recording.timeline import Activity
+from turnd.store.from_disk import FINE_TICK
 from turnd.store.reach import Counterpart, Reach, home_of
 from turnd.store.store import Store
 from turnd.turns.records import CallRecord, SpanRecord

@@ -23,9 +23,9 @@ from turnd.errors import BadInput, StoreFault, TurndError
 from turnd.locations import Locations
 from turnd.recording.baseline import Progress
 from turnd.recording.observer import Observer
-from turnd.recording.reading import fingerprint_at
 from turnd.relatives import relatives_of
 from turnd.store.faults import explain
+from turnd.store.from_disk import fingerprint_at
 from turnd.store.label import continue_numbers
 from turnd.store.meta import MetaKey
 from turnd.store.space import keep_reserve

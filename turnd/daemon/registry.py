@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Entry:
+class _OpenWorkspace:
     recorder: Recorder
     scheduler: Scheduler
     follower: Follower
@@ -38,7 +38,7 @@ class Registry:
         self._environment = environment
         self._on_empty = on_empty
         self._lock = threading.Lock()
-        self._entries: dict[Path, _Entry] = {}  # By the folder of each store.
+        self._entries: dict[Path, _OpenWorkspace] = {}  # By the folder of each store.
 
     def recorders(self) -> list[Recorder]:
         with self._lock:
@@ -64,7 +64,7 @@ class Registry:
                 recorder = Recorder(workspace, self._locations, self._environment, folder)
                 follower = Follower(recorder, self._keeping)
                 scheduler = Scheduler(recorder, lambda: self._release(folder), follower.follow)
-                entry = _Entry(recorder, scheduler, follower)
+                entry = _OpenWorkspace(recorder, scheduler, follower)
                 self._entries[folder] = entry
                 entry.scheduler.start()
             entry.recorder.whereabouts.asked_at(workspace.root)

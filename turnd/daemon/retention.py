@@ -26,7 +26,7 @@ from turnd.store.faults import explain
 from turnd.store.meta import MetaKey
 from turnd.store.operations import Operations
 from turnd.store.packs import link_packs, packs_in, trim_packs
-from turnd.store.retention import GRACE_DAYS, Plan, plan_retention
+from turnd.store.retention import GRACE_DAYS, RetentionPlan, plan_retention
 from turnd.store.salvage import DRAFT, kept_aside
 from turnd.store.space import Space, Steps, database_bytes, free_bytes, has_slack, keep_reserve, spend_reserve
 from turnd.store.store import Store
@@ -147,7 +147,7 @@ class RetentionRun:
                 if not waste or error.errno != errno.ENOSPC:  # What only saves room can wait for room.
                     raise
 
-    def plan(self, limits: Retention, clock: Clock) -> Plan:
+    def plan(self, limits: Retention, clock: Clock) -> RetentionPlan:
         with closing(Store.open_for_reading(self.folder)) as store:
             store.ledger.line_limit = self.store.ledger.line_limit
             return plan_retention(store, limits, clock, lambda: self._precious(store))
@@ -157,7 +157,7 @@ class RetentionRun:
         clock.observe(time.time())
         return clock
 
-    def apply_limits(self, limits: Retention, clock: Clock, patience: float = 0) -> list[Plan]:
+    def apply_limits(self, limits: Retention, clock: Clock, patience: float = 0) -> list[RetentionPlan]:
         """Returns each plan that was carried out, and last the one that found no more to do."""
         self._remove_leftovers(clock.now - limits.days * DAY)
         if self.store.meta(MetaKey.TIDYING_OWED) or has_slack(self.store):
@@ -179,7 +179,7 @@ class RetentionRun:
             self.store.set_meta(MetaKey.RETENTION_WARNING, self.warning(limits, clock, plan))
         return plans
 
-    def warning(self, limits: Retention, clock: Clock, plan: Plan) -> str | None:
+    def warning(self, limits: Retention, clock: Clock, plan: RetentionPlan) -> str | None:
         warnings = [clock.loss if abs(clock.now - clock.loss_time) < GRACE_DAYS * DAY else None, plan.warning]
         held_back = "SELECT 1 FROM changes WHERE author NOT NULL AND time < ?"
         if clock.doubted and self.store.db.execute(held_back, (time.time() - limits.days * DAY,)).fetchone():

@@ -21,7 +21,7 @@ from turnd.daemon.client import Message
 from turnd.daemon.peer import Peer
 from turnd.daemon.protocol import Context, dispatch
 from turnd.daemon.registry import Registry
-from turnd.daemon.retention_schedule import collect_stores
+from turnd.daemon.unused_stores import collect_stores
 from turnd.errors import BadInput, BadUsage, OutdatedDaemon, TurndError
 from turnd.locations import Locations
 

@@ -18,9 +18,9 @@ from turnd.daemon.places import Place
 from turnd.daemon.recorder import Recorder, Recording
 from turnd.daemon.trail import EvidenceRecord
 from turnd.model import Outcome, Session, State, Turn
-from turnd.recording.not_recorded import Fate, ignored_reason
-from turnd.recording.reading import FINE_TICK
+from turnd.recording.not_recorded import IgnoredAction, ignored_reason
 from turnd.recording.timeline import Activity
+from turnd.store.from_disk import FINE_TICK
 from turnd.store.reach import Reach, visitor_key
 from turnd.store.store import Store
 from turnd.turns.records import CallRecord, SpanRecord, SubagentRecord
@@ -217,5 +217,5 @@ def name_ignored_edits(store: Store, turn: int, call: ToolCall, root: Path) -> N
         if place != root and place.is_relative_to(root):
             path = place.relative_to(root).as_posix()
             if path not in known and store.files.is_ignored(path):
-                reason = ignored_reason(Fate.DELETED if edit.deletes else Fate.CHANGED)
+                reason = ignored_reason(IgnoredAction.DELETED if edit.deletes else IgnoredAction.CHANGED)
                 Reach(store).add_not_recorded(turn, {path: reason})

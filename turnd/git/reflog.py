@@ -38,7 +38,7 @@ class Merge(NamedTuple):
     outcome: dict[str, TreeEntry]  # The files as they were committed, if they were.
 
 
-class _Span(NamedTuple):
+class _ReflogSpan(NamedTuple):
     old: str
     new: str
     note: str
@@ -101,19 +101,23 @@ class Reflog:
         self.git = Git(Workspace(self._main, self._main), self.git.environment)
         return Move("worktree: removed", difference(self.git, head, empty_tree(head)), True)
 
-    def _move(self, span: _Span, start: str | None) -> Move:
+    def _move(self, span: _ReflogSpan, start: str | None) -> Move:
         """`start` is where HEAD was when the files were last looked at."""
         files = difference(self.git, span.old, span.new)
         committed = difference(self.git, start or span.old, span.old) if files else {}
         as_before = files.keys() - committed.keys() if span.certain else ()
         return Move(span.note, through_filters(self.git, files, as_before), span.certain)
 
-    def _steps_of(self, old: str | None, entry: LogEntry) -> Iterator[_Span | Merge | None]:
+    def _steps_of(self, old: str | None, entry: LogEntry) -> Iterator[_ReflogSpan | Merge | None]:
         """None stands for what is not git's work."""
         new, _, message = entry
         if old is None:
             note = message or "checkout: new work tree"
-            yield _Span(empty_tree(new), new, note, certain=False) if _FIRST_CHECKOUT.match(message) else None
+            yield (
+                _ReflogSpan(empty_tree(new), new, note, certain=False)
+                if _FIRST_CHECKOUT.match(message)
+                else None
+            )
             return
         stop, self._stop = self._stop, None
         # The apply backend logs a resolved commit as it does any other.
@@ -125,13 +129,13 @@ class Reflog:
         if stop and _ABANDONING.match(message):
             note = f"{stop.operation}: given up"
             if stop.tree:
-                yield _Span(stop.tree, old, note)
+                yield _ReflogSpan(stop.tree, old, note)
             else:
                 brought = brought_by(self.git, old, stop.other)
                 yield Merge(note, {path: (after, before) for path, (before, after) in brought.items()}, {})
-        yield _Span(old, new, message) if _MOVING.match(message) else None
+        yield _ReflogSpan(old, new, message) if _MOVING.match(message) else None
 
-    def _steps_of_new_stop(self) -> Iterator[_Span | Merge]:
+    def _steps_of_new_stop(self) -> Iterator[_ReflogSpan | Merge]:
         stop = find_new_stop(self.git, self.git_dir, self._last_stop)
         # If the log has grown meanwhile, its entries may come before this stop.
         if stop is None or self._log.has_changed:
@@ -140,7 +144,7 @@ class Reflog:
         note = f"{stop.operation}: in progress"
         if stop.tree:
             # One that is found at the first look may be in the ledger already, and half resolved.
-            yield _Span((skipped and skipped.tree) or "HEAD", stop.tree, note, self._has_looked)
+            yield _ReflogSpan((skipped and skipped.tree) or "HEAD", stop.tree, note, self._has_looked)
         else:
             yield Merge(note, brought_by(self.git, "HEAD", stop.other), {})
 
@@ -170,11 +174,11 @@ class Reflog:
         return entries
 
 
-def _joined(steps: Sequence[_Span | Merge | None]) -> list[_Span | Merge]:
-    runs: list[_Span | Merge | None] = []
+def _joined(steps: Sequence[_ReflogSpan | Merge | None]) -> list[_ReflogSpan | Merge]:
+    runs: list[_ReflogSpan | Merge | None] = []
     for step in steps:
         last = runs[-1] if runs else None
-        if isinstance(step, _Span) and isinstance(last, _Span) and step.certain:
+        if isinstance(step, _ReflogSpan) and isinstance(last, _ReflogSpan) and step.certain:
             runs[-1] = last._replace(new=step.new, note=step.note)
         else:
             runs.append(step)

@@ -14,7 +14,7 @@ from turnd.git.repositories import Repositories
 from turnd.model import ABSENT, Kind, Skip, Version
 from turnd.paths import folders_above_any, is_under
 from turnd.plans.plan import CROSSED, LeftOut, Plan, Write
-from turnd.recording.reading import Reading, read_path
+from turnd.store.from_disk import Reading, read_path
 from turnd.store.operations import Action
 from turnd.store.store import Store
 from turnd.store.weaves import Weaves

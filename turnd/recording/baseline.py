@@ -6,8 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from turnd.recording.reading import Reading
 from turnd.store.blobs import PACKED, compress_all
+from turnd.store.from_disk import Reading
 from turnd.store.packs import PackWriter, borrow, remove_packs
 from turnd.store.store import Store
 

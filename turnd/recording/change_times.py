@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Mapping
 
-from turnd.recording.reading import latest_write
+from turnd.store.from_disk import latest_write
 
 
 class ChangeTimes:

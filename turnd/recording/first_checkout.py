@@ -8,8 +8,8 @@ from turnd.git.head_log import HeadLog
 from turnd.git.process import Git
 from turnd.git.trees import TreeEntry
 from turnd.model import ABSENT, Kind, Version
-from turnd.recording.reading import Reading
 from turnd.store.blobs import digest_of
+from turnd.store.from_disk import Reading
 from turnd.textdiff.lines import is_text
 
 _CONVERSIONS = ("filter", "ident", "working-tree-encoding")

@@ -24,7 +24,7 @@ _LATE_TURN_SECONDS = 60  # The start of a turn may be told this late.
 _MOST_WAITING = 5000
 
 
-class Fate(StrEnum):
+class IgnoredAction(StrEnum):
     CREATED = "created"
     CHANGED = "changed"
     DELETED = "deleted"
@@ -32,11 +32,11 @@ class Fate(StrEnum):
 
 class IgnoredChange(NamedTuple):
     path: str  # A folder's ends in a slash.
-    fate: Fate
+    fate: IgnoredAction
     time: float  # Unix time.
 
 
-def ignored_reason(fate: Fate) -> str:
+def ignored_reason(fate: IgnoredAction) -> str:
     return f"{fate}, but ignored; the setting `files.include` would record it"
 
 
@@ -76,8 +76,10 @@ class IgnoredChanges:
             Reach(self._store).add_not_recorded(turn.number, dict(reasons.items() - before.items()))
 
 
-def _add(reasons: dict[str, str], path: str, fate: Fate) -> None:
-    if reasons.get(path) != ignored_reason(Fate.CREATED):
-        reasons[path] = ignored_reason(Fate.CHANGED if path in reasons and fate is Fate.CREATED else fate)
-    elif fate is Fate.DELETED:
+def _add(reasons: dict[str, str], path: str, fate: IgnoredAction) -> None:
+    if reasons.get(path) != ignored_reason(IgnoredAction.CREATED):
+        reasons[path] = ignored_reason(
+            IgnoredAction.CHANGED if path in reasons and fate is IgnoredAction.CREATED else fate
+        )
+    elif fate is IgnoredAction.DELETED:
         del reasons[path]

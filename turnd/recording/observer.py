@@ -19,12 +19,12 @@ from turnd.model import ABSENT, Kind, Skip, Version, not_captured
 from turnd.recording.baseline import Progress, copy_files
 from turnd.recording.change_times import ChangeTimes
 from turnd.recording.first_checkout import FirstCheckout
-from turnd.recording.not_recorded import Fate, IgnoredChange, IgnoredChanges
-from turnd.recording.reading import FINE_TICK, Reading, identity_of, read_path
+from turnd.recording.not_recorded import IgnoredAction, IgnoredChange, IgnoredChanges
 from turnd.recording.rules import Rules
 from turnd.recording.tree import FileSetTree, Findings
 from turnd.recording.watcher import Watcher
 from turnd.service.privacy import PRIVACY_DENIAL
+from turnd.store.from_disk import FINE_TICK, Reading, identity_of, read_path
 from turnd.store.meta import MetaKey
 from turnd.store.store import Store
 from turnd.workspace import Workspace
@@ -67,9 +67,11 @@ def start_watcher(
 def _ignored_changes(findings: Findings, times: ChangeTimes) -> Iterator[IgnoredChange]:
     offset = time.time() - time.monotonic()
     for path in findings.ignored_deleted:
-        yield IgnoredChange(path, Fate.DELETED, times.of(path.rstrip("/"), None) + offset)
+        yield IgnoredChange(path, IgnoredAction.DELETED, times.of(path.rstrip("/"), None) + offset)
     for path, (status, is_new) in findings.ignored_written.items():
-        yield IgnoredChange(path, Fate.CREATED if is_new else Fate.CHANGED, times.of(path, status) + offset)
+        yield IgnoredChange(
+            path, IgnoredAction.CREATED if is_new else IgnoredAction.CHANGED, times.of(path, status) + offset
+        )
 
 
 class Observer:

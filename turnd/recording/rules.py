@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from turnd.config import Files
+from turnd.config import FileSettings
 from turnd.git.process import Git, GitFailed
 from turnd.git_dirs import common_dir_of, git_dir_of
-from turnd.recording.reading import fingerprint_at
+from turnd.store.from_disk import fingerprint_at
 from turnd.workspace import Workspace
 
 PLAIN_FOLDER_EXCLUDES = (
@@ -124,7 +124,12 @@ class Rules:
     """The rules of a whole workspace: its repositories' and the user's."""
 
     def __init__(
-        self, workspace: Workspace, files: Files, state: Path, stand_in: Path, environment: Mapping[str, str]
+        self,
+        workspace: Workspace,
+        files: FileSettings,
+        state: Path,
+        stand_in: Path,
+        environment: Mapping[str, str],
     ) -> None:
         self._root = workspace.root
         self._stand_in = stand_in

@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from turnd.errors import BadInput
-from turnd.recording.reading import fingerprint_at, fingerprint_of, identity_of
 from turnd.recording.rules import Rules
 from turnd.recording.spelling import folded
 from turnd.recording.watcher import Watcher
+from turnd.store.from_disk import fingerprint_at, fingerprint_of, identity_of
 
 Wanted = dict[str, "Wanted | None"]  # Names to look at. None: the whole of what is there.
 _Status = os.stat_result | None  # None: it is there, but was not examined, or cannot be.

@@ -52,7 +52,7 @@ class Problem(NamedTuple):
     turns: tuple[int, ...] = ()
 
 
-class Report(NamedTuple):
+class CheckReport(NamedTuple):
     problems: list[Problem]
     contents: int = 0
     changes: int = 0
@@ -64,10 +64,10 @@ class Report(NamedTuple):
         return any(problem.kind is Damage.DATABASE for problem in self.problems)
 
 
-def check_folder(folder: Path, progress: Progress = lambda done, total: None) -> Report:
+def check_folder(folder: Path, progress: Progress = lambda done, total: None) -> CheckReport:
     """Raises only where the store may be sound: it is locked, forbidden, or from a newer turnd."""
     if has_lost_its_database(folder):
-        return Report([Problem(Damage.DATABASE, missing_database(folder).message)])
+        return CheckReport([Problem(Damage.DATABASE, missing_database(folder).message)])
     try:
         with closing(Store.open_for_reading(folder)) as store:
             return check(store, progress)
@@ -75,7 +75,7 @@ def check_folder(folder: Path, progress: Progress = lambda done, total: None) ->
         fault = error if isinstance(error, DamagedStore) else fault_of(error)
         if not isinstance(fault, DamagedStore):
             raise fault from None
-        return Report([Problem(Damage.DATABASE, fault.message)])
+        return CheckReport([Problem(Damage.DATABASE, fault.message)])
 
 
 def fault_of(error: BaseException) -> StoreFault:
@@ -86,10 +86,12 @@ def fault_of(error: BaseException) -> StoreFault:
     return DamagedStore("The database of this workspace's history is damaged")
 
 
-def check(store: Store, progress: Progress = lambda done, total: None) -> Report:
+def check(store: Store, progress: Progress = lambda done, total: None) -> CheckReport:
     (verdict,) = store.db.execute("PRAGMA integrity_check(1)").fetchone()
     if verdict != "ok":
-        return Report([Problem(Damage.DATABASE, f"The database is damaged ({verdict.splitlines()[-1]})")])
+        return CheckReport(
+            [Problem(Damage.DATABASE, f"The database is damaged ({verdict.splitlines()[-1]})")]
+        )
     store.sessions.select()
     turns = store.turns.select()
     problems = [*lost_versions(store, bad_contents(store, progress)), *_wrong_counts(store)]
@@ -100,7 +102,7 @@ def check(store: Store, progress: Progress = lambda done, total: None) -> Report
         problems += (
             Problem(Damage.LINKS, "its stored line ids do not fit", c[-1].path) for c in badly_linked(store)
         )
-    return Report(problems, _count(store, "blobs"), _count(store, "changes"), len(turns))
+    return CheckReport(problems, _count(store, "blobs"), _count(store, "changes"), len(turns))
 
 
 def recorded_paths(store: Store) -> list[str]:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from turnd.errors import DamagedStore
 from turnd.model import Change, Outcome, Session, Skip, Turn, TurnKind, not_captured, session_of
-from turnd.recording.reading import read_path
 from turnd.store import check
 from turnd.store.blobs import digest_of
 from turnd.store.check import Damage, Problem
 from turnd.store.forgetting import FORGOTTEN, drop_versions, rewrite, warn_turns
+from turnd.store.from_disk import read_path
 from turnd.store.links import Links
 from turnd.store.meta import MetaKey
 from turnd.store.space import replace_content

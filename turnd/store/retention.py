@@ -27,7 +27,7 @@ _REMEDY = "Review it with `turnctl show pending`, then keep or commit it; or rai
 
 
 @dataclass
-class Plan:
+class RetentionPlan:
     file_bytes: int = 0
     history_bytes: int | None = None  # None where the whole file is far below the limit.
     turns: list[int] = field(default_factory=list)
@@ -41,7 +41,7 @@ class Plan:
         return bool(self.turns or self.changes or self.versions)
 
 
-class _Work(NamedTuple):
+class _Forgettable(NamedTuple):
     """What is forgotten together: a turn, an undo, or a change of neither."""
 
     position: int
@@ -72,7 +72,9 @@ def history_bytes(store: Store) -> int:
     return sum(_past_contents(store).values()) + _rows_bytes(store)
 
 
-def plan_retention(store: Store, limits: Retention, clock: Clock, precious: Callable[[], set[int]]) -> Plan:
+def plan_retention(
+    store: Store, limits: Retention, clock: Clock, precious: Callable[[], set[int]]
+) -> RetentionPlan:
     """`precious` gives the ids of changes. Sizes are estimates, so plan again after acting."""
     survey = _Survey(store, precious)
     limit = limits.size_mb * MB
@@ -112,8 +114,8 @@ class _Survey:
     def size(self) -> int:
         return sum(self._stored.values()) + _rows_bytes(self._store)
 
-    def by_age(self, days: float, clock: Clock) -> Plan:
-        plan, cutoff = Plan(), clock.now - days * DAY
+    def by_age(self, days: float, clock: Clock) -> RetentionPlan:
+        plan, cutoff = RetentionPlan(), clock.now - days * DAY
         # Order is surer than dates: whatever follows a young change is young, whatever the clock then said.
         query = "SELECT min(id) FROM changes WHERE time BETWEEN ? AND ? AND author NOT NULL"
         young = self._store.db.execute(query, (cutoff, clock.now + DAY)).fetchone()[0]
@@ -140,8 +142,8 @@ class _Survey:
             )
         return plan
 
-    def by_size(self, plan: Plan, target: float) -> None:
-        tally = _Tally(self._store, self._changes, self._stored, self.size)
+    def by_size(self, plan: RetentionPlan, target: float) -> None:
+        tally = _SizeEstimate(self._store, self._changes, self._stored, self.size)
         works = self._works(self._changes)
         spare = [large for large in self._large_versions() if large.is_spare]
         tally.take_versions(plan, sorted(spare, key=lambda large: not large.is_outside), target)
@@ -161,10 +163,12 @@ class _Survey:
         """What would be left if all else were forgotten, where that may be more than `above`."""
         if self.size <= above:
             return 0
-        tally = _Tally(self._store, self._changes, self._stored, self.size)
-        tally.take_versions(Plan(), (large for large in self._large_versions() if large.is_spare), above)
+        tally = _SizeEstimate(self._store, self._changes, self._stored, self.size)
+        tally.take_versions(
+            RetentionPlan(), (large for large in self._large_versions() if large.is_spare), above
+        )
         works = (work for work in self._works(self._changes) if not self._is_precious(work.changes))
-        tally.take_works(Plan(), works, above)
+        tally.take_works(RetentionPlan(), works, above)
         return tally.left if self._precious else 0
 
     @cached_property
@@ -182,7 +186,7 @@ class _Survey:
     def _is_precious(self, changes: Iterable[Change]) -> bool:
         return any(change.id in self._precious for change in changes)
 
-    def _works(self, changes: Sequence[Change], until: int = 1 << 62) -> list[_Work]:
+    def _works(self, changes: Sequence[Change], until: int = 1 << 62) -> list[_Forgettable]:
         groups: dict[tuple[str, int], list[Change]] = {}
         for change in changes:
             turn, operation = change.credit.turn, change.credit.operation
@@ -190,12 +194,14 @@ class _Survey:
             if change.credit.author is not None:
                 groups.setdefault(key, []).append(change)
         works = [
-            _Work(
+            _Forgettable(
                 turn.end or 0, turn.ended or turn.started, turn.number, groups.get(("turn", turn.number), [])
             )
             for turn in self._store.turns.select('"end" <= ?', [until])
         ]
-        works += [_Work(g[-1].id, g[-1].time, None, g) for (kind, _), g in groups.items() if kind != "turn"]
+        works += [
+            _Forgettable(g[-1].id, g[-1].time, None, g) for (kind, _), g in groups.items() if kind != "turn"
+        ]
         return sorted(works, key=lambda work: work.position)
 
     def _large_versions(self) -> Iterator[_Large]:
@@ -214,7 +220,7 @@ class _Survey:
                 yield _Large(earlier.credit if earlier else NOBODY, change)
 
 
-class _Tally:
+class _SizeEstimate:
     """Estimates what is left as things are taken: a content goes with the last change that holds it."""
 
     def __init__(self, store: Store, changes: Sequence[Change], stored: dict[bytes, int], size: int) -> None:
@@ -225,14 +231,16 @@ class _Tally:
             version.digest for c in changes if c.credit.author is not None for version in (c.before, c.after)
         )
 
-    def take_versions(self, plan: Plan, versions: Iterable[_Large], target: float) -> None:
+    def take_versions(self, plan: RetentionPlan, versions: Iterable[_Large], target: float) -> None:
         for _, change in versions:
             if self.left <= target:
                 return
             plan.versions.append(change.id)
             self._release([change.before.digest] * 2)
 
-    def take_works(self, plan: Plan, works: Iterable[_Work], target: float) -> list[_Work]:
+    def take_works(
+        self, plan: RetentionPlan, works: Iterable[_Forgettable], target: float
+    ) -> list[_Forgettable]:
         taken = []
         for work in works:
             if self.left <= target:
@@ -251,14 +259,14 @@ class _Tally:
                 self._holders[digest] = 1 << 62  # Freed once.
 
 
-def _add(plan: Plan, work: _Work) -> None:
+def _add(plan: RetentionPlan, work: _Forgettable) -> None:
     if work.turn:
         plan.turns.append(work.turn)
     else:
         plan.changes += [change.id for change in work.changes]
 
 
-def _named(works: Sequence[_Work]) -> str:
+def _named(works: Sequence[_Forgettable]) -> str:
     turns = sorted(work.turn for work in works if work.turn)
     if len(turns) > 1:
         return f"The work of {len(turns)} turns, from {turns[0]} to {turns[-1]},"

@@ -33,14 +33,14 @@ class StatusReport(NamedTuple):
     state: str
 
 
-class Mode(NamedTuple):
+class ModeSwitch(NamedTuple):
     """A DEC private mode, switched on or off."""
 
     number: int
     on: bool
 
 
-Token = str | DrawCommand | Title | StatusReport | Mode
+Token = str | DrawCommand | Title | StatusReport | ModeSwitch
 
 # Not `(?:…)*+`: before Python 3.11.5, a possessive group keeps what its last, failed round consumed.
 _TOKEN = re.compile(
@@ -100,7 +100,7 @@ def _read_short(sequence: str) -> tuple[Token, ...]:
     private, parameters, final = match.groups()
     numbers = tuple(min(int(part or 0), _MAX_NUMBER) for part in parameters.split(";") if parameters)
     if private and final in "hl":
-        return tuple(Mode(number, final == "h") for number in numbers)
+        return tuple(ModeSwitch(number, final == "h") for number in numbers)
     if final not in _FINALS or (private and final not in "JK"):
         return ()
     return (DrawCommand(_FINALS[final], numbers[: _ARGUMENTS.get(final, 1)]),)

@@ -14,7 +14,7 @@ import pyte
 from pyte import charsets, modes
 from wcwidth import wcwidth
 
-from turnd.terminal.escapes import DrawCommand, Filter, Mode, StatusReport, Title
+from turnd.terminal.escapes import DrawCommand, Filter, ModeSwitch, StatusReport, Title
 
 MAX_SIDE = 1000  # Columns or rows. A larger window is read as if it had this size.
 _SCROLLBACK_ROWS = 200  # Enough to refill a window that grows.
@@ -50,7 +50,7 @@ class Screen(pyte.Screen):
         self.scrolled = 0  # How many times the main screen has.
         super().__init__(_side(columns, 80), _side(rows, 24))
 
-    def feed(self, data: bytes) -> Iterator[Title | StatusReport | Mode]:
+    def feed(self, data: bytes) -> Iterator[Title | StatusReport | ModeSwitch]:
         """Draws `data`, stopping at each signal in it."""
         for token in self._filter.feed(data):
             if isinstance(token, str):
@@ -58,7 +58,7 @@ class Screen(pyte.Screen):
             elif isinstance(token, DrawCommand):
                 getattr(self, token.method)(*token.arguments)
             else:
-                if isinstance(token, Mode):
+                if isinstance(token, ModeSwitch):
                     self._switch(token)
                 yield token
 
@@ -101,7 +101,7 @@ class Screen(pyte.Screen):
         self._last_character = " "
         self._clipped = False  # The last character fell off the edge, and so must any mark on it.
 
-    def _switch(self, mode: Mode) -> None:
+    def _switch(self, mode: ModeSwitch) -> None:
         self.private_modes[mode.number] = mode.on
         if mode.number in _PYTE_MODES:
             (self.set_mode if mode.on else self.reset_mode)(mode.number, private=True)

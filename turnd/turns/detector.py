@@ -6,7 +6,7 @@ after it changes, and never inside a synchronised frame, so how a stream is spli
 """
 
 from turnd.agents.profile import Profile
-from turnd.terminal.escapes import Mode
+from turnd.terminal.escapes import ModeSwitch
 from turnd.terminal.keys import KeyPress, KeyReader
 from turnd.terminal.screen import Screen
 from turnd.turns.clock import DetectorClock
@@ -64,7 +64,7 @@ class Detector:
         self._evidence.activity.output = self._clock.now
         self._plan_look(_LOOK_SECONDS)
         for signal in self._screen.feed(data):
-            if not isinstance(signal, Mode):
+            if not isinstance(signal, ModeSwitch):
                 self._tracker.hear(signal)
             elif signal.number in self._evidence.modes_of_note or self._ends_late_frame(signal):
                 self._look()
@@ -144,7 +144,7 @@ class Detector:
     def _in_frame(self) -> bool:
         return self._screen.private_modes.get(_SYNCHRONISED_OUTPUT, False)
 
-    def _ends_late_frame(self, mode: Mode) -> bool:
+    def _ends_late_frame(self, mode: ModeSwitch) -> bool:
         overdue = self._drawn is not None and self._clock.now >= self._drawn + _LOOK_SECONDS
         return overdue and mode == (_SYNCHRONISED_OUTPUT, False)
 

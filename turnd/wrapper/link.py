@@ -24,7 +24,7 @@ _STEADY_SECONDS = 0.5  # A connection that lasted this long was no failed attemp
 _MOST_UNACKNOWLEDGED = 10_000
 
 
-class Link:
+class DaemonLink:
     def __init__(
         self,
         locations: Locations,

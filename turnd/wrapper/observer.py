@@ -21,7 +21,7 @@ from turnd.text import counted
 from turnd.turns.events import EventKind, TerminalEvent
 from turnd.wrapper.children import has_children_since
 from turnd.wrapper.feed import Feed, FeedReader, Frame, FrameKind
-from turnd.wrapper.link import Link
+from turnd.wrapper.link import DaemonLink
 
 if TYPE_CHECKING:
     from turnd.turns.detector import Detector
@@ -51,7 +51,7 @@ class Subject(NamedTuple):
 
 
 def start_observer(
-    subject: Subject, locations: Locations, link: Link | None, cast: "CastFile | None"
+    subject: Subject, locations: Locations, link: DaemonLink | None, cast: "CastFile | None"
 ) -> Feed:
     """Forks the observer, which takes `link` and `cast` over. Call it just before the agent starts."""
     started = time.monotonic()
@@ -105,7 +105,7 @@ class _SessionWatcher:
         self,
         subject: Subject,
         locations: Locations,
-        link: Link | None,
+        link: DaemonLink | None,
         cast: "CastFile | None",
         feed: FeedReader,
         started: float,

@@ -26,7 +26,7 @@ from turnd.writing.open_files import HeldOpen
 from turnd.writing.work_tree import ChangedMeanwhile, WorkTree
 
 
-class Step(NamedTuple):
+class PathStep(NamedTuple):
     """All that an operation does to one path."""
 
     path: str
@@ -42,15 +42,15 @@ class Journal(NamedTuple):
     replacing: bool = False  # Every draft is durable, and files may have changed.
 
 
-def net_steps(moves: Iterable[tuple[str, Version, Version]]) -> list[Step]:
+def net_steps(moves: Iterable[tuple[str, Version, Version]]) -> list[PathStep]:
     """One step for each path that a series of (path, before, after) leaves different, by path."""
-    steps: dict[str, Step] = {}
+    steps: dict[str, PathStep] = {}
     for path, before, after in moves:
-        steps[path] = Step(path, steps[path].before if path in steps else before, after)
+        steps[path] = PathStep(path, steps[path].before if path in steps else before, after)
     return sorted(step for step in steps.values() if step.before != step.after)
 
 
-def survey(root: Path, steps: Sequence[Step], emptied: Collection[str]) -> tuple[Journal, list[str]]:
+def survey(root: Path, steps: Sequence[PathStep], emptied: Collection[str]) -> tuple[Journal, list[str]]:
     """The journal for `steps`, and the folders to make. It writes nothing, and refuses what cannot work."""
     tree = WorkTree(root, [step.path for step in steps])
     _refuse_held(tree, steps)
@@ -90,7 +90,7 @@ def _in_the_way(path: str, other: str | None) -> Conflict:
     )
 
 
-def _refuse_held(tree: WorkTree, steps: Sequence[Step]) -> None:
+def _refuse_held(tree: WorkTree, steps: Sequence[PathStep]) -> None:
     if holders := tree.holders(step.path for step in steps if step.before.exists):
         raise HeldOpen(holders[0])
 
@@ -148,7 +148,7 @@ class Writer:
 
     def write(self) -> None:
         """Raises a TurndError, having put everything back, if any step fails."""
-        done: list[Step] = []
+        done: list[PathStep] = []
         try:
             self._refuse_split_folders()
             self._write_drafts()
@@ -161,7 +161,7 @@ class Writer:
                 ) from None
             raise
 
-    def go_forward(self, steps: Sequence[Step], done: list[Step]) -> None:
+    def go_forward(self, steps: Sequence[PathStep], done: list[PathStep]) -> None:
         """Takes `steps`, whose drafts exist, adds each to `done`, and finishes the operation."""
         _refuse_held(self.tree, steps)
         for step in (step for step in steps if not step.after.exists):
@@ -179,7 +179,7 @@ class Writer:
                 self._set_mode(folder)
         self._close(kept=True)
 
-    def go_back(self, done: Sequence[Step]) -> list[str]:
+    def go_back(self, done: Sequence[PathStep]) -> list[str]:
         """Puts back each of `done` that nobody has written or opened since. Returns where that failed.
 
         If any did, the operation stays in the ledger, so that `redo` can finish the job.
@@ -242,7 +242,7 @@ class Writer:
         self._make_folders(folders_above(path) if not expected.exists else ())
         self.tree.replace(path, expected, draft)
 
-    def _put_back(self, step: Step) -> bool:
+    def _put_back(self, step: PathStep) -> bool:
         path, before, after = step
         draft = self.draft(path, back=True)
         try:

@@ -15,7 +15,7 @@ from turnd.store.links import Links
 from turnd.store.operations import Operation, Operations
 from turnd.store.store import Store
 from turnd.text import listed
-from turnd.writing.journal import Journal, Step, Writer, net_steps, stored_content, survey
+from turnd.writing.journal import Journal, PathStep, Writer, net_steps, stored_content, survey
 from turnd.writing.work_tree import ChangedMeanwhile, is_writable_path
 
 
@@ -51,7 +51,7 @@ def perform(store: Store, root: Path, plan: Plan, notes: Mapping[int, str], forc
     Writer(store, root, operation).write()
 
 
-def _steps(store: Store, writes: Sequence[Write]) -> list[Step]:
+def _steps(store: Store, writes: Sequence[Write]) -> list[PathStep]:
     sources = [write for write in writes if write.before.exists]
     vacated = {write.old_path for write in sources}
     moves: list[tuple[str, Version, Version]] = [(w.old_path, w.before, ABSENT) for w in sources]

@@ -10,7 +10,7 @@ from pathlib import Path
 from turnd.errors import TurndError
 from turnd.store.operations import Operations
 from turnd.store.store import Store
-from turnd.writing.journal import Step, Writer
+from turnd.writing.journal import PathStep, Writer
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +35,13 @@ def recover(store: Store, root: Path) -> None:
     log.warning("rolled back %s, which had been cut short; failed at %r", operation.title, stuck)
 
 
-def _was_taken(writer: Writer, step: Step) -> bool:
+def _was_taken(writer: Writer, step: PathStep) -> bool:
     if not step.after.exists:
         return _holds(writer, step, before=False)
     return not _has_draft(writer, step) and not _holds(writer, step, before=True)
 
 
-def _can_be_taken(writer: Writer, step: Step) -> bool:
+def _can_be_taken(writer: Writer, step: PathStep) -> bool:
     rolling_back = writer.tree.status(writer.draft(step.path, back=True))
     return (
         not rolling_back
@@ -50,11 +50,11 @@ def _can_be_taken(writer: Writer, step: Step) -> bool:
     )
 
 
-def _has_draft(writer: Writer, step: Step) -> bool:
+def _has_draft(writer: Writer, step: PathStep) -> bool:
     return writer.tree.status(writer.draft(step.path)) is not None
 
 
-def _holds(writer: Writer, step: Step, before: bool) -> bool:
+def _holds(writer: Writer, step: PathStep, before: bool) -> bool:
     try:
         return writer.tree.holds(step.path, step.before if before else step.after)
     except PermissionError:

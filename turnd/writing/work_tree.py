@@ -16,9 +16,9 @@ from pathlib import Path
 
 from turnd.errors import StalePlan
 from turnd.model import ABSENT, Kind, Version
-from turnd.recording.reading import fingerprint_of
 from turnd.recording.spelling import folded, twin_names
 from turnd.store.blobs import digest_of
+from turnd.store.from_disk import fingerprint_of
 from turnd.writing.attributes import copy_attributes
 from turnd.writing.open_files import Holder, find_holders, may_have_writer
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from turnd.agents.hooks import tools
 from turnd.agents.hooks.claude import without_paste_tags
 from turnd.agents.hooks.fields import Fields
-from turnd.agents.transcripts.records import Damage, records, subagent_facts
+from turnd.agents.transcripts.records import UnreadRecords, records, subagent_facts
 from turnd.agents.transcripts.shell import looks_like_a_write
 from turnd.agents.transcripts.steps import (
     Delegated,
@@ -19,8 +19,8 @@ from turnd.agents.transcripts.steps import (
     PatchHunk,
     Prompted,
     Ran,
-    Step,
     Stopped,
+    TranscriptStep,
 )
 from turnd.model import Approval, NameSource, Outcome
 
@@ -42,7 +42,7 @@ _LAST_MOMENT = 1 << 35
 
 
 class Transcript:
-    def __init__(self, path: Path, damage: Damage) -> None:
+    def __init__(self, path: Path, damage: UnreadRecords) -> None:
         self._path = path
         self._damage = damage
         self._subagent = path.stem.removeprefix("agent-") if path.stem.startswith("agent-") else None
@@ -50,10 +50,10 @@ class Transcript:
         self._time = 0.0
         self._mode = ""
         self._calls: dict[str, Fields] = {}
-        self._slash_command: Step | None = None  # A turn only if the model answers it.
+        self._slash_command: TranscriptStep | None = None  # A turn only if the model answers it.
         self._names: dict[NameSource, str] = {}
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[TranscriptStep]:
         for record in records(self._path, self._damage):
             self._mode = record.text("permissionMode") or self._mode
             with suppress(ValueError, OverflowError, OSError):
@@ -61,9 +61,9 @@ class Transcript:
                 self._time = max(self._time, moment if moment < _LAST_MOMENT else 0)
             yield from self._read(record)
         for source, name in self._names.items():
-            yield Step(None, self._time, self._session, None, "", Named(name, source))
+            yield TranscriptStep(None, self._time, self._session, None, "", Named(name, source))
 
-    def _read(self, record: Fields) -> Iterator[Step]:
+    def _read(self, record: Fields) -> Iterator[TranscriptStep]:
         match record.text("type"):
             case "assistant":
                 yield from self._reply(record)
@@ -78,15 +78,15 @@ class Transcript:
             case "ai-title" if name := record.text("aiTitle"):
                 self._names[NameSource.AGENT] = name
 
-    def _step(self, record: Fields, event: Event, key: str = "") -> Step:
+    def _step(self, record: Fields, event: Event, key: str = "") -> TranscriptStep:
         session = record.text("sessionId") or self._session
         inline = (record.text("agentId") or "sidechain") if record.flag("isSidechain") else None
         key = key or record.text("uuid")
-        return Step(
+        return TranscriptStep(
             key or None, self._time, session, self._subagent or inline, record.text("promptId"), event
         )
 
-    def _reply(self, record: Fields) -> Iterator[Step]:
+    def _reply(self, record: Fields) -> Iterator[TranscriptStep]:
         if self._slash_command:
             yield self._slash_command
             self._slash_command = None
@@ -100,7 +100,7 @@ class Transcript:
             failed = record.flag("isApiErrorMessage")
             yield self._step(record, Stopped(Outcome.ERROR if failed else Outcome.COMPLETED))
 
-    def _user(self, record: Fields) -> Iterator[Step]:
+    def _user(self, record: Fields) -> Iterator[TranscriptStep]:
         results = [
             block for block in record["message"].each("content") if block.text("type") == "tool_result"
         ]

@@ -17,9 +17,9 @@ from typing import NamedTuple
 import zstandard
 
 from turnd.agents.transcripts.claude import Transcript
-from turnd.agents.transcripts.records import LONGEST_RECORD, Damage
+from turnd.agents.transcripts.records import LONGEST_RECORD, UnreadRecords
 from turnd.agents.transcripts.sketch import stages
-from turnd.agents.transcripts.steps import Delegated, Edited, Named, Prompted, Ran, Step, Stopped
+from turnd.agents.transcripts.steps import Delegated, Edited, Named, Prompted, Ran, Stopped, TranscriptStep
 from turnd.model import (
     ABSENT,
     NOBODY,
@@ -60,14 +60,14 @@ class TranscriptHistory:
         self.store = Store.temporary()
         self.shell_writes: list[ShellWrite] = []
         self._root = root
-        self._damage = Damage()
+        self._damage = UnreadRecords()
         self._elsewhere: Counter[int] = Counter()  # Edits outside the workspace, by turn.
         self._unshown: Counter[int] = Counter()
         self._sessions: dict[str, Session] = {}
         self._subagents: dict[tuple[int, str], Subagent] = {}
         self._current: dict[int, int] = {}  # Each session's latest turn.
         self._prompts: dict[str, int] = {}
-        self._commands: deque[tuple[Step, int, str]] = deque(maxlen=_COMMANDS_RECALLED)
+        self._commands: deque[tuple[TranscriptStep, int, str]] = deque(maxlen=_COMMANDS_RECALLED)
         with self.store.transaction():
             for step in _in_order(transcripts, self._damage):
                 self._take(step)
@@ -92,7 +92,7 @@ class TranscriptHistory:
             if amount:
                 yield sentence.format(counted(amount, noun))
 
-    def _take(self, step: Step) -> None:
+    def _take(self, step: TranscriptStep) -> None:
         event = step.event
         if isinstance(event, Named):
             self._name(step.session, event)
@@ -119,7 +119,7 @@ class TranscriptHistory:
                 self._commands.append((step, turn.number, command))
         self.store.turns.save(turn._replace(ended=step.time, end=self.store.ledger.position()))
 
-    def _session(self, step: Step) -> Session:
+    def _session(self, step: TranscriptStep) -> Session:
         session = self._sessions.get(step.session) or self.store.sessions.save(
             Session(0, step.session, AGENT, step.time, agent_key=step.session, hooked=True)
         )
@@ -131,7 +131,7 @@ class TranscriptHistory:
         if session and (not session.name or ranks.index(named.source) > ranks.index(session.name_source)):
             self._sessions[key] = session._replace(name=headline(named.name, 200), name_source=named.source)
 
-    def _begin(self, step: Step, session: Session, prompt: str | None) -> int:
+    def _begin(self, step: TranscriptStep, session: Session, prompt: str | None) -> int:
         position = self.store.ledger.position()
         turn = Turn(
             0, session.number, TurnKind.DETECTED, prompt and prompt[:_LONGEST_PROMPT], Outcome.COMPLETED,
@@ -143,7 +143,7 @@ class TranscriptHistory:
         self._name(step.session, Named(prompt or "", NameSource.PROMPT))
         return number
 
-    def _worker(self, step: Step, session: Session) -> tuple[str, Turn]:
+    def _worker(self, step: TranscriptStep, session: Session) -> tuple[str, Turn]:
         """Who took a step, and in which turn. A subagent's work belongs to the turn that asked for it."""
         number = self._current.get(session.number) or self._begin(step, session, None)
         if step.subagent is None:
@@ -197,7 +197,7 @@ class TranscriptHistory:
             self.store.ledger.append(path, version, content, credit, time)
 
 
-def _in_order(transcripts: Sequence[Path], damage: Damage) -> Iterator[Step]:
+def _in_order(transcripts: Sequence[Path], damage: UnreadRecords) -> Iterator[TranscriptStep]:
     """Every step once, by time. A resumed session repeats records, which stay with the older transcript."""
     compressor, decompressor = zstandard.ZstdCompressor(level=1), zstandard.ZstdDecompressor()
     with closing(sqlite3.connect("")) as db:

@@ -17,13 +17,13 @@ _RECORDS_TO_A_FOLDER = 200
 
 
 @dataclass
-class Damage:
+class UnreadRecords:
     unreadable_files: int = 0
     broken_records: int = 0
     long_records: int = 0
 
 
-def records(path: Path, damage: Damage) -> Iterator[Fields]:
+def records(path: Path, damage: UnreadRecords) -> Iterator[Fields]:
     try:
         with path.open("rb") as file:
             while line := file.readline(LONGEST_RECORD):
@@ -66,7 +66,7 @@ def _squeezed(name: str) -> str:
 
 
 def _starting_folder(path: Path) -> Path | None:
-    for record in islice(records(path, Damage()), _RECORDS_TO_A_FOLDER):
+    for record in islice(records(path, UnreadRecords()), _RECORDS_TO_A_FOLDER):
         with suppress(ValueError):  # A name that no folder can have.
             if (folder := record.text("cwd")).startswith("/") and b"\0" not in os.fsencode(folder):
                 return Path(folder)

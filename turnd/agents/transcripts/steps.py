@@ -58,7 +58,7 @@ class Ran(NamedTuple):
 Event = Prompted | Stopped | Named | Delegated | Edited | Ran
 
 
-class Step(NamedTuple):
+class TranscriptStep(NamedTuple):
     key: str | None  # The same in every copy of its record.
     time: float
     session: str

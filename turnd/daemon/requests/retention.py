@@ -23,7 +23,7 @@ from turnd.store.store import Store
 if TYPE_CHECKING:
     from turnd.daemon.retention import RetentionRun
     from turnd.store.clock import Clock
-    from turnd.store.retention import Plan
+    from turnd.store.retention import RetentionPlan
 
 _READER_SECONDS = 3
 
@@ -96,7 +96,9 @@ def gc(context: Context, request: Gc) -> Message:
         }
 
 
-def _apply(work: "RetentionRun", passes: list[Retention], clock: "Clock") -> "tuple[list[Plan], str | None]":
+def _apply(
+    work: "RetentionRun", passes: list[Retention], clock: "Clock"
+) -> "tuple[list[RetentionPlan], str | None]":
     """The plans that were carried out, and the warning under the first limits."""
     work.tidy(_READER_SECONDS)
     plans = work.apply_limits(passes[0], clock, _READER_SECONDS)
@@ -110,7 +112,7 @@ class Collect(Request):
 
 @route
 def collect(context: Context, request: Collect) -> Message:
-    from turnd.daemon.retention_schedule import collect_vanished
+    from turnd.daemon.unused_stores import collect_vanished
 
     return {"stores": collect_vanished(context.locations, context.registry, request.dry_run)}
 
