@@ -16,6 +16,7 @@ COMMANDS = {
         "changes": "changes:changes",
         "blame": "blame:blame",
         "review": "review:review",
+        "lsp": "lsp:lsp",
     },
     "Act": {
         "keep": "keep:keep",

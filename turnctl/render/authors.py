@@ -8,12 +8,18 @@ from turnd.model import OUTSIDE, session_of
 _PALETTE = (33, 170, 37, 172, 99, 168, 67, 136, 133, 30)
 
 
-def author_color(author: str | None) -> int | None:
-    """A number from the 256-colour palette for a session or subagent; None for other authors."""
+def author_slot(author: str | None) -> int | None:
+    """Which of the ten colours a session or subagent has; None for other authors."""
     if author is None or (session := session_of(author)) is None:
         return None
     subagent = int(author.partition(".")[2] or 0)
-    return _PALETTE[(session - 1 + 3 * subagent) % len(_PALETTE)]
+    return (session - 1 + 3 * subagent) % len(_PALETTE)
+
+
+def author_color(author: str | None) -> int | None:
+    """That colour's number in the 256-colour palette."""
+    slot = author_slot(author)
+    return None if slot is None else _PALETTE[slot]
 
 
 class Authors:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
     from turnd.api.blame import LineOrigin
     from turnd.api.changes import AuthorChanges
     from turnd.api.comments import Comments
+    from turnd.api.editing import Editing
     from turnd.api.events import ProjectEvent
+    from turnd.api.git_index import GitIndex
     from turnd.api.log import Timeline, TurnEntry
     from turnd.api.notes import NotePlan
     from turnd.api.recording import RecordingControl
@@ -349,6 +352,18 @@ class Project:
         from turnd.api.reviewing import Reviewing
 
         return Reviewing(self._backend)
+
+    @cached_property
+    def editing(self) -> Editing:
+        from turnd.api.editing import Editing
+
+        return Editing(self._backend)
+
+    @property
+    def index(self) -> GitIndex:
+        from turnd.api.git_index import GitIndex
+
+        return GitIndex(self._backend)
 
     @property
     def comments(self) -> Comments:

@@ -1,7 +1,8 @@
 """A reader's transactions, and the small queries that only the API makes."""
 
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from turnd.model import Change, Outcome, Session, Turn
 from turnd.store.store import Store
@@ -34,6 +35,12 @@ def changes_between(store: Store, after: int, last: int, paths: Sequence[str] = 
 
 def turns_from(store: Store, first: int) -> list[Turn]:
     return store.turns.select("number >= ?", [first])
+
+
+def prompt_starts(store: Store, turns: Collection[int]) -> dict[int, str]:
+    query = """SELECT number, substr(prompt, 1, 500) FROM turns
+        WHERE prompt IS NOT NULL AND number IN (SELECT value FROM json_each(?))"""
+    return dict(store.db.execute(query, (json.dumps(list(turns)),)))
 
 
 def ended_turns(store: Store, session: int) -> list[Turn]:

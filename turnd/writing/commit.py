@@ -83,7 +83,7 @@ def commit_alone(
                 "Another commit came in between, so nothing was committed", "Run the command again."
             )
         try:
-            _run_commit(git, folder, options)
+            _run_commit(git, folder, options, {"GIT_INDEX_FILE": file})
         except BaseException:  # An interrupted `git commit` may have made its commit.
             if _head(git) != parent and _is_committed(git, file):
                 _catch_up(git, alone.blobs, Index(git, file).blobs, on_top, fuller)
@@ -104,14 +104,21 @@ def _is_committed(git: Git, index_file: str) -> bool:
     )
 
 
-def _run_commit(git: Git, folder: str, options: CommitOptions) -> None:
+def commit_index(git: Git, message: str) -> str:
+    """Commits all that is staged, as `git commit` does. Returns the commit's short name."""
+    with tempfile.TemporaryDirectory(prefix="turnd-") as folder:
+        _run_commit(git, folder, CommitOptions(message), {})
+    return git.run("rev-parse", "--short", "HEAD").decode().strip()
+
+
+def _run_commit(git: Git, folder: str, options: CommitOptions, variables: dict[str, str]) -> None:
     message = Path(folder, "message")
     message.write_bytes(os.fsencode(options.message.replace("\0", "")))
     environment = {name: value for name, value in git.environment.items() if name not in _FOR_READING_ONLY}
     done = subprocess.run(
         ["git", "commit", "--quiet", f"--file={message}", *["--edit"] * options.edit, *options.flags],
         cwd=git.root,
-        env=environment | {"GIT_INDEX_FILE": f"{folder}/index"},
+        env=environment | variables,
         stdin=None if options.interactive else subprocess.DEVNULL,
         capture_output=not options.interactive,
     )

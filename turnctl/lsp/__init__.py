@@ -1,0 +1,1 @@
+"""`turnctl lsp`: a language server that brings review into any editor."""

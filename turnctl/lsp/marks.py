@@ -1,0 +1,121 @@
+"""A buffer's pending hunks and blame, at the lines where the editor has them now."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from turnctl.lsp.buffers import LineMap
+from turnctl.lsp.targets import PENDING, Json, Target
+from turnctl.render.authors import author_slot
+from turnd.api import Project
+from turnd.api.authors import AuthorDirectory, caveat
+from turnd.api.blame import LineOrigin
+from turnd.api.editing import FileReview, PlacedHunk, hunk_id
+from turnd.model import Credit, Evidence
+from turnd.text import headline, listed
+
+
+def byline(credit: Credit, authors: AuthorDirectory) -> str:
+    """As in "turn 7, s2 claude". A question mark follows an author that is not certain."""
+    who = "you" if credit.evidence is Evidence.EDITOR else authors.label(credit.author)
+    return f"turn {credit.turn}, " * bool(credit.turn) + who + "?" * bool(caveat(credit))
+
+
+class Mark(NamedTuple):
+    hunk: PlacedHunk
+    first: int
+    last: int
+    added: Sequence[int]  # Without those that unsaved edits have changed.
+    removed: Sequence[tuple[int, int]]  # The line above which some were removed, and how many.
+    byline: str
+    summary: str  # With the start of the prompt.
+
+    @property
+    def credit(self) -> Credit:
+        return self.hunk.changes[-1].credit
+
+
+class FileMarks:
+    """`origin` and `blame_runs` read the history, so they belong in the snapshot that gave the marks."""
+
+    def __init__(
+        self, project: Project, root: Path, review: FileReview, lines: list[str], old: "FileMarks | None"
+    ) -> None:
+        self._project = project
+        self.review = review
+        self.lines = lines
+        self.map = LineMap(review.lines, lines)
+        self.target = Target(root=str(root), selection=PENDING, path=review.path)
+        self._labels: list[tuple[str, str]] = (
+            old._labels if old and old.review is review else _labels(project, review.hunks)
+        )
+        self.hunks = [
+            self._place(hunk, *label) for hunk, label in zip(review.hunks, self._labels, strict=True)
+        ]
+
+    def target_of(self, marks: Sequence[Mark]) -> Json:
+        return {**self._file, "hunks": [hunk_id(mark.hunk) for mark in marks]}
+
+    def within(self, first: int, last: int) -> list[Mark]:
+        """The hunks that touch these lines. One that added the first of them comes first."""
+        found = [mark for mark in self.hunks if mark.first <= last and first <= mark.last]
+        return sorted(found, key=lambda mark: first not in mark.added)
+
+    def origin(self, line: int) -> LineOrigin | None:
+        recorded = self.map.recorded(line)
+        return None if recorded is None else self.review.origins[recorded]
+
+    def to_json(self) -> Json:
+        hunks = [
+            {
+                "line": mark.first,
+                "last": mark.last,
+                "added": mark.added,
+                "removed": [{"line": line, "count": count} for line, count in mark.removed],
+                "target": self.target_of([mark]),
+            }
+            for mark in self.hunks
+        ]
+        kept = [line for recorded in self.review.kept for line in self.map.shown(recorded)]
+        return {"hunks": hunks, "kept": kept, "target": self.target_of(self.hunks) if hunks else None}
+
+    def blame_runs(self) -> list[Json]:
+        runs, line, authors = [], 0, self._project.authors
+        origins = map(self.origin, range(len(self.lines)))
+        for _, same in groupby(origins, lambda origin: origin and origin.credit):
+            origin, *rest = same
+            label = byline(origin.credit, authors) if origin and origin.author else ""
+            summary = f"{label}: {headline(origin.prompt)}" if origin and origin.prompt else label
+            color = author_slot(origin.author if origin else None)
+            runs.append(
+                {"line": line, "count": 1 + len(rest), "label": label, "summary": summary, "color": color}
+            )
+            line += 1 + len(rest)
+        return runs
+
+    @cached_property
+    def _file(self) -> Json:
+        return self.target.to_json()
+
+    def _place(self, hunk: PlacedHunk, label: str, summary: str) -> Mark:
+        added = [line for recorded in hunk.added for line in self.map.shown(recorded)]
+        removed = [(self.map.near(place), len(texts)) for place, texts in hunk.removed]
+        ends = [self.map.near(line) for line in (*hunk.added[:1], *hunk.added[-1:])]
+        lines = [*ends, *added[-1:], *(line for line, _ in removed)] or [0]
+        return Mark(hunk, min(lines), max(lines), added, removed, label, summary)
+
+
+def _labels(project: Project, hunks: Sequence[PlacedHunk]) -> list[tuple[str, str]]:
+    authors, labels = project.authors, []
+    prompts = project.editing.prompts({hunk.changes[-1].credit.turn or 0 for hunk in hunks})
+    for hunk in hunks:
+        credit = hunk.changes[-1].credit
+        label = byline(credit, authors)
+        if len(turns := sorted({change.credit.turn for change in hunk.changes if change.credit.turn})) > 1:
+            who = listed(byline(change.credit._replace(turn=None), authors) for change in hunk.changes)
+            label = f"turns {listed(map(str, turns[:-1]))} and {turns[-1]}, {who}"
+        prompt = prompts.get(credit.turn or 0)
+        labels.append((label, f"{label}: {headline(prompt, 60)}" if prompt else label))
+    return labels
