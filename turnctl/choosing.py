@@ -39,8 +39,9 @@ def choose_and_plan(
     plan: Callable[[Work], _Plan],
 ) -> _Plan:
     """What `plan` makes of the choice. It may be called twice, so it must only read."""
-    parse_selector(selector)
     project = invocation.project
+    if not project.has_history:  # Only the history tells a mistyped SEL from a session's name.
+        parse_selector(selector)
     if ask and numbers:
         raise BadUsage("`-p` cannot be combined with `--hunk`", "Choose one of them.")
     if not ask:

@@ -15,6 +15,7 @@ COMMANDS = {
         "show": "show:show",
         "changes": "changes:changes",
         "blame": "blame:blame",
+        "why": "why:why",
         "review": "review:review",
         "lsp": "lsp:lsp",
     },
@@ -34,6 +35,9 @@ COMMANDS = {
         "sessions": "sessions:sessions",
         "bisect": "bisect:bisect",
         "export": "export:export",
+    },
+    "Hand over": {
+        "summary": "summary:summary",
         "notes": "notes:notes",
     },
     "Mark turns": {
@@ -70,6 +74,7 @@ def turnctl() -> None:
       7        a turn             s2        a session       c41      one change
       3..7     turns 3 to 7       s2.1      a subagent      outside  your own edits
       @        the latest turn    s2:3..7   both at once    pending  not yet reviewed
+      2,4      a list             NAME      a session       main..   git's commits
     Paths after `--` narrow it.
     """
 

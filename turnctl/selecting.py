@@ -1,11 +1,15 @@
 """What commands do before they read the history: catch up with the disk, and resolve SEL."""
 
+import re
+
 from turnctl.invocation import Invocation
 from turnd.api import Project
 from turnd.api.selectors import LATEST
 from turnd.api.work import Work
-from turnd.errors import NoHistory, TurndError
+from turnd.errors import BadUsage, NoHistory, TurndError
 from turnd.text import counted, headline, printable
+
+LINES = r"[0-9]{1,9}(?:[-,]\+?[0-9]{1,9})?"
 
 
 def catch_up_if_possible(invocation: Invocation) -> None:
@@ -15,6 +19,17 @@ def catch_up_if_possible(invocation: Invocation) -> None:
         invocation.project.sync()
     except TurndError as error:
         invocation.output.say(f"Note: showing the files as last recorded. {printable(error.message)}")
+
+
+def line_numbers(text: str, alone: bool) -> tuple[int, int | None]:
+    """`12-20`, `12,20` or `12,+9`. Unless `alone`, `12` means the rest of the file too, as for git."""
+    found = re.fullmatch(LINES, text)
+    if found is None:
+        raise BadUsage(f"`{headline(text)}` is no range of lines", "Write it as in 12-20, 12,20 or 12,+9.")
+    first, _, last = text.replace("-", ",").partition(",")
+    if last.startswith("+"):
+        return int(first), int(first) + int(last) - 1
+    return int(first), int(last) if last else int(first) if alone else None
 
 
 def audited_project(invocation: Invocation, transcripts: bool) -> Project:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.agents import Hooked
+from tests.support.waiting import until
 from turnd.conversation import Conversation
 from turnd.daemon import client
 from turnd.store.conversations import LONGEST_ANSWER, LONGEST_COMMAND
@@ -157,3 +158,24 @@ def test_it_is_as_private_as_prompts(home, how):
 
     assert set(conversations(shop)) <= {Conversation()}
     assert not is_stored(shop, "secret")
+
+
+def test_a_transcript_that_is_written_after_the_last_hook_is_read_unasked(shop):
+    claude = with_transcript(shop)
+    claude.prompt("One")
+    before_its_end = time.time()
+    claude.stop()
+    respond(claude, "first", "Written late", before_its_end)
+    until(lambda: is_stored(shop, "Written late"), "the answer")
+
+
+def test_a_session_is_named_for_its_first_prompt_that_changed_a_file(shop):
+    claude = Hooked(shop)
+    for prompt, edit in (("hi", None), ("Make it two", ("1", "2")), ("Make it three", ("2", "3"))):
+        claude.prompt(prompt)
+        if edit:
+            claude.edit("a.py", *edit)
+        claude.stop()
+    assert [session["name"] for session in shop.json("sessions")] == ["Make it two"]
+    shop.turnctl("forget", "2", "--yes")
+    assert not is_stored(shop, "Make it two")

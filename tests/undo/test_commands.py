@@ -31,7 +31,7 @@ def test_undo_and_redo_from_the_command_line(home):
 
     refused = project.turnctl("undo", 1, check=False)
     assert refused.status == 3
-    assert "f:1: turn 2 (s1, c3) removed or rewrote its lines\n    | ONE\n" in refused.stderr
+    assert "f:1: turn 2 (s1, c3) removed or rewrote its lines\n    - ONE\n    + " in refused.stderr
     rehearsed = project.turnctl("undo", 1, "--with-dependents", "--dry-run")
     assert project.tree() == tree
 

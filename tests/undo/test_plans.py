@@ -32,7 +32,7 @@ def test_a_hand_edit_of_the_turns_line_is_a_conflict_that_names_it(desk):
     desk.change("f", text("a mine c"))
     tree = desk.tree()
     with pytest.raises(
-        Entangled, match=r"f:2: an outside edit \(c3\) removed or rewrote its lines\n +\| ONE"
+        Entangled, match=r"f:2: an outside edit \(c3\) removed or rewrote its lines\n +- ONE\n +\+ mine"
     ):
         desk.undo(1)
     assert desk.tree() == tree

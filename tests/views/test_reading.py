@@ -41,11 +41,11 @@ def test_log_lists_turns_and_pulls_without_a_daemon(recorded):
     ]
     assert lines == [
         "3  -  s1 claude  Go on  [open]",
-        "2  -  s2 claude  Write \\x1b[31mnotes",
+        "2  -  s2 claude  Write \\x1b[31mnotes  [pending]",
         "     ! Erased 2 lines",
         "     A NOTES.md  +1 -0",
         "   -  git        pull: Fast-forward (3 files)",
-        "1  -  s1 claude  Fix the total",
+        "1  -  s1 claude  Fix the total  [pending]",
         "     M cart.py  +1 -1",
     ]
     first = recorded.json("log")[0]
@@ -73,6 +73,7 @@ def test_show_tells_all_that_is_known_of_the_latest_turn(recorded):
         "Turn 2  s2 claude  Fri 2027-01-15 08:00:05, 2s  completed",
         "> Write \\x1b[31mnotes",
         "! Erased 2 lines",
+        "State     pending",
         "Dialog    approved: Run make?",
         "Subagent  s2.1  Document it (Explore subagent)",
         "Overlaps  turn 3, s1 claude: Go on",

@@ -8,28 +8,33 @@ from turnctl.invocation import Invocation, command, json_option
 from turnctl.render.authors import Authors
 from turnctl.render.styles import Painter, Style, columns, padded
 from turnctl.render.turns import prompt_line
-from turnctl.selecting import catch_up_if_possible
+from turnctl.selecting import catch_up_if_possible, line_numbers
 from turnd.api.authors import caveat
-from turnd.api.blame import LineOrigin
-from turnd.model import Credit, Turn, TurnKind
+from turnd.api.blame import LineOrigin, line_span
+from turnd.model import Turn, TurnKind
 from turnd.text import headline, printable
 
 
 @command()
 @click.argument("path")
 @click.option("-w", "through_layout", is_flag=True, help="See through reindenting, rewrapping and requoting.")
+@click.option("-L", "span", metavar="FIRST,LAST", help="Only these lines: 12,20 or 12,+9.")
 @json_option
-def blame(invocation: Invocation, path: str, through_layout: bool, as_json: bool) -> None:
+def blame(invocation: Invocation, path: str, through_layout: bool, span: str | None, as_json: bool) -> None:
     """Show the turn, agent and prompt behind each line of a file."""
     path = invocation.path(path)
-    catch_up_if_possible(invocation)
+    numbers = None if span is None else line_numbers(span, alone=False)
     project, output = invocation.project, invocation.output
-    lines = project.blame(path, through_layout)
+    if project.has_history:
+        catch_up_if_possible(invocation)
+    lines = project.blame(path, through_layout, with_notes=True)
+    if numbers:
+        lines = [lines[number - 1] for number in line_span(path, len(lines), *numbers)]
     if as_json:
         output.json([line.to_json() for line in lines])
         return
-    numbers = {line.turn for line in lines if line.turn}
-    turns = {turn.number: turn for turn in map(project.turn, numbers) if turn}
+    writing = {line.turn for line in lines if line.turn}
+    turns = {turn.number: turn for turn in map(project.turn, writing) if turn}
     paint = Painter(output.color)
     prompt_width = 32 if output.width is None else max(12, min(40, output.width // 5))
     output.page(_lines(lines, turns, prompt_width, Authors(project, paint), paint))
@@ -42,23 +47,29 @@ def _lines(
     authors: Authors,
     paint: Painter,
 ) -> Iterator[str]:
-    cells = {
-        credit: _cells(credit, turns, prompt_width, authors) for credit in {line.credit for line in lines}
-    }
+    kinds = {(line.credit, line.noted): line for line in lines}
+    cells = {kind: _cells(line, turns, prompt_width, authors) for kind, line in kinds.items()}
     number, label, prompt = (max((columns(row[i]) for row in cells.values()), default=0) for i in range(3))
     margins = {
-        credit: f"{authors.painted(credit.author, f'{row[0]:>{number}} {padded(row[1], label)}')} "
+        kind: f"{authors.painted(kind[0].author, f'{row[0]:>{number}} {padded(row[1], label)}')} "
         + paint(padded(row[2], prompt), Style.DIM)
-        for credit, row in cells.items()
+        for kind, row in cells.items()
     }
-    digits = len(str(len(lines)))
+    digits = len(str(lines[-1].line)) if lines else 0
     for line in lines:
         text = "(the whole file: it has no lines)" if line.text is None else line.text
         place = paint(f"{line.line:>{digits}} │", Style.DIM)
-        yield f"{margins[line.credit]} {place} {printable(text, keep=chr(9))}"
+        yield f"{margins[line.credit, line.noted]} {place} {printable(text, keep=chr(9))}"
 
 
-def _cells(credit: Credit, turns: Mapping[int, Turn], width: int, authors: Authors) -> tuple[str, str, str]:
+def _cells(line: LineOrigin, turns: Mapping[int, Turn], width: int, authors: Authors) -> tuple[str, str, str]:
+    credit = line.credit
+    if line.noted:
+        return (
+            "",
+            headline(line.noted.agent, 20),
+            headline(f"{line.model or 'unknown model'} (git note)", max(width, 40)),
+        )
     if credit.author is None:
         return "", "·", ""
     turn = turns.get(credit.turn or 0)

@@ -6,6 +6,7 @@ import click
 
 from turnctl.invocation import PATHS, Invocation, command, json_option
 from turnctl.render.authors import Authors
+from turnctl.render.caveats import Caveats
 from turnctl.render.stats import file_name, line_counts, name_width, status_letter
 from turnctl.render.styles import Painter, Style, padded
 from turnctl.selecting import catch_up_if_possible
@@ -36,7 +37,13 @@ def _lines(work: Sequence[AuthorChanges], authors: Authors, paint: Painter) -> I
     for index, (author, agent, description, files) in enumerate(work):
         yield from [""] if index else []
         yield f"{authors.painted(author)}  {paint(description, Style.DIM)}".rstrip()
-        for file in files:
+        doubts = [
+            [caveat(change.credit) for change in file.stats.changes.values() if agent != MANUAL_AGENT]
+            for file in files
+        ]
+        caveats = Caveats(doubts)
+        yield from (f"  {paint(line, Style.DIM)}" for line in caveats.legend)
+        for file, own in zip(files, doubts, strict=True):
             share = file.stats
             name = authors.painted(author, padded(file_name(file.path, file.old_path), width))
             facts = [] if share.whole else [line_counts(share.added, share.removed, paint)]
@@ -45,7 +52,5 @@ def _lines(work: Sequence[AuthorChanges], authors: Authors, paint: Painter) -> I
                 facts.append(paint("staged" if share.all_staged else part, Style.GREEN))
             if others := file.shared_with:
                 facts.append("shared with " + ", ".join(authors.painted(o, o or UNKNOWN) for o in others))
-            if agent != MANUAL_AGENT:
-                doubts = dict.fromkeys(caveat(change.credit) for change in share.changes.values())
-                facts += [paint(f"({doubt})", Style.DIM) for doubt in doubts if doubt]
+            facts += [paint(f"({doubt})", Style.DIM) for doubt in caveats.shown(own)]
             yield "  ".join([f"  {status_letter(file.status, paint)} {name}", *facts]).rstrip()

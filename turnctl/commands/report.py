@@ -11,7 +11,7 @@ from turnctl.render.styles import Painter, Style
 from turnctl.selecting import audited_project, select
 from turnd.api import Project
 from turnd.api.reports import AuditReport
-from turnd.api.selectors import PENDING, parse_selector
+from turnd.api.selectors import PENDING
 from turnd.api.work import Work
 from turnd.errors import BadUsage
 from turnd.text import counted, printable
@@ -62,7 +62,7 @@ def undone(invocation: Invocation, selector: str | None, transcripts: bool, as_j
 
 
 def _audited(invocation: Invocation, selector: str | None, transcripts: bool) -> tuple[Project, Work]:
-    if selector is not None and parse_selector(selector).word == PENDING and transcripts:
+    if PENDING in (selector or "").split(",") and transcripts:
         raise BadUsage("Transcripts do not say what is pending", "Name a session or some turns.")
     project = audited_project(invocation, transcripts)
     return project, select(

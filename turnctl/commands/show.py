@@ -112,8 +112,9 @@ def _lines(diff: Diff, stat: bool, authors: Authors, paint: Painter, view: View)
 
 
 def _heading(work: Work, authors: Authors, paint: Painter, width: int | None) -> Iterator[str]:
-    if work.turn:
-        yield from turn_heading(work.turn, work.changes, authors, paint)
+    progress = authors.project.story.progress(work.turns[-_TURNS_LISTED:])
+    if turn := work.turn:
+        yield from turn_heading(turn, work.changes, authors, paint, width, progress.of(turn.number))
         return
     yield paint(work.description[0].upper() + work.description[1:], Style.BOLD)
     if (author := work.selector.author) and (description := authors.description(author)):
@@ -121,7 +122,8 @@ def _heading(work: Work, authors: Authors, paint: Painter, width: int | None) ->
     if (earlier := len(work.turns) - _TURNS_LISTED) > 0:
         yield paint(f"… {counted(earlier, 'earlier turn')}", Style.DIM)
     for turn in work.turns[-_TURNS_LISTED:]:
-        yield turn_line(turn, authors, paint, width, len(str(work.turns[-1].number)))
+        digits = len(str(work.turns[-1].number))
+        yield turn_line(turn, authors, paint, width, digits, progress=progress.of(turn.number))
 
 
 def _print_patch(diff: Diff, output: Output) -> None:

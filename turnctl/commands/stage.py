@@ -17,6 +17,11 @@ from turnd.errors import TurndError
 from turnd.text import counted, listed, printable
 
 _Plan = TypeVar("_Plan", bound=GitPlan)
+_current_option = click.option(
+    "--current",
+    is_flag=True,
+    help="Take it as it stands now, with later fixes and reformatting of its lines.",
+)
 _dependencies_option = click.option(
     "--with-dependencies", is_flag=True, help="Also take the earlier work that it builds on."
 )
@@ -24,6 +29,7 @@ _dependencies_option = click.option(
 
 @command(rest=PATHS)
 @selection_parameters
+@_current_option
 @_dependencies_option
 @dry_run_option
 @json_option
@@ -32,6 +38,7 @@ def stage(
     selector: str,
     numbers: Sequence[int],
     ask: bool,
+    current: bool,
     with_dependencies: bool,
     dry_run: bool,
     as_json: bool,
@@ -41,7 +48,7 @@ def stage(
     The files are not touched. An author alone means its uncommitted work.
     """
     project = invocation.project
-    planner = partial(project.plan_stage, with_dependencies=with_dependencies)
+    planner = partial(project.plan_stage, with_dependencies=with_dependencies, current=current)
     plan = _plan(invocation, "Stage", selector, numbers, ask, planner, may_ask=not (dry_run or as_json))
     if not dry_run:
         project.apply(plan)
@@ -62,6 +69,7 @@ def stage(
 )
 @click.option("--no-verify", is_flag=True, help="Skip git's pre-commit and commit-msg hooks.")
 @click.option("--signoff", "-s", is_flag=True, help="Add a Signed-off-by line.")
+@_current_option
 @_dependencies_option
 @dry_run_option
 @json_option
@@ -74,6 +82,7 @@ def commit(
     edit: bool | None,
     no_verify: bool,
     signoff: bool,
+    current: bool,
     with_dependencies: bool,
     dry_run: bool,
     as_json: bool,
@@ -83,7 +92,7 @@ def commit(
     Git's hooks and signing run as usual. Whatever else is staged stays staged.
     """
     project = invocation.project
-    planner = partial(project.plan_commit, with_dependencies=with_dependencies)
+    planner = partial(project.plan_commit, with_dependencies=with_dependencies, current=current)
     plan = _plan(invocation, "Commit", selector, numbers, ask, planner, may_ask=not (dry_run or as_json))
     plan = plan.with_options(
         "\n\n".join(message) if message else None,
@@ -119,7 +128,8 @@ def _plan(
     work, plan = choose_and_plan(invocation, verb, selector, numbers, ask, lambda work: (work, planner(work)))
     if plan.gone_included:
         heading = f"Warning: {plan.subject} has lines that are no longer in your files:"
-        invocation.output.say("\n".join([heading, *describe(plan.gone_included)]))
+        hint = "Hint: Add `--current` to take the work as it stands now."
+        invocation.output.say("\n".join([heading, *describe(plan.gone_included), hint]))
         if may_ask and sys.stdin.isatty() and click.confirm("Leave them out?", default=True, err=True):
             return planner(work, leave_out_gone=True)
     elif plan.gone_left_out:

@@ -73,6 +73,11 @@ def _long(found: ProjectStatus, authors: Authors, paint: Painter, width: int | N
             "Latest" if turn == latest else "Flagged", turn_line(turn, authors, paint, width and width - 11)
         )
         yield from (row("", line) for line in warning_lines(turn, paint))
+    if (pending := found.pending) and pending.files:
+        turns = f", from {counted(pending.turns, 'turn')}" * bool(pending.turns)
+        yield row(
+            "Pending", f"{counted(pending.files, 'file')} to review{turns}. Run `turnctl review pending`."
+        )
     for index, path in enumerate(sorted(skipped)[:_SKIPPED_LISTED]):
         yield row("" if index else "Skipped", f"{printable(path)} ({skipped[path]})")
     if len(skipped) > _SKIPPED_LISTED:

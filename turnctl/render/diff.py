@@ -1,18 +1,21 @@
 """A selection's diff: laid out for a person, or plain for a pipe."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from turnctl.render.authors import Authors
+from turnctl.render.caveats import Caveats
 from turnctl.render.code.cells import spread
 from turnctl.render.code.ink import PLAIN, escaped, text_of
 from turnctl.render.code.layout import NO_NEWLINE, Layout
 from turnctl.render.code.listing import Listing, hunk_rule, listing_of
 from turnctl.render.code.palette import row_of
 from turnctl.render.code.sheet import Sheet
-from turnctl.render.file_heading import built_on_lines, file_heading, maker
+from turnctl.render.file_heading import built_on_lines, doubts_by_author, file_heading, maker
 from turnctl.render.styles import Painter, Style, columns
 from turnctl.render.view import View
 from turnd.api.work import Diff
+from turnd.model import TurnKind
 from turnd.text import printable
 
 _PIPED_CELLS = 80  # For rules, where lines may be as long as they like.
@@ -20,10 +23,13 @@ _PIPED_SIDES_CELLS = 160
 
 
 def diff_lines(diff: Diff, authors: Authors, paint: Painter, view: View) -> Iterator[str]:
+    manual = [turn for turn in diff.work.turns if turn.kind is TurnKind.MANUAL]
+    caveats = Caveats([chain(*doubts_by_author(file, manual).values()) for file in diff.files])
+    yield from (row for line in caveats.legend for row in view.prose(paint(line, Style.DIM)))
     for numbers, file in diff.numbered():
         folded = view.folding and view.folding.reason(file)
         listing = None if folded else listing_of(file)
-        heading = file_heading(file, diff.work.turns, listing, authors, paint)
+        heading = file_heading(file, diff.work.turns, listing, authors, paint, caveats)
         if folded or not file.hunks:
             first, last = numbers[0], numbers[-1]
             heading += "  " + paint(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from turnctl.render.authors import Authors
+from turnctl.render.caveats import Caveats
 from turnctl.render.code.listing import Listing
 from turnctl.render.stats import file_name, file_summary, status_letter
 from turnctl.render.styles import Painter, Style
@@ -14,15 +15,24 @@ from turnd.text import printable
 
 
 def file_heading(
-    file: FileDiff, turns: Sequence[Turn], listing: Listing | None, authors: Authors, paint: Painter
+    file: FileDiff,
+    turns: Sequence[Turn],
+    listing: Listing | None,
+    authors: Authors,
+    paint: Painter,
+    caveats: Caveats | None = None,
 ) -> str:
     name = paint(file_name(file.path, file.old_path), Style.BOLD)
     encoding = paint(f"read as {listing.encoding}", Style.DIM) if listing and listing.encoding else ""
-    parts = [file_summary(file, paint), encoding, _credits(file, turns, authors, paint)]
+    parts = [
+        file_summary(file, paint),
+        encoding,
+        _credits(file, turns, authors, paint, caveats or Caveats([])),
+    ]
     return "  ".join([f"{status_letter(file.status, paint)} {name}", *filter(None, parts)])
 
 
-def _credits(file: FileDiff, turns: Sequence[Turn], authors: Authors, paint: Painter) -> str:
+def doubts_by_author(file: FileDiff, turns: Sequence[Turn]) -> dict[str | None, dict[str, None]]:
     """Who changed the file. What a manual turn holds is the user's own word, and needs no caveat."""
     manual = {turn.number for turn in turns if turn.kind is TurnKind.MANUAL}
     found: dict[str | None, dict[str, None]] = {}
@@ -32,6 +42,13 @@ def _credits(file: FileDiff, turns: Sequence[Turn], authors: Authors, paint: Pai
             doubts[doubt] = None
         if credit.note and session_of(credit.author):
             doubts[printable(credit.note)] = None
+    return found
+
+
+def _credits(
+    file: FileDiff, turns: Sequence[Turn], authors: Authors, paint: Painter, caveats: Caveats
+) -> str:
+    found = {author: caveats.shown(doubts) for author, doubts in doubts_by_author(file, turns).items()}
     return ", ".join(
         authors.painted(author, author) + (paint(f" ({'; '.join(doubts)})", Style.DIM) if doubts else "")
         for author, doubts in found.items()

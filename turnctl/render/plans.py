@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from turnctl.render.caveats import Caveats
 from turnctl.render.stats import file_name, name_width, status_letter
 from turnctl.render.styles import Painter, Style, padded
 from turnd.api import Project
 from turnd.api.authors import AuthorDirectory, caveat
 from turnd.api.plans import LeftOut, PlannedFile, describe, maker
 from turnd.model import MANUAL_AGENT, OUTSIDE, Change, Evidence
-from turnd.text import printable
+from turnd.text import listed, printable
 
 if TYPE_CHECKING:
     from turnd.api.undoing import TreePlan
@@ -20,14 +21,17 @@ def file_lines(project: Project, rows: Sequence[PlannedFile], paint: Painter) ->
     authors = project.authors
     names = [file_name(row.path, row.old_path) for row in rows]
     width = name_width(names)
-    for name, row in zip(names, rows, strict=True):
+    doubts = [[_mark(change, authors) for change in row.changes] for row in rows]
+    caveats = Caveats(doubts)
+    for name, row, own in zip(names, rows, doubts, strict=True):
         letter = status_letter(row.status, paint)
-        marks = "; ".join(dict.fromkeys(filter(None, (_mark(change, authors) for change in row.changes))))
+        marks = "; ".join(caveats.shown(own))
         yield (
             f"  {letter} {padded(name, width)}  {paint(f'({marks})', Style.YELLOW)}"
             if marks
             else f"  {letter} {name}"
         )
+    yield from (f"  {paint(line, Style.YELLOW)}" for line in caveats.legend)
 
 
 def _mark(change: Change, authors: AuthorDirectory) -> str | None:
@@ -41,6 +45,9 @@ def _mark(change: Change, authors: AuthorDirectory) -> str | None:
 def exception_lines(plan: "TreePlan") -> Iterator[str]:
     """Where a plan does more, or less, than was asked."""
     yield from taken_along_lines(plan.taken_along)
+    if plan.laid_out:
+        makers, paths = listed(map(maker, plan.laid_out), 3), listed((c.path for c in plan.laid_out), 3)
+        yield f"Later work on these lines was only layout, so it was no conflict: {makers} in {paths}."
     yield from left_out_lines(plan.left_out)
     if plan.skipped:
         yield from ("Skipped, because later work depends on it:", *describe(plan.skipped))

@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from turnctl.render.authors import Authors
+from turnctl.render.conversation import conversation_facts, fact_lines
 from turnctl.render.styles import Painter, Style, columns, padded
 from turnctl.render.times import duration, full_moment, moment
 from turnd.api.authors import caveat
+from turnd.api.story import TurnProgress
 from turnd.model import GIT, OUTSIDE, Change, Dialog, Outcome, Turn, TurnKind, author_of, is_subagent
 from turnd.text import counted, headline, printable
 
 _ANSWERS = {True: "approved", False: "denied", None: "answer unknown"}
 _NAMES_LISTED = 4
+_STATE_STYLES = {"pending": Style.YELLOW, "kept": Style.GREEN, "undone": Style.RED, "committed": Style.DIM}
 
 
 def turn_author(turn: Turn) -> str:
@@ -28,14 +31,33 @@ def outcome_word(turn: Turn, paint: Painter) -> str:
     return paint(turn.outcome, styles.get(turn.outcome, Style.YELLOW))
 
 
+def state_words(progress: TurnProgress, paint: Painter, most_commits: int) -> str:
+    """As in "undone", "committed 1a2b3c4" and "mixed: committed 1a2b3c4, pending"."""
+    more = len(progress.commits) - most_commits
+    commits = "".join(f" {commit[:7]}" for commit in progress.commits[-most_commits:]) + f" +{more}" * (
+        more > 0
+    )
+    parts = [paint(part + commits * (part == "committed"), _STATE_STYLES[part]) for part in progress.parts]
+    return "mixed: " * (len(parts) > 1) + ", ".join(parts)
+
+
 def turn_line(
-    turn: Turn, authors: Authors, paint: Painter, width: int | None, digits: int = 0, label: int = 0
+    turn: Turn,
+    authors: Authors,
+    paint: Painter,
+    width: int | None,
+    digits: int = 0,
+    label: int = 0,
+    progress: TurnProgress | None = None,
 ) -> str:
     """`digits` and `label` are the widths of its first columns, where turns are listed together."""
     author = turn_author(turn)
     number, who = f"{turn.number:>{digits}}", padded(authors.label(author), label)
     outcome = "" if turn.outcome is Outcome.COMPLETED else f"  [{outcome_word(turn, paint)}]"
     room = (width or 160) - len(number) - columns(who) - 18 - (len(turn.outcome) + 4 if outcome else 0)
+    if progress and progress.state:
+        outcome += f"  [{state_words(progress, paint, 1)}]"
+        room -= len(state_words(progress, Painter(color=False), 1)) + 4
     when, prompt = paint(moment(turn.started), Style.DIM), prompt_line(turn, max(20, room))
     return f"{paint(number, Style.BOLD)}  {when}  {authors.painted(author, who)}  {prompt}{outcome}"
 
@@ -44,7 +66,14 @@ def warning_lines(turn: Turn, paint: Painter) -> Iterator[str]:
     return (paint(f"! {printable(warning)}", Style.YELLOW) for warning in turn.warnings)
 
 
-def turn_heading(turn: Turn, changes: Sequence[Change], authors: Authors, paint: Painter) -> Iterator[str]:
+def turn_heading(
+    turn: Turn,
+    changes: Sequence[Change],
+    authors: Authors,
+    paint: Painter,
+    width: int | None = None,
+    progress: TurnProgress | None = None,
+) -> Iterator[str]:
     """All that is known of a turn but its diff. `changes` are those of its own that are being shown."""
     project, author = authors.project, turn_author(turn)
     lasted = "" if turn.ended is None else f", {duration(turn.ended - turn.started)}"
@@ -56,6 +85,8 @@ def turn_heading(turn: Turn, changes: Sequence[Change], authors: Authors, paint:
     for line in (turn.prompt or prompt_line(turn)).replace("\r\n", "\n").strip("\n").split("\n"):
         yield f"{paint('>', Style.DIM)} {printable(line, keep=chr(9))}"
     yield from warning_lines(turn, paint)
+    state = {"State": [state_words(progress, paint, 6)] if progress and progress.state else []}
+    yield from fact_lines(conversation_facts(project.story.conversation(turn), paint, width) | state, paint)
     session = authors.session(turn.session)
     subagents = {change.credit.author for change in changes if is_subagent(change.credit.author)}
     if session:
@@ -76,8 +107,7 @@ def turn_heading(turn: Turn, changes: Sequence[Change], authors: Authors, paint:
         ],
         "Meanwhile": list(_meanwhile_lines(project.timeline.meanwhile(turn), authors)),
     }
-    for heading, lines in facts.items():
-        yield from (f"{paint(f'{heading:<10}', Style.DIM)}{line}" for line in lines)
+    yield from fact_lines(facts, paint, repeat=True)
 
 
 def _dialog_line(dialog: Dialog) -> str:

@@ -1,13 +1,19 @@
 """Who wrote each line of a file."""
 
-from typing import NamedTuple
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend
 from turnd.api.shapes import Shape, line_text
-from turnd.model import Credit, Evidence
-from turnd.text import headline
+from turnd.errors import BadUsage, TurndError
+from turnd.model import GIT, Credit, Evidence
+from turnd.text import counted, headline, printable
+from turnd.textdiff.lines import is_text, split_lines
 from turnd.views import blame as blaming
+
+if TYPE_CHECKING:
+    from turnd.notes.format import Attester
 
 _OLDER = Credit(None, Evidence.NONE)
 
@@ -19,6 +25,8 @@ class LineOrigin(NamedTuple):
     credit: Credit
     agent: str | None
     prompt: str | None  # Its start, on one line.
+    noted: "Attester | None" = None  # What its commit's git note says, if it was not written here.
+    model: str | None = None
 
     @property
     def author(self) -> str | None:
@@ -42,22 +50,69 @@ class LineOrigin(NamedTuple):
             "agent": self.agent,
             "prompt": self.prompt,
             "evidence": self.evidence,
+            "model": self.model,
+            "from_note": self.noted is not None,
         }
 
 
-def blame(backend: Backend, path: str, through_layout: bool) -> list[LineOrigin]:
-    store, authors = backend.store, AuthorDirectory(backend)
+def blame(backend: Backend, path: str, through_layout: bool, with_notes: bool = False) -> list[LineOrigin]:
+    store, authors = backend.store_or_empty, AuthorDirectory(backend)
 
-    def about(credit: Credit) -> tuple[Credit, str | None, str | None]:
+    def about(credit: Credit) -> tuple[Credit, str | None, str | None, None, str | None]:
         turn = store.turns.find(credit.turn) if credit.turn else None
         prompt = headline(turn.prompt, 200) if turn and turn.prompt else None
-        return credit, authors.agent(credit.author), prompt
+        model = store.conversations.model_of(turn.number) if turn else None
+        return credit, authors.agent(credit.author), prompt, None, model
 
-    lines = blaming.blame(store, path, through_layout)
+    noted_commits = _noted_commits(backend) if with_notes else {}
+    if noted_commits and not backend.has_history:
+        lines = unrecorded_lines(backend, path)
+    else:
+        lines = blaming.blame(backend.store, path, through_layout)
     credits = {line.change.id: line.change.credit for line in lines if line.change}
     facts = {change: about(credit) for change, credit in [(None, _OLDER), *credits.items()]}
-    return [
+    origins = [
         LineOrigin(line.number, None if line.text is None else line_text(line.text), change, *facts[change])
         for line in lines
         for change in [line.change.id if line.change else None]
     ]
+    if noted_commits and any(origin.author in (None, GIT) for origin in origins):
+        from turnd.git.commits import git_blame
+        from turnd.notes.git_notes import attesters_in
+
+        blamed = git_blame(backend.git, path, b"".join(line.text or b"" for line in lines))
+        for number, who in attesters_in(backend.git, blamed, noted_commits).items():
+            if (origin := origins[number - 1]).author in (None, GIT):
+                origins[number - 1] = origin._replace(agent=who.agent, noted=who, model=who.model)
+    return origins
+
+
+def _noted_commits(backend: Backend) -> dict[str, str]:
+    from turnd.notes.git_notes import noted_commits
+
+    with suppress(TurndError):
+        return noted_commits(backend.git) if backend.workspace.is_git else {}
+    return {}
+
+
+def unrecorded_lines(backend: Backend, path: str) -> list[blaming.BlamedLine]:
+    """A file as it is on disk, in a workspace that has no history."""
+    try:
+        content = (backend.workspace.root / path).read_bytes()
+    except OSError as error:
+        raise TurndError(
+            f"Cannot read {printable(path or '.')}: {error.strerror}", "Name one file."
+        ) from None
+    texts = split_lines(content) if is_text(content) else [None]
+    return [blaming.BlamedLine(number, text, None) for number, text in enumerate(texts, 1)]
+
+
+def line_span(path: str, count: int, first: int, last: int | None) -> range:
+    """Lines count from 1. `last` may be None, or past the end, for the rest of the file."""
+    if first < 1 or (last is not None and last < first):
+        raise BadUsage(
+            f"There are no lines from {first} to {last or 'the end'}", "Count from 1, and upwards."
+        )
+    if first > count:
+        raise TurndError(f"There is no line {first}; {printable(path)} has {counted(count, 'line')}")
+    return range(first, min(count, last or count) + 1)

@@ -11,6 +11,7 @@ from functools import cached_property
 from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend, in_snapshot
 from turnd.api.shapes import Shape, file_shape, turn_shape
+from turnd.api.story import TurnProgress, TurnProgresses
 from turnd.errors import TurndError
 from turnd.model import Change, Outcome, Turn, author_of
 from turnd.store.lineage import Lineage
@@ -39,6 +40,7 @@ class TurnEntry:
     _backend: Backend = field(repr=False, compare=False)
     _authors: AuthorDirectory = field(repr=False, compare=False)
     _paths: Sequence[str] = field(repr=False, compare=False)
+    _progress: TurnProgresses = field(repr=False, compare=False)
 
     @property
     def number(self) -> int:
@@ -68,6 +70,11 @@ class TurnEntry:
     def ended(self) -> float | None:
         return self.record.ended
 
+    @property
+    def progress(self) -> TurnProgress:
+        """What has become of its work, in all files."""
+        return self._progress.of(self.number)
+
     @cached_property
     @in_snapshot
     def files(self) -> Sequence[FileDiff]:
@@ -76,7 +83,8 @@ class TurnEntry:
 
     @in_snapshot
     def to_json(self) -> Shape:
-        return turn_shape(self.record, self._authors) | {"files": [file_shape(file) for file in self.files]}
+        shape = turn_shape(self.record, self._authors) | self.progress.to_json()
+        return shape | {"files": [file_shape(file) for file in self.files]}
 
 
 class Timeline:
@@ -93,6 +101,8 @@ class Timeline:
         since: str | None,
         until: str | None,
         paths: Sequence[str],
+        search: str | None = None,
+        edited: str | None = None,
     ) -> list[TurnEntry]:
         backend, wanted = self._backend, _during(since, until)
         if backend.store_or_empty.turns.latest() is None:
@@ -101,9 +111,10 @@ class Timeline:
         subagent = session if re.fullmatch(r"s\d+\.\d+", session or "") else None
         sessions = _sessions(backend.store, session, agent)
         wanted = wanted._replace(sessions=sessions, subagent=subagent, words=grep, paths=paths)
+        wanted = wanted._replace(said=search, edited=edited)
         turns = find_turns(backend.store, wanted, last and min(last, sys.maxsize))
-        authors = AuthorDirectory(backend)
-        return [TurnEntry(turn, backend, authors, paths) for turn in turns]
+        authors, progress = AuthorDirectory(backend), TurnProgresses(backend, turns)
+        return [TurnEntry(turn, backend, authors, paths, progress) for turn in turns]
 
     @in_snapshot
     def git_moves(

@@ -27,14 +27,16 @@ if TYPE_CHECKING:
     from turnd.api.events import ProjectEvent
     from turnd.api.git_index import GitIndex
     from turnd.api.log import Timeline, TurnEntry
-    from turnd.api.notes import NotePlan
+    from turnd.api.notes import Notes
     from turnd.api.recording import RecordingControl
     from turnd.api.reviewing import Kept, Reviewing
     from turnd.api.setup import Installation
     from turnd.api.staging import CommitPlan, IndexPlan
     from turnd.api.status import LiveSession, ProjectStatus
     from turnd.api.storage import ForgetPlan, PurgePlan, Storage
+    from turnd.api.story import Story
     from turnd.api.undoing import TreePlan
+    from turnd.api.why import LineStory
     from turnd.api.work import Work
     from turnd.git.process import Git
 
@@ -155,23 +157,42 @@ class Project:
         session: str | None = None,
         agent: str | None = None,
         grep: str | None = None,
+        search: str | None = None,
+        edited: str | None = None,
         since: str | None = None,
         until: str | None = None,
         paths: Iterable[AnyPath] = (),
     ) -> list[TurnEntry]:
-        """The turns that pass every filter of `turnctl log`, or the `last` of them, oldest first."""
-        return self.timeline.turns(last, session, agent, grep, since, until, self._paths(paths))
+        """The turns that pass every filter of `turnctl log`, or the `last` of them, oldest first.
+
+        `edited` is its `-S`.
+        """
+        return self.timeline.turns(
+            last, session, agent, grep, since, until, self._paths(paths), search, edited
+        )
 
     @in_snapshot
     def sessions(self, since: str | None = None, until: str | None = None) -> list[SessionEntry]:
         return self.audit.sessions(since, until)
 
     @in_snapshot
-    def blame(self, path: AnyPath, through_layout: bool = False) -> list[LineOrigin]:
-        """Who wrote each line, as last recorded. `through_layout` sees through reformatting."""
+    def blame(
+        self, path: AnyPath, through_layout: bool = False, with_notes: bool = False
+    ) -> list[LineOrigin]:
+        """Who wrote each line, as last recorded. `through_layout` sees through reformatting.
+
+        `with_notes` asks git's notes about the lines that were not written here, and needs no history.
+        """
         from turnd.api.blame import blame
 
-        return blame(self._backend, self._backend.path(path), through_layout)
+        return blame(self._backend, self._backend.path(path), through_layout, with_notes)
+
+    @in_snapshot
+    def why(self, path: AnyPath, first: int, last: int | None = None) -> list[LineStory]:
+        """The story of one line, or of the lines from `first` to `last`."""
+        from turnd.api.why import why
+
+        return why(self._backend, self._backend.path(path), first, first if last is None else last)
 
     @in_snapshot
     def changes(self, paths: Iterable[AnyPath] = ()) -> list[AuthorChanges]:
@@ -237,16 +258,22 @@ class Project:
 
     @in_snapshot
     def plan_stage(
-        self, work: Work, *, with_dependencies: bool = False, leave_out_gone: bool = False
+        self,
+        work: Work,
+        *,
+        with_dependencies: bool = False,
+        leave_out_gone: bool = False,
+        current: bool = False,
     ) -> IndexPlan:
         """Raises `Conflict` if the work builds on other work that the index lacks.
 
         A turn is staged as it was recorded. `leave_out_gone` drops the lines that the user has since removed.
+        `current` takes the work as it stands now, with the later fixes and layout of its lines.
         """
         from turnd.api.staging import stage_plan
 
         return self._backend.synced(
-            lambda: stage_plan(self._backend, work, with_dependencies, leave_out_gone)
+            lambda: stage_plan(self._backend, work, with_dependencies, leave_out_gone, current)
         )
 
     @in_snapshot
@@ -257,12 +284,13 @@ class Project:
         *,
         with_dependencies: bool = False,
         leave_out_gone: bool = False,
+        current: bool = False,
     ) -> CommitPlan:
         """A commit of this work alone. The message defaults to its prompts."""
         from turnd.api.staging import commit_plan
 
         return self._backend.synced(
-            lambda: commit_plan(self._backend, work, message, with_dependencies, leave_out_gone)
+            lambda: commit_plan(self._backend, work, message, with_dependencies, leave_out_gone, current)
         )
 
     @in_snapshot
@@ -291,13 +319,6 @@ class Project:
         from turnd.api.bisecting import export_plan
 
         return export_plan(self._backend, turn, self._backend.folder / folder, before)
-
-    @in_snapshot
-    def plan_note(self, commit: str = "HEAD") -> NotePlan:
-        """A commit's line authorship, as a git note."""
-        from turnd.api.notes import note_plan
-
-        return note_plan(self._backend, commit)
 
     # Writing.
 
@@ -346,6 +367,18 @@ class Project:
         from turnd.api.audit import Auditing
 
         return Auditing(self._backend)
+
+    @property
+    def story(self) -> Story:
+        from turnd.api.story import Story
+
+        return Story(self._backend)
+
+    @property
+    def notes(self) -> Notes:
+        from turnd.api.notes import Notes
+
+        return Notes(self._backend)
 
     @property
     def review(self) -> Reviewing:

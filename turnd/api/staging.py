@@ -9,6 +9,7 @@ from turnd.api.backend import Backend
 from turnd.api.plans import Clash, LeftOut, PlannedFile, plan_shape
 from turnd.api.shapes import Shape, line_text
 from turnd.api.work import Work
+from turnd.credentials import mask_credentials
 from turnd.errors import BadUsage, StalePlan, TurndError
 from turnd.git.process import Git, GitFailed
 from turnd.model import Change, session_of
@@ -16,6 +17,7 @@ from turnd.plans.stage import StagePlan, entries_of, plan_stage
 from turnd.store.store import Store
 from turnd.text import headline, printable
 from turnd.views.file_diff import status_of
+from turnd.views.prompts import turn_agreed_to
 from turnd.writing.commit import CommitOptions, check_repository, commit_alone
 from turnd.writing.index import Entries, Index
 
@@ -145,8 +147,10 @@ class Committed(NamedTuple):
         return self.plan.to_json() | {"commit": self.name, "altered": self.altered}
 
 
-def stage_plan(backend: Backend, work: Work, with_dependencies: bool, leave_out_gone: bool) -> IndexPlan:
-    plan = plan_stage(work._core(), with_dependencies, leave_out_gone=leave_out_gone)
+def stage_plan(
+    backend: Backend, work: Work, with_dependencies: bool, leave_out_gone: bool, current: bool
+) -> IndexPlan:
+    plan = plan_stage(work._core(), with_dependencies, leave_out_gone=leave_out_gone, current=current)
     shares = plan.repositories.shares(entries_of(plan.files))
     touched = plan.repositories.shares({change.path: None for change in work.changes})
     indexes = []
@@ -160,9 +164,16 @@ def stage_plan(backend: Backend, work: Work, with_dependencies: bool, leave_out_
 
 
 def commit_plan(
-    backend: Backend, work: Work, message: str | None, with_dependencies: bool, leave_out_gone: bool
+    backend: Backend,
+    work: Work,
+    message: str | None,
+    with_dependencies: bool,
+    leave_out_gone: bool,
+    current: bool,
 ) -> CommitPlan:
-    plan = plan_stage(work._core(), with_dependencies, commit=True, leave_out_gone=leave_out_gone)
+    plan = plan_stage(
+        work._core(), with_dependencies, commit=True, leave_out_gone=leave_out_gone, current=current
+    )
     folders = sorted(plan.repositories.shares(entries_of(plan.files)))
     if len(folders) > 1:
         names = ", ".join(folder or "the top one" for folder in folders)
@@ -215,14 +226,19 @@ def _unchanged(git: Git, planned: Index | None, paths: Mapping[str, object]) -> 
 
 
 def _offered_message(store: Store, work: Work) -> str:
-    """A subagent's task or the first prompt as the subject, and the prompts in full below it."""
+    """A subagent's task or the first prompt as the subject, and the prompts in full below it.
+
+    A mere "yes" gives way to the prompt that it answers.
+    """
     working = {change.credit.turn for change in work.changes}
-    texts = [turn.prompt for turn in work.turns if turn.prompt and turn.number in working]
+    asking = (turn_agreed_to(store, turn) or turn for turn in work.turns if turn.number in working)
+    texts = [turn.prompt for turn in asking if turn.prompt]
     author = work.selector.author
     if session := session_of(author):
         texts[:0] = [
             sub.task for sub in store.sessions.subagents(session) if sub.author == author and sub.task
         ]
+    texts = list(map(mask_credentials, texts))
     texts = [printable(text.strip().replace("\r\n", "\n"), keep="\n\t") for text in texts if text.strip()]
     if not texts:
         return ""

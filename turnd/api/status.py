@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from turnd.api.backend import Backend
 from turnd.api.shapes import Shape
-from turnd.errors import BadInput, DaemonUnavailable
+from turnd.errors import BadInput, DaemonUnavailable, TurndError
 from turnd.locations import Locations
 from turnd.model import Session, Skip, Turn
 from turnd.store.meta import MetaKey
@@ -39,6 +39,13 @@ class LiveSession(NamedTuple):
         }
 
 
+class PendingCounts(NamedTuple):
+    """What waits for review."""
+
+    turns: int
+    files: int
+
+
 class ProjectStatus(NamedTuple):
     root: Path | None
     refusal: str | None  # Why the folder is no workspace, if it is none.
@@ -50,6 +57,7 @@ class ProjectStatus(NamedTuple):
     flagged_turns: Sequence[Turn]  # The recent ones that have warnings.
     skipped: Mapping[str, str]  # Why each path is not captured.
     warnings: Sequence[str]
+    pending: PendingCounts | None = None  # None if it cannot be told.
 
     def to_json(self) -> Shape:
         return {
@@ -61,6 +69,7 @@ class ProjectStatus(NamedTuple):
             "flagged_turns": [{"number": t.number, "warnings": t.warnings} for t in self.flagged_turns],
             "skipped": [{"path": path, "reason": reason} for path, reason in self.skipped.items()],
             "warnings": self.warnings,
+            "pending": self.pending and self.pending._asdict(),
         }
 
 
@@ -90,7 +99,21 @@ def status(backend: Backend) -> ProjectStatus:
         flagged_turns=[turn for turn in store.turns.select(last=_RECENT_TURNS) if turn.warnings],
         skipped=_skipped(store),
         warnings=_warnings(store, pid, trouble),
+        pending=_pending(backend),
     )
+
+
+def _pending(backend: Backend) -> PendingCounts | None:
+    from turnd.store.lineage import Lineage
+    from turnd.views.pending import pending_changes
+
+    store = backend.store_or_empty
+    try:
+        changes = pending_changes(store, backend.git)
+    except TurndError:
+        return None
+    turns = {change.credit.turn for change in changes if change.credit.turn}
+    return PendingCounts(len(turns), len(store.cached(Lineage).by_file(changes)))
 
 
 def _ping(locations: Locations, root: Path | None) -> tuple[int | None, str | None]:

@@ -35,6 +35,7 @@ class TreePlan:
     left_out: Sequence[LeftOut]  # Paths that turnd will not touch.
     skipped: Sequence[Clash]  # Lines that stay because later work depends on them.
     taken_along: Sequence[Change]
+    laid_out: Sequence[Change]  # Later work that changed only the layout of the lines, and was no obstacle.
     warnings: Sequence[str]
     already_undone: bool  # Some of the work is.
     force: bool
@@ -60,7 +61,11 @@ class TreePlan:
             for c in self.skipped
         ]
         shape = plan_shape(self.action, self.subject, self.files, self.left_out, self.taken_along)
-        return shape | {"skipped": skipped, "warnings": self.warnings}
+        return shape | {
+            "skipped": skipped,
+            "laid_out": [change.id for change in self.laid_out],
+            "warnings": self.warnings,
+        }
 
     def _apply(self, dry_run: bool = False) -> "Written":
         backend, plan = self._backend, self._plan
@@ -163,7 +168,8 @@ def _finished(backend: Backend, plan: Plan, force: bool) -> TreePlan:
         for w in plan.writes
     ]
     return TreePlan(
-        plan.action, plan.subject, files, plan.left_out, plan.skipped, plan.taken_along, plan.warnings,
+        plan.action, plan.subject, files, plan.left_out, plan.skipped, plan.taken_along, plan.laid_out,
+        plan.warnings,
         plan.already_undone, force, backend, plan,
     )  # fmt: skip
 

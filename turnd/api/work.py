@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Self
 from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend, in_snapshot
 from turnd.api.shapes import Shape, change_shape, detailed_file_shape, turn_shape
+from turnd.api.story import TurnProgresses
 from turnd.errors import TurndError
 from turnd.model import Change, Turn, is_subagent
 from turnd.text import headline
+from turnd.views.compound import for_writing, resolve_any
 from turnd.views.diff import HunkChoice, SelectionDiff
 from turnd.views.file_diff import FileDiff
 from turnd.views.log import changes_meanwhile, overlapping_turns
@@ -21,24 +23,21 @@ from turnd.views.selection import (
     Selection,
     Selector,
     only_uncommitted,
-    parse_selector,
-    resolve,
     turns_of,
 )
 from turnd.views.work import ChosenWork, described
 
 if TYPE_CHECKING:
     from turnd.api.reports import AuditReport, Losses
+    from turnd.audit.summary import Summary
 
 _GENERATED = "linguist-generated"
 
 
 def select(backend: Backend, text: str, paths: Sequence[str]) -> Work:
-    if parse_selector(text).word == PENDING:
+    if PENDING in text.split(","):
         backend.await_audit()  # What a turn has just erased is pending.
-    return Work(
-        backend, resolve(backend.store, text, paths, lambda: backend.git, environment=backend.environment)
-    )
+    return Work(backend, resolve_any(backend.store, text, paths, lambda: backend.git, backend.environment))
 
 
 def work_of(backend: Backend, changes: Sequence[Change], description: str) -> Work:
@@ -103,9 +102,11 @@ class Work:
         backend = self._backend
         return replace(self, _selection=only_uncommitted(backend.store, backend.git, self._selection))
 
+    @in_snapshot
     def for_writing(self) -> Self:
         """As `turnctl undo`, `keep`, `stage` and `commit` take a SEL: an author alone is uncommitted work."""
-        return self.uncommitted() if self.selector.author and not self.selector.turns else self
+        backend = self._backend
+        return replace(self, _selection=for_writing(backend.store, backend.git, self._selection))
 
     @in_snapshot
     def in_file(self, file: FileDiff) -> Self:
@@ -138,6 +139,13 @@ class Work:
         from turnd.api.reports import losses
 
         return losses(self._backend, self._selection)
+
+    @in_snapshot
+    def summary(self, with_diffs: bool = False) -> Summary:
+        """What a reviewer needs to know of it. `with_diffs` adds each turn's own diff."""
+        from turnd.audit.summary import summarise
+
+        return summarise(self._backend.store, self._backend.git, self._selection, with_diffs)
 
     def _core(self) -> ChosenWork:
         return ChosenWork(self._backend.store, lambda: self._backend.git, self._selection, self.hunk_choice)
@@ -187,9 +195,16 @@ class Diff:
     def to_json(self, with_hunks: bool = True) -> Shape:
         work, store, authors = self.work, self._backend.store, AuthorDirectory(self._backend)
         subagents = (change.credit.author for change in work.changes if is_subagent(change.credit.author))
+        progress = TurnProgresses(self._backend, work.turns)
+        turns = [
+            turn_shape(turn, authors)
+            | progress.of(turn.number).to_json()
+            | store.conversations.of_turn(turn.number).to_json()
+            for turn in work.turns
+        ]
         shape: Shape = {
             "selection": work.description,
-            "turns": [turn_shape(turn, authors) for turn in work.turns],
+            "turns": turns,
             "files": [
                 detailed_file_shape(file, self._diff.numbers(index) if with_hunks else None)
                 for index, file in enumerate(self.files)
@@ -202,7 +217,7 @@ class Diff:
             "ambiguous": [change_shape(change) for change in work.ambiguous],
         }
         if turn := work.turn:
-            shape = turn_shape(turn, authors) | shape
+            shape = turns[0] | shape
             shape["meanwhile"] = [change_shape(change) for change in changes_meanwhile(store, turn)]
             shape["overlaps"] = [other.number for other in overlapping_turns(store, turn)]
         return shape

@@ -78,8 +78,18 @@ def latest_session(store: Store) -> str:
 
 
 def once_each(changes: Sequence[Change]) -> list[Change]:
-    """Those that views count: one half of each rename, and no coming into the file set."""
-    return [c for c in changes if not c.crosses_file_set and not (c.partner and not c.after.exists)]
+    """One half of each rename, with no coming into the file set, and no file born and gone in a turn."""
+    lives: dict[tuple[int | None, str], list[Change]] = {}
+    for change in sorted(changes):
+        lives.setdefault((change.credit.turn, change.path), []).append(change)
+    passing = {
+        change.id
+        for (turn, _), own in lives.items()
+        if turn and not (own[0].before.exists or own[-1].after.exists or any(c.partner for c in own))
+        for change in own
+    }
+    counting = (c for c in changes if not c.crosses_file_set and c.id not in passing)
+    return [c for c in counting if not (c.partner and not c.after.exists)]
 
 
 def build_report(store: Store, selection: Selection) -> Report:
@@ -94,7 +104,7 @@ def build_report(store: Store, selection: Selection) -> Report:
     sessions = [store.sessions.get(number) for number in sorted(filter(None, numbers))]
     gaps = about_forgotten(store, selection.changes)
     unseen = [*_about_sessions(sessions, turns), *_about_changes(store, selection), *gaps]
-    undone = findings(store, selection.changes)
+    undone = findings(store, once_each(selection.changes))
     files = dict(sorted(files.items()))
     return Report(selection.description, sessions, turns, total, routes, files, undone, unseen, bool(gaps))
 

@@ -73,7 +73,14 @@ class Scheduler(threading.Thread):
                     return due
             with recorder.holding() as recording:
                 self._needed = bool(recording.sessions) or recorder.watched
-                tasks = (self._settle, self._poll, self._close_burst, self._roll_call, self._retention.tend)
+                tasks = (
+                    self._settle,
+                    self._poll,
+                    self._close_burst,
+                    self._roll_call,
+                    self._follow_transcripts,
+                    self._retention.tend,
+                )
                 due = min(task(recording) for task in tasks)
                 recording.store.blobs.drop_cache()  # It serves one capture; a daemon at rest keeps none.
                 audit_owed = bool(recording.store.turns.unaudited())
@@ -133,6 +140,14 @@ class Scheduler(threading.Thread):
             capturer.bursts.close()
         capturer.sweep_owed = True
         return math.inf
+
+    def _follow_transcripts(self, recording: Recording) -> float:
+        """An agent writes the end of a turn to its transcript just after its last hook."""
+        now, sessions = time.monotonic(), [member.session for member in recording.sessions]
+        for session in (session for session in sessions if session.transcript_due <= now):
+            with self._recorder.writing():
+                session.follow_transcript()
+        return min((session.transcript_due for session in sessions), default=math.inf)
 
     def _roll_call(self, recording: Recording) -> float:
         """Ends the sessions that no connection stands for, once their processes are gone."""

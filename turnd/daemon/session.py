@@ -3,6 +3,7 @@
 What the events mean is decided in `turnd.turns.step`.
 """
 
+import math
 import os
 import time
 from dataclasses import replace
@@ -24,8 +25,10 @@ from turnd.turns.events import EventKind, TerminalEvent
 from turnd.turns.records import TurnRecord
 from turnd.turns.standpoint import Standpoint
 from turnd.turns.step import Effect, SessionState, step
+from turnd.views.prompts import turn_agreed_to
 
 _LONGEST_NAME = 60
+_TRANSCRIPT_LAG = 0.4
 _NAME_STRENGTH = list(NameSource)
 _SEEN_BOUNDARIES = (EventKind.SUBMITTED, EventKind.ENDED)
 _SEEN_IN_PASSING = (EventKind.QUEUED, EventKind.STEERED, EventKind.STATE, EventKind.NOTICE, EventKind.EDITED)
@@ -42,6 +45,7 @@ class LiveSession:
         self._effects = EffectWriter(row.number, store, capturer, lambda: self.config.recording.prompts)
         standpoint = saved_sessions.load(store, row, capturer.change_writer.timeline.horizon)
         self._state = SessionState(standpoint, terminal=row.state if row.wrapped else State.IDLE)
+        self.transcript_due = math.inf  # When to read what the agent wrote after its last hook.
         self._conversation: ConversationWriter | None = None
         self._saved: Standpoint | None = None
         self._effects.numbers = saved_sessions.turn_numbers(standpoint)
@@ -84,8 +88,8 @@ class LiveSession:
         event = event._replace(time=monotonic_of(event.time))
         known = self._capturer.moment if decided is None else monotonic_of(decided)
         self.apply(events.Seen(event, known, self.row.profiled and not self.row.notice), event.time)
-        if event.kind is EventKind.ENDED:
-            self.follow_transcript()
+        if event.kind is EventKind.ENDED and self._conversation:
+            self.transcript_due = time.monotonic() + _TRANSCRIPT_LAG
 
     def hear(self, event: told.HookEvent, moment: float | None) -> None:
         """`moment` is monotonic, and None if the agent is waiting for us."""
@@ -113,8 +117,12 @@ class LiveSession:
                 self._store, self.row.number, message.agent, message.time or time.time()
             )
             self._conversation.hear(self.row.agent_key or "", message.payload, heard)
+            if any(isinstance(event, told.WorkStopped) for event in heard):
+                self.transcript_due = time.monotonic() + _TRANSCRIPT_LAG
 
     def follow_transcript(self) -> None:
+        if self.transcript_due <= time.monotonic():
+            self.transcript_due = math.inf
         if self._conversation and self.config.recording.keeps_conversation:
             self._conversation.follow()
 
@@ -162,3 +170,15 @@ class LiveSession:
                     self._unname(self.row.name)
             elif turn.prompt and turn.kind is TurnKind.DETECTED and self.config.recording.prompts:
                 self.rename(turn.prompt, NameSource.PROMPT)
+                if not turn.is_open:
+                    self._name_after_first_work(self._effects.numbers[turn.id] or 0)
+
+    def _name_after_first_work(self, number: int) -> None:
+        """The first prompt, which may be "hi", names the session only until a turn changes a file."""
+        if (
+            self.row.name_source is NameSource.PROMPT
+            and self._store.turns.first_working(self.row.number) == number
+        ):
+            turn = self._store.turns.get(number)
+            prompt = (turn_agreed_to(self._store, turn) or turn).prompt
+            self.update(name=headline(prompt, _LONGEST_NAME) if prompt else self.row.name)

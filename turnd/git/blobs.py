@@ -1,7 +1,7 @@
 """Reading files from a commit or from the index, with how git converts each. Nothing is written."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from turnd.git.process import Git
@@ -23,21 +23,23 @@ class GitBlob(NamedTuple):
 
 def read_blobs(git: Git, paths: list[str], commit: str | None) -> Iterator[GitBlob]:
     """Those of `paths` that a commit has, or with None the index."""
-    entries = _entries(git, paths, commit)
+    return read_entries(git, [(path, *entry) for path, entry in _entries(git, paths, commit).items()])
+
+
+def read_entries(git: Git, entries: Sequence[tuple[str, str, str]]) -> Iterator[GitBlob]:
+    """Each is a path, a mode and an object's name."""
     if not entries:
         return
     answers = git.fields(
         "check-attr", "-z", "--stdin", "text", "eol", *_FILTERING,
-        stdin=b"".join(os.fsencode(path) + b"\0" for path in entries),
+        stdin=b"".join(os.fsencode(path) + b"\0" for path in {entry[0] for entry in entries}),
     )  # fmt: skip
     attributes = {(answers[i], answers[i + 1]): answers[i + 2] for i in range(0, len(answers), 3)}
     setting = git.run("config", "--get", "core.autocrlf", accept=(0, 1)).strip().lower()
     autocrlf = setting not in (b"", b"false", b"no", b"off", b"0")
-    output = git.run(
-        "cat-file", "--batch", stdin="".join(f"{name}\n" for _, name in entries.values()).encode()
-    )
+    output = git.run("cat-file", "--batch", stdin="".join(f"{name}\n" for _, _, name in entries).encode())
     at = 0
-    for path, (mode, name) in entries.items():
+    for path, mode, name in entries:
         start = output.index(b"\n", at) + 1
         size, at = output[at:start].split()[-1], start
         if not size.isdigit():

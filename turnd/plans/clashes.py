@@ -10,6 +10,7 @@ from turnd.text import headline, printable
 from turnd.weave.cells import Line
 from turnd.weave.dependencies import Dependency, Reason
 from turnd.weave.replay import Weave
+from turnd.weave.rewrites import Rewrites
 
 _MOST_CLASHES = 20
 _MOST_LINES = 3
@@ -47,8 +48,24 @@ def clashes_of(weave: Weave, found: Iterable[Dependency], words: Mapping[Reason,
         in_order = sorted((line for line in lines if not line.whole), key=lambda line: line.rank)
         return [(max(1, min(bisect_left(ranks, x.rank) + 1, len(ranks))), x.text) for x in in_order]
 
+    rewrites = Rewrites(weave)
+
+    def signed(lines: set[Line], other: int) -> list[bytes]:
+        own = {line for line in lines if other in line.events and other in weave.changes}
+        new = {line for line in lines if other in line.events and line.alive_at(other)}
+        new.update(heir for line in own - new for heir in rewrites.of(line, other).added)
+        return [
+            sign + text for sign, side in ((b"-", lines - new), (b"+", new)) for _, text in numbered(side)
+        ]
+
     return [
-        Clash(weave.path, weave.changes.get(other), words.get(reason, reason), numbered(lines))
+        Clash(
+            weave.path,
+            weave.changes.get(other),
+            words.get(reason, reason),
+            numbered(lines),
+            signed(lines, other),
+        )
         for (other, reason), lines in sorted(groups.items())
     ]
 
@@ -67,12 +84,12 @@ def maker(change: Change | None) -> str:
 
 def describe(clashes: Sequence[Clash]) -> list[str]:
     text = []
-    for path, change, reason, lines in clashes[:_MOST_CLASHES]:
+    for path, change, reason, lines, diff in clashes[:_MOST_CLASHES]:
         first, last = (lines[0][0], lines[-1][0]) if lines else (0, 0)
         place = f":{first}" * bool(lines) + f"-{last}" * (last > first)
         text.append(f"  {printable(path)}{place}: {maker(change)} {reason}")
-        text += [
-            f"    | {headline(line.decode(errors='surrogateescape'))}" for _, line in lines[:_MOST_LINES]
-        ]
-        text += [f"    | and {len(lines) - _MOST_LINES:,} more"] * (len(lines) > _MOST_LINES)
+        for sign in "-+":
+            side = [line[1:].decode(errors="surrogateescape") for line in diff if line[0] == ord(sign)]
+            text += [f"    {sign} {headline(line)}".rstrip() for line in side[:_MOST_LINES]]
+            text += [f"      and {len(side) - _MOST_LINES:,} more"] * (len(side) > _MOST_LINES)
     return text + [f"  and {len(clashes) - _MOST_CLASHES:,} more"] * (len(clashes) > _MOST_CLASHES)

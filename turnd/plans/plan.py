@@ -44,6 +44,7 @@ class Plan:
     left_out: list[LeftOut] = field(default_factory=list)
     skipped: list["Clash"] = field(default_factory=list)
     taken_along: list[Change] = field(default_factory=list)
+    laid_out: list[Change] = field(default_factory=list)  # Later work on its lines that was only layout.
     folders: set[str] = field(default_factory=set)  # To remove, if the writes leave them empty.
     warnings: list[str] = field(default_factory=list)
     already_undone: bool = False  # Some of the work is.
@@ -90,6 +91,7 @@ class Clash(NamedTuple):
     change: Change | None  # None stands for work that is older than the ledger.
     reason: str
     lines: Sequence[tuple[int, bytes]] = ()  # Each line's number in the file as it is, and its text.
+    diff: Sequence[bytes] = ()  # Those lines and what replaced them, each after a `-` or a `+`.
 
 
 def _why(version: Version) -> str:

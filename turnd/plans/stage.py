@@ -1,11 +1,14 @@
 """Planning a stage or a commit: each file as git has it, with the selected work and no other."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from turnd.errors import TurndError
 from turnd.git.repositories import Repositories
 from turnd.model import ABSENT, OUTSIDE, Change, Version
+from turnd.plans.as_it_stands import as_it_stands, missing_for
 from turnd.plans.clashes import Entangled, HasDependencies, clashes_of
 from turnd.plans.plan import Clash, LeftOut
 from turnd.store.lineage import path_before
@@ -65,11 +68,16 @@ def entries_of(files: list[StagedFile]) -> dict[str, Entry]:
 
 
 def plan_stage(
-    work: ChosenWork, with_dependencies: bool = False, commit: bool = False, leave_out_gone: bool = False
+    work: ChosenWork,
+    with_dependencies: bool = False,
+    commit: bool = False,
+    leave_out_gone: bool = False,
+    current: bool = False,
 ) -> StagePlan:
     """On top of the index, or with `commit` of the last commit. Raises `Entangled` if that lacks work.
 
     A turn is given as it was recorded, unless `leave_out_gone` drops the lines that the user has removed.
+    `current` gives it as it stands now instead.
     """
     store, paths = work.store, [path for p in work.files for path in (p.file.old_path, p.file.path)]
     index = GitSide(store, work.git(), index=True)
@@ -86,11 +94,16 @@ def plan_stage(
         atoms = selected if work.selection.selector.change else selected - weave.undone
         plan.already_undone |= atoms != selected
         base = side.state(weave)
-        atoms = _without_gone(plan, weave, base, atoms, work.stands, leave_out_gone)
+        if current:
+            selected, atoms = atoms, as_it_stands(weave, base, atoms)
+            plan.taken_along += [weave.changes[n] for n in sorted(changes_in(atoms) - changes_in(selected))]
+        else:
+            atoms = _without_gone(plan, weave, base, atoms, work.stands, leave_out_gone)
         if not atoms:
             continue
         atoms = atoms if base.exists else with_name(weave, atoms, Facet.NEW_NAME)
-        atoms, missing = _completed(plan, weave, base, atoms, forgiving=work.stands)
+        needs = missing_for if current else partial(dependencies, forgiving=work.stands)
+        atoms, missing = _completed(plan, weave, base, atoms, needs)
         if any(clash.change is None for clash in missing) and not (base.exists or weave.version.exists):
             plan.left_out.append(LeftOut(weave.path, "it has since been deleted"))
             continue
@@ -147,10 +160,14 @@ def _is_users(change: Change | None) -> bool:
 
 
 def _completed(
-    plan: StagePlan, weave: Weave, base: FileState, work: Atoms, forgiving: bool
+    plan: StagePlan,
+    weave: Weave,
+    base: FileState,
+    work: Atoms,
+    needs: Callable[[Weave, FileState, Atoms], list[Dependency]],
 ) -> tuple[Atoms, list[Clash]]:
     """`work` with what it needs, if that may be taken along; and what it still lacks."""
-    while found := dependencies(weave, base, work, forgiving):
+    while found := needs(weave, base, work):
         grown = work | (weave.atoms_of(dependency.other for dependency in found) - weave.undone)
         if not plan.with_dependencies or grown == work:
             return work, clashes_of(weave, found, _NEEDED_BECAUSE)

@@ -12,6 +12,7 @@ from turnd.model import Change
 from turnd.paths import folders_above
 from turnd.plans.clashes import Entangled, HasDependents, clashes_of
 from turnd.plans.plan import CROSSED, Clash, LeftOut, Plan, Span, Write, folders_made
+from turnd.plans.through_layout import undo_through_layout
 from turnd.store.lineage import path_before
 from turnd.store.operations import Action, Operations
 from turnd.store.store import Store
@@ -22,7 +23,7 @@ from turnd.views.work import ChosenWork
 from turnd.weave.atoms import Atoms, Facet, changes_in
 from turnd.weave.dependencies import Dependency, Reason, already_back, dependents
 from turnd.weave.replay import Weave
-from turnd.weave.states import with_name, without
+from turnd.weave.states import FileState, with_name, without
 
 
 class OnConflict(Enum):
@@ -100,13 +101,18 @@ class _Planner:
             self._plan.left_out.append(LeftOut(weave.path, CROSSED))
         elif not (weave.version.known and first.before.known):
             self._plan.add(Write(weave.path, weave.path, weave.version, first.before))
+        elif through := undo_through_layout(weave, work, self._forgiving):
+            self._write(weave, through.work, through.result, changes_in(work))
+            self._plan.laid_out += [weave.changes[change] for change in through.formatters]
         elif work := self._disentangled(weave, work):
-            result = without(weave, work)
-            changes = [weave.changes[change] for change in sorted(changes_in(work))]
-            path = result.names[0] if result.names else weave.path
-            self._plan.add(
-                Write(weave.path, path, weave.version, *result.version(), changes, weave.compact(work))
-            )
+            self._write(weave, work, without(weave, work), changes_in(work))
+
+    def _write(self, weave: Weave, work: Atoms, result: FileState, named: set[int]) -> None:
+        changes = [weave.changes[change] for change in sorted(named)]
+        path = result.names[0] if result.names else weave.path
+        self._plan.add(
+            Write(weave.path, path, weave.version, *result.version(), changes, weave.compact(work))
+        )
 
     def finish(self) -> Plan:
         plan = self._plan

@@ -27,6 +27,10 @@ class Conversations:
             answer, commands, model, TokenCounts(*tokens) if any(tokens) else None, agent, key
         )
 
+    def model_of(self, turn: int) -> str | None:
+        row = self._db.execute("SELECT model FROM conversations WHERE turn = ?", (turn,)).fetchone()
+        return row[0] if row else None
+
     def has(self, turn: int) -> bool:
         return bool(self._db.execute("SELECT 1 FROM conversations WHERE turn = ?", (turn,)).fetchone())
 

@@ -17,6 +17,7 @@ from turnd.store.relinking import KeptIdentity
 from turnd.store.space import Space, Steps
 from turnd.store.store import Store
 from turnd.store.weaves import link_now
+from turnd.text import headline
 
 FORGOTTEN = Credit(None, Evidence.FORGOTTEN)
 
@@ -121,11 +122,11 @@ def _forget_turn(store: Store, number: int) -> None:
     _disown(store, store.ledger.of_turn(number))
     store.turns.delete(number)
     store.db.execute("UPDATE subagents SET turn = NULL, task = NULL WHERE turn = ?", (number,))
-    # A session is named after its first prompt.
+    # A session is named after one of its prompts, which may since have grown.
     store.db.execute(
-        """UPDATE sessions SET name = NULL WHERE number = ?1 AND name_source = ?2
-        AND NOT EXISTS (SELECT 1 FROM turns WHERE session = ?1 AND number < ?3 AND prompt NOT NULL)""",
-        (turn.session, NameSource.PROMPT, number),
+        """UPDATE sessions SET name = NULL
+        WHERE number = ? AND name_source = ? AND instr(?, rtrim(name, '…')) = 1""",
+        (turn.session, NameSource.PROMPT, headline(turn.prompt or "", 200)),
     )
 
 

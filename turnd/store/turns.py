@@ -42,6 +42,13 @@ class Turns:
         found = self.select(last=1) if session is None else self.select("session = ?", [session], last=1)
         return next(iter(found), None)
 
+    def first_working(self, session: int) -> int | None:
+        """The number of a session's first turn that changed a file."""
+        query = """SELECT min(number) FROM turns
+            WHERE session = ? AND EXISTS (SELECT 1 FROM changes WHERE turn = number)"""
+        number: int | None = self._db.execute(query, (session,)).fetchone()[0]
+        return number
+
     def open(self) -> list[Turn]:
         return self.select("outcome = 'open'")
 

@@ -129,6 +129,10 @@ class FileDiff:
         maker = (lambda line: only) if self._is_one_change else sides.maker
         return lines_between(sides.before, sides.after, sides.gaps, maker)
 
+    def new_lines(self) -> tuple[Weave, Sequence[Line]]:
+        """The file's whole weave, and its lines in the new version."""
+        return self._sides.weave, self._sides.after.lines
+
     @cached_property
     def hunks(self) -> list[Hunk]:
         return self.hunks_with(CONTEXT)

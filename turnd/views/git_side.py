@@ -23,9 +23,8 @@ from turnd.weave.replay import Weave
 from turnd.weave.states import FileState, state_at
 
 _VERSIONS_TO_CLEAN = 12  # Each costs a run of the user's filter.
-_RECORDING_LAG = (
-    60  # Seconds. An agent may move a file and commit in one command, before the move is recorded.
-)
+# Seconds. An agent may change a file and commit in one command, before the change is recorded.
+RECORDING_LAG = 60
 
 
 class GitSide:
@@ -64,7 +63,7 @@ class GitSide:
         blob = self._blobs[held[0]] if held else self._before_its_move(weave)
         if blob is None:
             return locate(weave, (), ABSENT, None)
-        return locate(weave, held, *self._as_on_disk(blob, weave))
+        return locate(weave, held, *self.as_on_disk(blob, weave))
 
     def _is_its(self, weave: Weave, name: str) -> bool:
         """Several files may have had a name. What git has there is the one's that it fits best."""
@@ -78,7 +77,7 @@ class GitSide:
         blob, names = self._blobs[name], _names(weave)
         assert blob
         self.load(names)
-        version, texts = self._as_on_disk(blob, weave)
+        version, texts = self.as_on_disk(blob, weave)
         positions = positions_with(weave, version, name)
         known = {line.text for line in weave.lines}
         overlap = 2 if positions else sum(text in known for text in texts or ()) / len(texts or [b""])
@@ -95,8 +94,8 @@ class GitSide:
         git, path = self.repositories.git(folder), move.partner[len(folder) :].lstrip("/")
         blob = self._blobs[move.partner] or next(read_blobs(git, [path], "HEAD"), None)
         if blob:  # Under that name there may be a copy of it, or a stranger.
-            return blob if positions_with(weave, self._as_on_disk(blob, weave)[0], move.partner) else None
-        commit = last_commit_with(git, path, move.time - _RECORDING_LAG)
+            return blob if positions_with(weave, self.as_on_disk(blob, weave)[0], move.partner) else None
+        commit = last_commit_with(git, path, move.time - RECORDING_LAG)
         return next(read_blobs(git, [path], commit), None) if commit else None
 
     def is_older_than(self, change: Change) -> bool:
@@ -108,7 +107,7 @@ class GitSide:
             self._times[folder] = int(answer.split()[0]) if answer else 0
         return self._times[folder] < change.time
 
-    def _as_on_disk(self, blob: GitBlob, weave: Weave) -> tuple[Version, Sequence[bytes] | None]:
+    def as_on_disk(self, blob: GitBlob, weave: Weave) -> tuple[Version, Sequence[bytes] | None]:
         content = blob.content
         if blob.mode == "120000":
             return Version(Kind.SYMLINK, digest_of(content), size=len(content)), None

@@ -79,7 +79,10 @@ def _are_apart(old: Line, new: Line) -> bool:
 
 
 def lines_between(
-    before: FileState, after: FileState, gaps: Sequence[Gap], maker: Callable[[Line], tuple[Change, bool]]
+    before: FileState,
+    after: FileState,
+    gaps: Sequence[Gap],
+    maker: Callable[[Line], tuple[Change | None, bool]] = lambda line: (None, False),
 ) -> list[DiffLine]:
     """Both states in one list. `maker` says who added or removed a line, and whether that work is foreign."""
     lines: list[DiffLine] = []

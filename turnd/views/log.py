@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from turnd.model import GIT, Change, Turn
@@ -17,6 +18,8 @@ class TurnFilter(NamedTuple):
     sessions: Sequence[int] | None = None
     subagent: str | None = None  # It changed a file in the turn.
     words: str | None = None  # In the prompt, in any case.
+    said: str | None = None  # In the prompt, the answer or a command, in any case.
+    edited: str | None = None  # It added or removed this text.
     since: float | None = None
     until: float | None = None
     paths: Sequence[str] = ()
@@ -35,12 +38,14 @@ def find_turns(store: Store, wanted: TurnFilter, last: int | None = None) -> lis
     """The turns that pass every part of the filter, or the `last` of them, oldest first."""
     conditions = ["1"]
     values: list[object] = []
+    said = None if wanted.said is None else json.dumps(list(store.conversations.search(wanted.said)))
     for condition, value in (
         (
             "session IN (SELECT value FROM json_each(?))",
             None if wanted.sessions is None else json.dumps(wanted.sessions),
         ),
         ("number IN (SELECT turn FROM changes WHERE author = ?)", wanted.subagent),
+        ("number IN (SELECT value FROM json_each(?))", said),
         ("(ended IS NULL OR ended >= ?)", wanted.since),
         ("started <= ?", wanted.until),
     ):
@@ -53,10 +58,18 @@ def find_turns(store: Store, wanted: TurnFilter, last: int | None = None) -> lis
         turns_there = f"SELECT turn FROM changes WHERE {inside} UNION SELECT value FROM json_each(?)"
         conditions.append(f"number IN ({turns_there})")
         values += [*path_values, json.dumps(earlier)]
-    turns = store.turns.select(" AND ".join(conditions), values, None if wanted.words else last)
+    turns = store.turns.select(
+        " AND ".join(conditions), values, None if wanted.words or wanted.edited else last
+    )
     if wanted.words:
         words = wanted.words.casefold()
         turns = [turn for turn in turns if words in (turn.prompt or "").casefold()]
+    if wanted.edited:
+        from turnd.views.pickaxe import Pickaxe
+
+        pickaxe = Pickaxe(store, wanted.edited)
+        found = (turn for turn in reversed(turns) if pickaxe.finds(turn.number, wanted.paths))
+        return list(islice(found, last))[::-1]
     return turns if last is None else turns[max(0, len(turns) - last) :]
 
 

@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from turnd.git.process import Git
-from turnd.model import Change, session_of
+from turnd.model import OUTSIDE, Change, session_of
 from turnd.store.marks import NOT_WHOLLY_KEPT, KeptMarks
 from turnd.store.store import Store
 from turnd.store.weaves import Weaves
 from turnd.views.git_side import GitSide
-from turnd.weave.atoms import Atom, Atoms, Facet, Marks
+from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet, Marks
+from turnd.weave.cells import Line
 from turnd.weave.in_git import difference
 from turnd.weave.replay import Weave
+from turnd.weave.rewrites import Rewrites
 from turnd.weave.states import FileState, overtaken, state_at, without
 
 # As `is_agents`.
@@ -57,12 +59,40 @@ def pending_in(store: Store, weave: Weave, uncommitted: Atoms) -> Atoms:
     if kept and not weave.touched(kept).keys().isdisjoint(weave.living):
         # A new file stays for the sake of the lines that are kept.
         work = frozenset(a for a in work if a.n != Facet.NEW_NAME or weave.changes[a.change].partner)
+    work |= _laid_out_since(weave, work) - kept
     return frozenset() if not work or without(weave, work).reads_like(state_at(weave)) else work
+
+
+def _laid_out_since(weave: Weave, work: Atoms) -> Atoms:
+    """The new layout that someone else has given the work's lines. They still wait for review in it."""
+    rewrites, found = Rewrites(weave), set[Atom]()
+    own = {weave.cells(change)[n] for change, n in work if isinstance(n, int) and n >= 0}
+    waiting = [
+        line for line in own if isinstance(line, Line) and not line.alive and line.events[0] != BASELINE
+    ]
+    restoring = {line for line in waiting if weave.edit_of(line, line.events[0]).removed}
+    for line in sorted(waiting, key=lambda line: line.maker):
+        chain = [line]
+        for old in chain:
+            remover = None if old.alive else weave.changes.get(old.maker)
+            if not remover or is_agents(remover) or remover.credit.author != OUTSIDE or old.whole:
+                continue
+            edit = weave.edit_of(old, remover.id)
+            # What it replaced could not be put back in order below another's line that is laid out too.
+            in_order = line not in restoring or own.issuperset(edit.removed[: edit.removed.index(old)])
+            if in_order and (piece := rewrites.layout_of(old, remover.id)) and own.issuperset(piece.removed):
+                is_reindented = any(a != b for a, b in (rewrites.indents(remover.id) or {b"": b" "}).items())
+                if not (is_reindented and line in restoring):
+                    found |= rewrites.atoms(piece)
+                    chain += [heir for heir in piece.added if heir not in own]
+                    own.update(piece.added)
+    return frozenset(found) - weave.undone
 
 
 def open_work(store: Store, weave: Weave, head: GitSide, committed: FileState) -> Atoms:
     """What is not committed. An erasure may have left the file just as the commit before it has it."""
     atoms = set(difference(weave, committed).atoms(weave))
+    atoms.update(_left_behind(weave, committed))
     for change in _erasures_since(store, weave, head, committed):
         for edit in weave.edits[change.id]:
             if edit.removed and not any(x.alive for x in edit.removed) and all(x.alive for x in edit.added):
@@ -70,6 +100,25 @@ def open_work(store: Store, weave: Weave, head: GitSide, committed: FileState) -
         if not (change.after.exists or weave.version.exists):
             atoms.add(Atom(change.id, Facet.OLD_NAME))
     return frozenset(atoms)
+
+
+def _left_behind(weave: Weave, committed: FileState) -> list[Atom]:
+    """Where a commit took only part of a formatter's edit, the lines that the rest of it laid out."""
+    held, rewrites, found = set(committed.lines), Rewrites(weave), []
+    writers = {line.events[0] for line in held if line.events}
+    waiting = [line for line in weave.living if line not in held and line.events[0] != BASELINE]
+    # A commit of a version that the file once had takes every edit whole.
+    if committed.position or not any(edit.removed for n in writers - {BASELINE} for edit in weave.edits[n]):
+        return []
+    seen = held.union(waiting)
+    for line in waiting:
+        piece = rewrites.of(line, line.events[0]) if weave.edit_of(line, line.events[0]).removed else None
+        for old in piece.removed if piece and piece.is_layout else ():
+            if not (old.alive or old in seen or old.events[0] == BASELINE):
+                found += [weave.atom(old, old.events[0]), weave.atom(old, line.events[0])]
+                waiting.append(old)
+                seen.add(old)
+    return found
 
 
 def _unreviewed_erasures(store: Store) -> list[Change]:

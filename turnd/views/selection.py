@@ -14,6 +14,7 @@ from turnd.store.store import Store
 from turnd.text import headline
 
 if TYPE_CHECKING:
+    from turnd.git.commits import Commit
     from turnd.git.process import Git
     from turnd.weave.atoms import Marks
 
@@ -25,7 +26,10 @@ _NUMBER = "[0-9]{1,18}"
 _TURNS = re.compile(f"({_NUMBER})(?:\\.\\.({_NUMBER}))?")
 _SESSION = re.compile(f"s({_NUMBER})(?:\\.({_NUMBER}))?")
 _CHANGE = re.compile(f"c({_NUMBER})")
-_FORMS = "SEL is one of 7, 3..7, s2, s2.1, s2:3..7, c41, outside, git, turnctl, pending, self and @."
+_FORMS = (
+    "SEL is one of 7, 3..7, s2, s2.1, s2:3..7, c41, outside, git, turnctl, pending, self and @, "
+    "a session's name, a git revision or range such as HEAD or main.., or a list such as 2,4."
+)
 
 
 class Selector(NamedTuple):
@@ -44,8 +48,10 @@ class Selection(NamedTuple):
     turns: Sequence[Turn]  # The turns that it names, even empty ones; else those of its changes.
     paths: Sequence[str] = ()
     ambiguous: Sequence[Change] = ()  # Not in it, but they may be its work.
-    marks: "Marks | None" = None  # Set where only the pending or uncommitted part of its changes is meant.
+    marks: "Marks | None" = None  # Set where only a part of its changes is meant, such as what is pending.
     unfiltered: "Callable[[], Selection] | None" = None  # The selection whose hunk numbers it shares.
+    commits: "Sequence[Commit] | None" = None  # If git's revisions name it. Oldest first.
+    parts: "Sequence[Selection]" = ()  # If it is a list.
 
     @property
     def turn(self) -> Turn | None:
@@ -165,7 +171,7 @@ def latest_turn(store: Store, paths: Sequence[str] = ()) -> int:
     if store.turns.latest() is None:
         raise TurndError("No turns are recorded yet", HOW_TO_BEGIN)
     raise TurndError(
-        f"No session has changed a file{_in_paths(paths)} yet", "List the turns with `turnctl log`."
+        f"No session has changed a file{in_paths(paths)} yet", "List the turns with `turnctl log`."
     )
 
 
@@ -264,12 +270,12 @@ def _describe(selector: Selector, paths: Sequence[str]) -> str:
     else:
         words = f"the work of {selector.author}"
         words += f" in {_turn_words(*selector.turns)}" if selector.turns else ""
-    return words + _in_paths(paths)
+    return words + in_paths(paths)
 
 
 def _turn_words(first: int, last: int) -> str:
     return f"turn {first}" if first == last else f"turns {first} to {last}"
 
 
-def _in_paths(paths: Sequence[str]) -> str:
+def in_paths(paths: Sequence[str]) -> str:
     return f" in {headline(', '.join(paths))}" if paths and "" not in paths else ""

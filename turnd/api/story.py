@@ -1,0 +1,86 @@
+"""What was said in a turn, and what became of its work."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from turnd.api.backend import Backend, in_snapshot
+from turnd.api.shapes import Shape
+from turnd.conversation import Conversation
+from turnd.errors import TurndError
+from turnd.model import Turn
+
+if TYPE_CHECKING:
+    from turnd.views.turn_states import TurnStates
+
+__all__ = ["Conversation", "Story", "TurnProgress", "TurnProgresses"]
+
+_TURNS_AT_ONCE = 50
+_BASES = ("origin/HEAD", "main", "master")
+
+
+class TurnProgress(NamedTuple):
+    parts: Sequence[str] = ()  # Of `pending`, `kept`, `undone` and `committed`.
+    commits: Sequence[str] = ()  # Their ids, oldest first.
+
+    @property
+    def state(self) -> str | None:
+        """None if the turn changed nothing, nothing of it is left, or git could not be asked."""
+        return "mixed" if len(self.parts) > 1 else next(iter(self.parts), None)
+
+    def to_json(self) -> Shape:
+        return {"state": self.state, "commits": self.commits}
+
+
+class TurnProgresses:
+    """Works out the states of some turns when they are first asked for, a batch at a time."""
+
+    def __init__(self, backend: Backend, turns: Sequence[Turn]) -> None:
+        self._backend = backend
+        self._turns = turns
+        self._known: dict[int, TurnProgress] = {}
+        self._states: TurnStates | None = None
+
+    @in_snapshot
+    def of(self, number: int) -> TurnProgress:
+        if number not in self._known:
+            newest_first = [turn.number for turn in reversed(self._turns)]
+            start = newest_first.index(number) // _TURNS_AT_ONCE * _TURNS_AT_ONCE
+            self._known |= self._work_out(newest_first[start : start + _TURNS_AT_ONCE])
+        return self._known[number]
+
+    def _work_out(self, numbers: Sequence[int]) -> dict[int, TurnProgress]:
+        from turnd.views.turn_states import TurnStates
+
+        backend = self._backend
+        try:
+            since = min(turn.started for turn in self._turns)
+            self._states = self._states or TurnStates(backend.store, backend.git, since)
+            fates = self._states.of_turns(numbers)
+        except TurndError:  # The history can be read without git, and with a damaged file in it.
+            return dict.fromkeys(numbers, TurnProgress())
+        return {
+            n: TurnProgress(sorted(f.parts), [commit.id for commit in f.commits]) for n, f in fates.items()
+        }
+
+
+class Story:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    @in_snapshot
+    def conversation(self, turn: Turn) -> Conversation:
+        return self._backend.store.conversations.of_turn(turn.number)
+
+    def progress(self, turns: Sequence[Turn]) -> TurnProgresses:
+        return TurnProgresses(self._backend, turns)
+
+    @in_snapshot
+    def default_selector(self) -> str:
+        """The commits that this branch has and the main one lacks, or else the latest session."""
+        from turnd.audit.report import latest_session
+        from turnd.git.commits import named_commits
+
+        for base in _BASES:
+            if (commits := named_commits(self._backend.git, f"{base}..")) is not None:
+                return f"git:{base}.." if commits else latest_session(self._backend.store)
+        return latest_session(self._backend.store)

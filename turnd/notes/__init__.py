@@ -1,0 +1,1 @@
+"""Line authorship as git notes, in git-ai's format."""

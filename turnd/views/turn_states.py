@@ -1,0 +1,110 @@
+"""What has become of each turn: whether it waits for review, or was kept, undone or committed, and where."""
+
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from turnd.git.commits import Commit
+from turnd.git.process import Git
+from turnd.model import Change
+from turnd.store.marks import KeptMarks
+from turnd.store.store import Store
+from turnd.store.weaves import Weaves
+from turnd.views.commits import CommitContents, commits_since
+from turnd.views.git_side import GitSide
+from turnd.views.pending import open_work, pending_in
+from turnd.weave.atoms import Atom, Atoms
+from turnd.weave.replay import Weave, balance
+
+
+class TurnState(StrEnum):
+    PENDING = "pending"
+    KEPT = "kept"
+    UNDONE = "undone"
+    COMMITTED = "committed"
+    MIXED = "mixed"
+
+
+class TurnFate(NamedTuple):
+    parts: frozenset[TurnState]  # There are none if it changed nothing, or nothing of it is left.
+    commits: Sequence[Commit]  # Oldest first.
+
+    @property
+    def state(self) -> TurnState | None:
+        return TurnState.MIXED if len(self.parts) > 1 else next(iter(self.parts), None)
+
+
+class _OpenWork(NamedTuple):
+    uncommitted: Atoms
+    pending: Atoms
+    kept: Atoms
+
+
+class TurnStates:
+    """It remembers what git holds, so make a new one after any action."""
+
+    def __init__(self, store: Store, git: Git, since: float) -> None:
+        """No turn that began before the time `since` may be asked about."""
+        self._store, self._git, self._since = store, git, since
+        self._head = GitSide(store, git)
+        self._contents: dict[tuple[str, bool], CommitContents] = {}
+        self._open: dict[int, _OpenWork] = {}
+
+    def of_turns(self, numbers: Sequence[int]) -> dict[int, TurnFate]:
+        """Many at once take fewer runs of git."""
+        turns = {n: [c for c in self._store.ledger.of_turn(n) if not c.crosses_file_set] for n in numbers}
+        paths = {change.path: None for changes in turns.values() for change in changes}
+        self._head.load(paths)
+        for folder, inner in self._head.repositories.shares({path: path for path in paths}).items():
+            self._commits_in(folder, elsewhere=False).load(inner.values())
+        return {number: self._fate(changes) for number, changes in turns.items()}
+
+    def holding(self, weave: Weave, work: Atoms, elsewhere: bool = False) -> dict[Commit, set[Atom]]:
+        """The commits behind HEAD that hold some of `work`, or with `elsewhere` those of other branches."""
+        folder = self._head.repositories.around(weave.path)
+        return {} if folder is None else self._commits_in(folder, elsewhere).holding(weave, work)
+
+    def _fate(self, changes: Sequence[Change]) -> TurnFate:
+        weaves = self._store.cached(Weaves)
+        parts: set[TurnState] = set()
+        commits: set[Commit] = set()
+        for group in weaves.lineage.by_file(changes):
+            weave = weaves.through(group[0])
+            touched = weave.touched(weave.atoms_of(change.id for change in group))
+            work = frozenset(weave.atom(x, n) for x, own in touched.items() if balance(x, own) for n in own)
+            parts.update(self._parts(weave, work, commits) if work else ())
+        return TurnFate(frozenset(parts), sorted(commits, key=self._order))
+
+    def _parts(self, weave: Weave, work: Atoms, commits: set[Commit]) -> Iterator[TurnState]:
+        """Adds to `commits`."""
+        standing, state = work - weave.undone, self._open_work(weave)
+        shares = self.holding(weave, work)
+        if not shares and standing and standing.isdisjoint(state.uncommitted):
+            shares = self.holding(weave, standing, elsewhere=True)
+        commits.update(shares)
+        if standing != work:
+            yield TurnState.UNDONE
+        if any((standing & share) - state.uncommitted for share in shares.values()):
+            yield TurnState.COMMITTED
+        if not standing.isdisjoint(state.pending):
+            yield TurnState.PENDING
+        if not standing.isdisjoint(state.kept):
+            yield TurnState.KEPT
+
+    def _open_work(self, weave: Weave) -> _OpenWork:
+        if (file := next(iter(weave.changes))) not in self._open:
+            uncommitted = open_work(self._store, weave, self._head, self._head.state(weave))
+            kept = KeptMarks(self._store).atoms(weave) & uncommitted
+            self._open[file] = _OpenWork(uncommitted, pending_in(self._store, weave, uncommitted), kept)
+        return self._open[file]
+
+    def _commits_in(self, folder: str, elsewhere: bool) -> CommitContents:
+        if (folder, elsewhere) not in self._contents:
+            revisions = ["--branches", "--not", "HEAD"] if elsewhere else ["HEAD"]
+            commits = commits_since(self._head.repositories.git(folder), self._since, *revisions)
+            self._contents[folder, elsewhere] = CommitContents(self._store, self._git, commits, folder)
+        return self._contents[folder, elsewhere]
+
+    def _order(self, commit: Commit) -> tuple[int, int]:
+        listings = (contents.commits for contents in self._contents.values())
+        return commit.time, next(listing.index(commit) for listing in listings if commit in listing)
