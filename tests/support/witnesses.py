@@ -67,6 +67,10 @@ class Replay:
             self.records |= {(type(new), new.id): new for _, new, _ in effects if new}
             if isinstance(tool := getattr(event.what, "event", None), ToolStarted | ToolEnded):
                 self._edited[tool.call.key] = [edit.path for edit in tool.call.edits]
+        empty = [span.id for span in self.all(SpanRecord) if span.end <= span.start]  # They credit nothing.
+        self.records = {
+            key: one for key, one in self.records.items() if key[0] is not SpanRecord or key[1] not in empty
+        }
 
     def all(self, kind):
         return [record for record in self.records.values() if isinstance(record, kind)]

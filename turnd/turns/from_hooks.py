@@ -85,7 +85,10 @@ def _may_be_its_prompt(turn: TurnRecord, text: str, now: float) -> bool:
 
 def _claim(at: Standpoint, turn: TurnRecord, prompt: str) -> None:
     turn = at.alter(turn, heard=True, prompt_hook=at.event)
-    if not turn.prompt or _QUOTE.sub("", turn.prompt) != _QUOTE.sub("", prompt):
+    # A hook may give the prompt as the model gets it, and the user's own words are the better label.
+    typed = turn.prompt or ""
+    expanded = typed.startswith("/") and not prompt.startswith("/")
+    if not (expanded or _QUOTE.sub("", typed) == _QUOTE.sub("", prompt)):
         at.set_prompt(turn, prompt)
 
 
