@@ -8,7 +8,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import endurance, large_work, reading, recording, terminal, worktrees
+from benchmarks import endurance, large_work, reading, recording, review, terminal, worktrees
 from benchmarks.harness import Bench, Stopwatch
 
 GROUPS = {
@@ -25,6 +25,7 @@ GROUPS = {
     "large": recording.large_turns,
     "growth": reading.much_edited_file,
     "history": reading.long_history,
+    "review": review.review_screen,
     "start": terminal.starting,
     "echo": terminal.key_echo,
     "flood": terminal.flood,

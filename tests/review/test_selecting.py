@@ -93,6 +93,18 @@ async def test_an_ambiguous_change_has_a_row_and_is_assigned_with_two_keys(proje
     assert [project.json("blame", name)[0]["author"] for name in "ab"] == ["outside", "s2"]
 
 
+async def test_by_author_a_key_takes_the_hunk_that_is_drawn_though_others_have_gone(home):
+    project = home.project("shop", {"f": numbered(60)})
+    project.turn({"f": numbered(60, at5="five", at25="twenty-five", at45="forty-five")})
+    async with review(project) as screen:
+        await screen.press("a", "n", "u")
+        assert not screen.row("+ five"), "it is no longer uncommitted work"
+        await screen.press("g", "n", "n")
+        assert screen.cursor.endswith("- line 45")
+        await screen.press("u")
+        assert project.read("f") == numbered(60, at25="twenty-five")
+
+
 def test_patch_mode_splits_a_hunk_into_runs_and_a_run_into_lines(home):
     project = home.project("shop", {"f": numbered(9)})
     project.turn({"f": numbered(9, at3="three", at6="six\ndebug")})

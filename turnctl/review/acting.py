@@ -1,6 +1,6 @@
 """The keys that write. Each does what its command does, to exactly the work that was drawn."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -243,18 +243,21 @@ class Acting:
             viewer.explain(Refusal(target, painted_error(error)))
 
     async def _on(self, target: Target, doing: str, job: Callable[[Project, Work], _Result]) -> _Result:
-        paths = self._state.invocation.paths
-        return await self._loader.perform(
-            doing, lambda project: job(project, _work_of(target, project, paths))
-        )
+        file, paths, ids = target.file, self._state.invocation.paths, []
+        if file and (target.lines or target.hunk is not None):
+            ids = await self._state.reader.ask(lambda: file.hunk_ids)
+        return await self._loader.perform(doing, lambda p: job(p, _work_of(target, ids, p, paths)))
 
 
-def _work_of(target: Target, project: Project, paths: tuple[str, ...]) -> Work:
-    """A file's holds the changes that were drawn and no later ones, so that its hunks are those on screen."""
+def _work_of(target: Target, hunk_ids: Sequence[str], project: Project, paths: Sequence[str]) -> Work:
+    """Exactly what was drawn: a file without later changes, and a hunk only while its lines are the same."""
     work = project.select(target.node.group, () if target.file else paths).for_writing()
     if target.file is None:
         return work
     work = work.in_file(target.file)
-    if target.lines:
-        return work.lines({hunk + 1: lines for hunk, lines in target.lines.items()})
-    return work if target.hunk is None else work.hunks(target.hunk + 1)
+    if not hunk_ids:
+        return work
+    numbers = {name: n for file in work.diff().files for n, name in enumerate(file.hunk_ids, 1)}
+    chosen: Mapping[int, Sequence[int] | None] = target.lines or {target.hunk or 0: None}
+    # A number reads better in messages. An id that no hunk has any more makes the plan refuse.
+    return work.lines({numbers.get(hunk_ids[n], hunk_ids[n]): lines for n, lines in chosen.items()})

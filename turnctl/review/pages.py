@@ -18,7 +18,6 @@ from turnctl.review.reader import Reader
 from turnd.api.diffs import FileDiff
 from turnd.api.work import Diff
 from turnd.errors import TurndError
-from turnd.model import Change
 from turnd.text import counted, printable
 
 _PAINT = Painter(True)
@@ -41,7 +40,7 @@ class Pages:
         self._reader = reader
         self._work: dict[str, GroupWork] = {}
         self._stale: set[str] = set()
-        self._listings: dict[tuple[Change, ...], Listing | None] = {}
+        self._listings: dict[FileDiff, Listing | None] = {}
         self.unfolded: set[Node] = set()
 
     def go_stale(self) -> None:
@@ -80,7 +79,7 @@ class Pages:
         if node.file not in work.files:
             return self._overview(node, group, work)
         file = work.files[node.file]
-        is_fresh = tuple(file.changes) not in self._listings  # Else the screen may be drawing it.
+        is_fresh = file not in self._listings  # Else the screen may be drawing it.
         section = self._section(node, work, file, Folding(work.diff.declared_generated([file])))
         if section.listing:
             # Loading a lexer is better done here than while drawing.
@@ -96,11 +95,10 @@ class Pages:
         return Page(Node(work.description), title, lines)
 
     def listing(self, file: FileDiff) -> Listing | None:
-        key = tuple(file.changes)
-        found = self._listings.pop(key) if key in self._listings else listing_of(file)
+        found = self._listings.pop(file) if file in self._listings else listing_of(file)
         if len(self._listings) >= _KEPT_LISTINGS:
             del self._listings[next(iter(self._listings))]
-        return self._listings.setdefault(key, found)
+        return self._listings.setdefault(file, found)
 
     def _overview(self, node: Node, group: Group, work: GroupWork) -> Page:
         selection, files = work.diff.work, work.files

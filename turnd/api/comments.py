@@ -11,11 +11,10 @@ from typing import NamedTuple, Self
 
 from turnd.api.backend import Backend, in_snapshot
 from turnd.api.diffs import DiffLine, FileDiff, current_line
-from turnd.api.shapes import line_text
 from turnd.api.work import select
 from turnd.atomic_write import write_whole
 from turnd.errors import TurndError
-from turnd.text import printable
+from turnd.text import encoding_of, printable
 
 COMMENTS_FILE = "comments.json"
 
@@ -98,7 +97,9 @@ def _quoted(files: Sequence[FileDiff], place: CommentPlace, text: str) -> Quoted
         if file.path == place.path and file.lines and (index := place.among(file.lines)) is not None:
             path, number, exact = current_line(file, file.lines, index)
             where = number if exact or place.removed else None
-            return Quoted(path, where, line_text(file.lines[index].text), place.removed, text)
+            encoding = encoding_of(file.old_content() if place.removed else file.new_content())
+            line = file.lines[index].text.decode(encoding, "backslashreplace").lstrip("\ufeff")
+            return Quoted(path, where, line, place.removed, text)
     return Quoted(place.path, None, None, place.removed, text)
 
 
