@@ -76,6 +76,26 @@ async def test_staging_a_turn_asks_about_a_line_that_the_user_has_removed(home):
         assert project.git("show", ":cart.py") == mine
 
 
+async def test_selected_turns_are_committed_together_with_the_users_fixes(home):
+    project = home.project("shop", {"f": numbered(40)})
+    project.turn({"f": numbered(40, at5="tax = 0.2")}, "Add tax")
+    project.turn({"f": numbered(40, at5="tax = 0.2", at20="unrelated")})
+    project.turn({"g": "new\n"}, "Add g")
+    project.write("f", numbered(40, at5="tax = 0.25", at20="unrelated"))
+    async with review(project) as screen:
+        await screen.press("x", "G", "x")
+        assert screen.row("keep 2 turns")
+        await screen.press("C")
+        await screen.press("enter")
+        await screen.until("Committed")
+        assert not screen.row("■")
+    assert project.git("show", "HEAD:f") == numbered(40, at5="tax = 0.25")
+    assert project.git("show", "HEAD:g") == "new\n"
+    for scope in ("1,3", "HEAD"):
+        async with review(project, scope) as screen:
+            assert list(screen.app.state.tree.outline.groups) == ["3", "1"]
+
+
 async def test_an_ambiguous_change_has_a_row_and_is_assigned_with_two_keys(project):
     with recording(project, {"a": "a\n", "b": "b\n"}) as history:
         history.turn({"a": "A\n"})

@@ -223,7 +223,11 @@ class Acting:
 
     async def _try(self, target: Target, action: _Action, consent: Consent | None = None) -> None:
         """A refusal is explained on the page, at its target."""
-        viewer, self._retry, consent = self._state.viewer, None, consent or Consent()
+        viewer, self._retry, consent = (
+            self._state.viewer,
+            None,
+            consent or Consent(current=bool(target.groups)),
+        )
         if viewer.refusal:
             viewer.explain(None)
         try:

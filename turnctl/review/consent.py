@@ -27,6 +27,7 @@ class Consent(NamedTuple):
 
     along: frozenset[int] | None = None  # The other changes that may be taken too.
     force: bool = False
+    current: bool = False  # Git gets the work as it stands now, with the later fixes of its lines.
     leave_out_gone: bool | None = None  # None until the user has been asked.
 
     def undo(self, project: Project, work: Work) -> TreePlan:
@@ -43,7 +44,9 @@ class Consent(NamedTuple):
 
     def _for_git(self, planner: Callable[..., _GitPlan]) -> _GitPlan:
         leave_out = bool(self.leave_out_gone)
-        plan = self._within(lambda along: planner(with_dependencies=along, leave_out_gone=leave_out))
+        plan = self._within(
+            lambda along: planner(with_dependencies=along, leave_out_gone=leave_out, current=self.current)
+        )
         if plan.gone_included and self.leave_out_gone is None:
             raise HasGoneLines("\n".join(describe(plan.gone_included)))
         return plan

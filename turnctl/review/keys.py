@@ -46,7 +46,7 @@ def _manual_hint(ui: Controls) -> object:
 
 
 def _select_hint(ui: Controls) -> object:
-    return (ui.state.noun == "hunk" or ui.state.pane.has_selection) and "select"
+    return (ui.state.noun in ("hunk", "turn", "change") or ui.state.pane.has_selection) and "select"
 
 
 def _assign_hint(ui: Controls) -> object:
@@ -79,7 +79,7 @@ KEYS = {
         Key("C", "Commit", lambda ui: ui.acting.commit(),
             lambda ui: ui.state.pane.has_selection and "commit"),
         Key("r ctrl+r", "Redo: take back the latest undo", lambda ui: ui.acting.redo()),
-        Key("x", "Select the line", lambda ui: ui.moving.select(), _select_hint),
+        Key("x", "Select the line, or the turn in the tree", lambda ui: ui.moving.select(), _select_hint),
         Key("X", "Select all the lines of the hunk", lambda ui: ui.moving.select(whole_hunk=True)),
     ),
     "Move": (

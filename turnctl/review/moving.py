@@ -32,7 +32,7 @@ class Moving:
         elif done := not state.shows_report and pane.toggle_selected():
             pane.go(pane.cursor + (pane is state.viewer))
         if not done:
-            state.say("Put the cursor on a changed line to select it.")
+            state.say("Put the cursor on a changed line, or on a turn in the tree, to select it.")
 
     async def open_tab(self, report: bool) -> None:
         state = self._state

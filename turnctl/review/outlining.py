@@ -75,6 +75,9 @@ class Outliner:
         paths = self._invocation.paths
         author, span, _, word = self._scope.selector if self._scope else (None, None, None, None)
         turns = [entry.record for entry in project.turns(session=author, paths=paths)]
+        if self._scope and not any(self._scope.selector):  # A list, or git's commits.
+            named = {turn.number for turn in self._scope.turns}
+            return [turn for turn in turns if turn.number in named]
         if word == PENDING:
             # A turn stays once it has been kept, or the tree would shift under the reader's hands.
             pending = project.select(PENDING, paths)
@@ -91,6 +94,8 @@ class Outliner:
             found = {each.author for each in project.changes(self._invocation.paths)}
         else:
             found = set()
+        if self._scope and not any(self._scope.selector):
+            found &= {change.credit.author for change in self._scope.changes}
         authors, when = project.authors, f":{span[0]}..{span[1]}" if span else ""
         return {
             author + when: Group(author, None, "  ".join(filter(None, _about(author, authors))))

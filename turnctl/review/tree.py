@@ -18,7 +18,6 @@ from turnd.text import printable
 
 _PAINT = Painter(True)
 _MARK_CELLS = 3
-_LISTS = False  # Selecting turns needs a SEL that lists them.
 
 
 class Tree(Pane):
@@ -52,7 +51,7 @@ class Tree(Pane):
 
     def toggle_selected(self) -> bool:
         node = self.node
-        if node is None or node.file is not None or self.outline.grouping is not Grouping.TURN or not _LISTS:
+        if node is None or node.file is not None or self.outline.grouping is not Grouping.TURN:
             return False
         self._selected ^= {node.group}
         self.redraw()
