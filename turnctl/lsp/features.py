@@ -11,7 +11,7 @@ from turnctl.lsp.targets import Json
 from turnctl.render.times import moment
 from turnd.api import Project
 from turnd.api.authors import caveat
-from turnd.api.comments import Place
+from turnd.api.comments import CommentPlace
 from turnd.api.diffs import DiffLine, Sign
 from turnd.model import Credit, Evidence, is_subagent, session_of
 from turnd.text import counted, encoding_of
@@ -139,7 +139,7 @@ def _links(marks: FileMarks, credit: Credit, mark: Mark | None) -> str:
     return " · ".join(links)
 
 
-def _comment_place(marks: FileMarks, mark: Mark, line: int) -> Place:
+def _comment_place(marks: FileMarks, mark: Mark, line: int) -> CommentPlace:
     hunk, recorded = mark.hunk, marks.map.recorded(line)
     group = str(mark.credit.turn or f"c{hunk.changes[-1].id}")
     if hunk.added:
@@ -148,4 +148,4 @@ def _comment_place(marks: FileMarks, mark: Mark, line: int) -> Place:
     else:
         index, texts = hunk.removed[0] if hunk.removed else (0, [b""])
         shown = DiffLine(Sign.REMOVED, texts[0], index + 1, None)
-    return Place.of(group, hunk.changes[-1].path, shown)
+    return CommentPlace.of(group, hunk.changes[-1].path, shown)

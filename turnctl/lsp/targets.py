@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from turnd.api import Project
-from turnd.api.comments import Place
+from turnd.api.comments import CommentPlace
 from turnd.api.work import Work
 
 PENDING = "pending"
@@ -26,7 +26,7 @@ class Target(BaseModel):
     path: str | None = None
     hunks: tuple[str, ...] = ()  # The ids of pending hunks in `path`.
     side: Literal["before", "after"] | None = None
-    place: Place | None = None  # For a comment.
+    place: CommentPlace | None = None  # For a comment.
     text: str | None = None  # A comment, or a commit's message.
     before: int | None = None  # For a list of turns: the first that it leaves out.
 
