@@ -8,6 +8,7 @@ from benchmarks.recording import await_rest, forget
 from benchmarks.repositories import path_of, source_text
 from tests.support.ledger import History
 from turnd.store.store import Store
+from turnd.store.weaves import link_now
 
 
 def much_edited_file(bench):
@@ -50,8 +51,22 @@ def long_history(bench):
             files = {
                 path: store.ledger.content(store.files.version(path)) + b"x = %d\n" % number for path in paths
             }
-            history.turn(files, f"Prompt {number}", f"s{number // 50 + 1}")
-    for words, target in ((["show", "5000"], 2.5), (["log", "-n", "20"], 2.5), (["status", "--short"], 1.3)):
+            turn = history.turn(files, f"Prompt {number}", f"s{number // 50 + 1}")
+            store.conversations.begin(turn, "claude", "key")
+            store.conversations.set_answer(turn, f"Answer {number}. " + "I changed three files. " * 40)
+            for call in range(5):
+                store.conversations.add_command(turn, str(call), f"python -m pytest -q tests/test_{call}.py")
+        link_now(store, store.ledger.select())
+        # The disk must hold what was recorded, or the next sweep would see it all taken back.
+        written = {path: store.ledger.content(store.files.version(path)) for path in store.ledger.paths()}
+    project.write_all(written)
+    for words, target in (
+        (["show", "5000"], 2.5),
+        (["log", "-n", "20"], 2.5),
+        (["log", "--search", "answer 5000."], 6),
+        (["why", f"{paths[0]}:{len(written[paths[0]].splitlines())}"], 6),
+        (["status", "--short"], 1.3),
+    ):
         what = f"Piped `{' '.join(words)}`, 10,000 turns"
         bench.against_python(
             project, what, lambda words=words: bench.process(project, "turnctl", *words), target

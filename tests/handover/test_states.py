@@ -5,6 +5,7 @@ import pytest
 from tests.support.branch import Branch
 from tests.support.desk import Moved
 from turnd.errors import BadUsage, TurndError
+from turnd.store.state_cache import STATE_CACHE
 
 TEN = "".join(f"line {number}\n" for number in range(10))
 
@@ -120,3 +121,19 @@ def test_searching_what_was_said_and_what_was_edited(shop):
         [],
     ]
     assert (found(edited="ÄRGER"), found(edited="ÄRGER", last=1), found(edited="ärger")) == ([1, 3], [3], [])
+
+
+def test_a_remembered_state_gives_way_to_every_action(home):
+    shop = home.project("shop", {"a": ""})
+    shop.turn({"a": "x\n"})
+    for command, state in (
+        ("true", "pending"),
+        ("turnctl keep 1", "kept"),
+        ("git commit -qam work", "committed"),
+        ("git reset -q --soft HEAD~", "kept"),
+        ("turnctl undo 1", "undone"),
+    ):
+        shop.run(*command.split(), check=True)
+        assert shop.json("log")[0]["state"] == state
+    (shop.store_folder / STATE_CACHE).write_text('{"1": [')
+    assert shop.json("log")[0]["state"] == "undone"

@@ -1,13 +1,18 @@
 """What was said in a turn, and what became of its work."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from turnd import __version__
 from turnd.api.backend import Backend, in_snapshot
 from turnd.api.shapes import Shape
 from turnd.conversation import Conversation
 from turnd.errors import TurndError
+from turnd.git_dirs import git_dir_of
 from turnd.model import Turn
+from turnd.store.state_cache import StateCache
 
 if TYPE_CHECKING:
     from turnd.views.turn_states import TurnStates
@@ -15,6 +20,7 @@ if TYPE_CHECKING:
 __all__ = ["Conversation", "Story", "TurnProgress", "TurnProgresses"]
 
 _TURNS_AT_ONCE = 50
+_GIT_FILES = ("HEAD", "index", "logs/HEAD", "packed-refs", "refs/heads", "reftable/tables.list")
 _BASES = ("origin/HEAD", "main", "master")
 
 
@@ -45,22 +51,36 @@ class TurnProgresses:
         if number not in self._known:
             newest_first = [turn.number for turn in reversed(self._turns)]
             start = newest_first.index(number) // _TURNS_AT_ONCE * _TURNS_AT_ONCE
-            self._known |= self._work_out(newest_first[start : start + _TURNS_AT_ONCE])
+            batch = newest_first[start : start + _TURNS_AT_ONCE]
+            cache = StateCache(self._backend.store, _git_stamp(self._backend))
+            self._known |= {n: TurnProgress(*found) for n in batch if (found := cache.find(n))}
+            if missing := [n for n in batch if n not in self._known]:
+                self._work_out(missing, cache)
         return self._known[number]
 
-    def _work_out(self, numbers: Sequence[int]) -> dict[int, TurnProgress]:
+    def _work_out(self, numbers: Sequence[int], cache: StateCache) -> None:
         from turnd.views.turn_states import TurnStates
 
         backend = self._backend
-        try:
+        self._known |= dict.fromkeys(numbers, TurnProgress())
+        with suppress(TurndError):  # The history can be read without git, and with a damaged file in it.
             since = min(turn.started for turn in self._turns)
             self._states = self._states or TurnStates(backend.store, backend.git, since)
             fates = self._states.of_turns(numbers)
-        except TurndError:  # The history can be read without git, and with a damaged file in it.
-            return dict.fromkeys(numbers, TurnProgress())
-        return {
-            n: TurnProgress(sorted(f.parts), [commit.id for commit in f.commits]) for n, f in fates.items()
-        }
+            for number, fate in fates.items():
+                self._known[number] = TurnProgress(sorted(fate.parts), [commit.id for commit in fate.commits])
+            cache.save({number: self._known[number] for number, fate in fates.items() if not fate.is_nested})
+
+
+def _git_stamp(backend: Backend) -> object:
+    """It differs once HEAD or a branch has moved."""
+    git_dir = backend.workspace.git_dir or git_dir_of(backend.workspace.root)
+    stamps = []
+    for name in _GIT_FILES if git_dir else ():
+        with suppress(OSError):
+            status = os.stat(f"{git_dir}/{name}")
+            stamps.append((name, status.st_ino, status.st_mtime_ns, status.st_size))
+    return __version__, stamps
 
 
 class Story:

@@ -1,5 +1,6 @@
 """Each turn's answer, commands, model and tokens. They go when their turn does."""
 
+import re
 import sqlite3
 
 from turnd.conversation import Conversation, ShellCommand, TokenCounts
@@ -9,6 +10,7 @@ LONGEST_ANSWER = 16_000
 LONGEST_COMMAND = 2_000
 MOST_COMMANDS = 500  # Of a turn's commands, the latest are kept.
 _LONGEST_NAME = 200
+_LONGEST_PATTERN = 10_000  # SQLite refuses much longer ones.
 
 
 class Conversations:
@@ -36,8 +38,8 @@ class Conversations:
 
     def search(self, text: str) -> set[int]:
         """The turns whose prompt, answer or commands hold `text`, in any letter case."""
-        if text.isascii():
-            test, wanted = "instr(lower({}), ?1)", text.lower()
+        if text.isascii() and len(text) < _LONGEST_PATTERN:
+            test, wanted = "{} LIKE ?1 ESCAPE '!'", "%" + re.sub("[%_!]", r"!\g<0>", text) + "%"
         else:  # SQLite knows the cases of ASCII alone.
             self._db.create_function("casefold", 1, lambda value: value and value.casefold())
             test, wanted = "instr(casefold({}), ?1)", storable(text).casefold()

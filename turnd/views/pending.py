@@ -1,6 +1,6 @@
 """Pending work is what agents did that is not kept, undone or committed, and that still shows in the file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from turnd.git.process import Git
 from turnd.model import OUTSIDE, Change, session_of
@@ -31,16 +31,35 @@ def pending_changes(store: Store, git: Git) -> list[Change]:
 
 def pending_marks(store: Store, git: Git, paths: Sequence[str] = ()) -> Marks:
     """The pending work. With `paths`, that of the files which have been at or below them."""
+    head = GitSide(store, git)
+    return _marks_at(store, head, _maybe_pending(store, head, paths))
+
+
+def count_pending(store: Store, git: Git, most_files: int) -> tuple[int, int, bool]:
+    """How many turns and files have pending work, and whether that is all. Only so many files are read."""
+    head = GitSide(store, git)
+    paths = sorted(_maybe_pending(store, head, ()))
+    changes = store.ledger.among(_marks_at(store, head, paths[:most_files]))
+    turns = {change.credit.turn for change in changes if change.credit.turn}
+    return len(turns), len(store.cached(Weaves).lineage.by_file(changes)), len(paths) <= most_files
+
+
+def _maybe_pending(store: Store, head: GitSide, paths: Sequence[str]) -> set[str]:
     weaves = store.cached(Weaves)
     recorded = store.ledger.paths(_UNREVIEWED)
     if recorded:
         recorded |= weaves.lineage.renamed
     wanted = recorded & weaves.lineage.names_of_files_at(paths) if any(paths) else recorded
     if not wanted:
-        return {}
-    head, erasures = GitSide(store, git), _unreviewed_erasures(store)
+        return set()
+    erasures = _unreviewed_erasures(store)
     dirty = wanted & head.repositories.dirty_paths(wanted)
     dirty.update(change.path for change in erasures if change.path in wanted and head.is_older_than(change))
+    return dirty
+
+
+def _marks_at(store: Store, head: GitSide, dirty: Collection[str]) -> Marks:
+    weaves = store.cached(Weaves)
     head.load(dirty)
     marks: dict[int, frozenset[int | str] | None] = {}
     for file in {file for path in dirty for file in weaves.lineage.files_at(path)}:

@@ -22,16 +22,12 @@ class TurnState(StrEnum):
     KEPT = "kept"
     UNDONE = "undone"
     COMMITTED = "committed"
-    MIXED = "mixed"
 
 
 class TurnFate(NamedTuple):
     parts: frozenset[TurnState]  # There are none if it changed nothing, or nothing of it is left.
     commits: Sequence[Commit]  # Oldest first.
-
-    @property
-    def state(self) -> TurnState | None:
-        return TurnState.MIXED if len(self.parts) > 1 else next(iter(self.parts), None)
+    is_nested: bool  # Some of its files are in a repository inside the workspace's.
 
 
 class _OpenWork(NamedTuple):
@@ -73,7 +69,8 @@ class TurnStates:
             touched = weave.touched(weave.atoms_of(change.id for change in group))
             work = frozenset(weave.atom(x, n) for x, own in touched.items() if balance(x, own) for n in own)
             parts.update(self._parts(weave, work, commits) if work else ())
-        return TurnFate(frozenset(parts), sorted(commits, key=self._order))
+        is_nested = any(self._head.repositories.around(change.path) for change in changes)
+        return TurnFate(frozenset(parts), sorted(commits, key=self._order), is_nested)
 
     def _parts(self, weave: Weave, work: Atoms, commits: set[Commit]) -> Iterator[TurnState]:
         """Adds to `commits`."""
