@@ -118,6 +118,20 @@ def test_a_hunk_has_one_number_whatever_filter_shows_it(home, shown, paths):
     assert (number, project.read("g")) == (3, edited(w1="TWO", w28="FOUR"))
 
 
+def test_a_hunk_that_a_filter_hides_is_refused_and_one_that_it_uncovers_has_a_new_number(home):
+    project = home.project("shop", {"f": edited()})
+    project.turn({"f": edited(w1="ONE", w28="TWO")})
+    project.commit()
+    project.turn({"f": edited(w28="TWO")})
+    assert [hunk["number"] for hunk in project.json("show", "s1", "--uncommitted")["files"][0]["hunks"]] == [
+        2
+    ]
+    refused = project.turnctl("undo", "s1", "--hunk", 1, check=False)
+    assert "Hunk 1 is not part of the uncommitted work of s1, which has hunk 2" in refused.stderr
+    project.turnctl("undo", "s1", "--hunk", 2)
+    assert project.read("f") == edited(w1="ONE", w28="TWO")
+
+
 def test_a_hunk_of_repeated_lines_that_returns_to_an_earlier_version_can_be_kept(home):
     same, gap = "x\nx\n}\n", edited()
     versions = [

@@ -79,8 +79,8 @@ class SelectionDiff:
             return dict(enumerate(numbers))
         ours: dict[Atom, int] = {}
         for hunk in reversed(range(len(file.hunks))):
-            ours |= dict.fromkeys(file.work({hunk: None})[1], numbers[hunk])
-        theirs = (filtered.work({hunk: None})[1] for hunk in range(len(filtered.hunks)))
+            ours |= dict.fromkeys(file.atoms_of_hunk(hunk), numbers[hunk])
+        theirs = (filtered.atoms_of_hunk(hunk) for hunk in range(len(filtered.hunks)))
         found = (min((ours[atom] for atom in atoms if atom in ours), default=0) for atoms in theirs)
         return dict(enumerate(found))
 
