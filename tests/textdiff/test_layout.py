@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from turnd.textdiff.layout import differ_in_layout_only, layout_origins, layout_runs
+from turnd.textdiff.layout import differ_in_layout_only, is_reformatting, layout_origins, layout_runs
 
 
 def lines(text):
@@ -68,6 +68,16 @@ def test_lines_are_followed_through_an_edit_that_also_changes_some():
     assert layout_origins("a.py", old, new) == {0: 0, 1: 0, 2: 0, 3: 0, 6: 2, 8: 3, 9: 3}
     assert layout_origins("a.py", new, old) == {0: 0, 2: 6, 3: 8}
     assert layout_runs("a.py", old, new)[0] == (range(1), range(4))
+
+
+def test_a_formatter_may_sort_imports_but_not_add_one():
+    body = b"x = 1\n" * 200
+    before = b"import b\nfrom a import d, c\n" + body + b"f(1,2)\n" + body
+    after = b"from a import (\n    c,\n    d,\n)\nimport b\n" + body + b"f(1, 2)\n" + body
+    assert is_reformatting("a.py", before, after)
+    assert not is_reformatting("a.py", before, b"import e\n" + after)
+    assert not is_reformatting("a.py", before, after.replace(b"f(1, 2)", b"f(1, 3)"))
+    assert not is_reformatting("a.py", body, body + b"x = 1\n")
 
 
 def test_ruff_changes_only_the_layout_of_real_code():

@@ -18,10 +18,11 @@ from turnd.recording.checkouts import FileMove, split_at_moves
 from turnd.recording.observer import ObservedFile
 from turnd.recording.renames import exact_renames, find_renames, is_backup, is_same_work
 from turnd.recording.timeline import Timeline, credit_at, spans_behind
-from turnd.recording.tool_edits import EditCall, explain, is_reformatting, replay_edits
+from turnd.recording.tool_edits import EditCall, explain, replay_edits
 from turnd.store.blobs import digest_of
 from turnd.store.meta import MetaKey
 from turnd.store.store import Store
+from turnd.textdiff.layout import is_reformatting
 
 _WEAK = (Evidence.NONE, Evidence.AMBIGUOUS, Evidence.TIMING, Evidence.SHELL)
 _CORRECTABLE = 5000
@@ -220,7 +221,7 @@ class ChangeWriter:
             return [(new, calls[0].credit._replace(evidence=Evidence.TIMING))]
         edited, credit = self._just_edited.get(path, (0, None))
         fresh = time.monotonic() - edited < _FORMATTER_SECONDS and by_time.evidence is not Evidence.SHELL
-        reformatted = fresh and old and new and old != new and is_reformatting(old, new)
+        reformatted = fresh and old and new and old != new and is_reformatting(path, old, new)
         if credit and reformatted and self._is_in_its_turn(credit):
             return [(new, credit._replace(evidence=Evidence.TIMING, tool=None, note=_REFORMATTED))]
         return [(new, None)]

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from turnd.agents.events import FileEdit, Replacement
 from turnd.model import Credit, Evidence
+from turnd.textdiff.layout import is_reformatting
 from turnd.textdiff.lines import diff_texts, is_text, split_lines
 
 _MOST_AT_ONCE = 5
 _WORD = re.compile(rb"\w+|[^\s\w\"'`,;()\\]")
-_IMPORT = re.compile(rb"^[ \t]*(?:import|from|use|using|#include) .*", re.MULTILINE)
 
 
 @dataclass(eq=False)
@@ -80,15 +80,6 @@ def explain(
     return [*([] if share == before else [EditStep(share, done)]), EditStep(after, done, sure=False)]
 
 
-def is_reformatting(before: bytes, after: bytes) -> bool:
-    """Whether the two differ only in layout, quotes, separators and the order of imports."""
-    old, new = (
-        (_WORD.findall(_IMPORT.sub(b"", side)), Counter(_WORD.findall(b" ".join(_IMPORT.findall(side)))))
-        for side in (before, after)
-    )
-    return old == new
-
-
 def _under_way(
     path: str, before: bytes | None, after: bytes | None, calls: Sequence[EditCall]
 ) -> list[EditStep]:
@@ -110,7 +101,7 @@ def _share_of(call: EditCall, path: str, before: bytes | None, after: bytes | No
         return before
     replacements = [replacement for edit in edits for replacement in edit.replacements]
     own = next((step.content for step in replay_edits(path, before, [call])), None)
-    if own and (not before or (not replacements and is_reformatting(own, after))):
+    if own and (not before or (not replacements and is_reformatting(path, own, after))):
         return own
     # A replay that leads away from the disk has matched in another place than the tool did.
     if own and before and _distance(own, after) < _distance(before, after):

@@ -4,17 +4,42 @@ Layout is indentation, wrapping, blank lines, spaces outside strings, last comma
 semicolons and kinds of quote that mean nothing.
 """
 
+import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from turnd.textdiff.lines import matching_pairs
-from turnd.textdiff.tokens import Token, tokens_of
+from turnd.textdiff.tokens import PYTHON, Token, tokens_of
 
+_MARGIN = 40  # Lines.
+_NAME = re.compile(rb"\w+")
+_IMPORT = re.compile(rb"^[ \t]*(?:import|from|use|using|#include) (?:.*[({]\s*\n[^)}]*[)}])?.*", re.MULTILINE)
 _PROSE = (".md", ".markdown", ".rst", ".txt", ".adoc")
 
 
 def differ_in_layout_only(path: str, old: Sequence[bytes], new: Sequence[bytes]) -> bool:
     return _texts(_tokens(path, old)) == _texts(_tokens(path, new))
+
+
+def is_reformatting(path: str, before: bytes, after: bytes) -> bool:
+    """As `differ_in_layout_only`, for whole files just after an edit tool, when a formatter is likely.
+
+    So the imports may be in another order too, and any language gets the freedom of JavaScript.
+    """
+    path = path if path.endswith(PYTHON) else f"{path}.js"
+    imports = [sorted(_NAME.findall(b" ".join(_IMPORT.findall(side)))) for side in (before, after)]
+    old, new = (_IMPORT.sub(b"", side).splitlines() for side in (before, after))
+    return imports[0] == imports[1] and differ_in_layout_only(path, *_without_common_ends(old, new))
+
+
+def _without_common_ends(old: list[bytes], new: list[bytes]) -> tuple[list[bytes], list[bytes]]:
+    """A hook waits for the answer, so a long file is not read whole. Brackets nearby are kept."""
+    head, tail = (
+        max(0, sum(1 for _ in takewhile(bool, map(bytes.__eq__, old[::step], new[::step]))) - _MARGIN)
+        for step in (1, -1)
+    )
+    tail = min(tail, max(0, min(len(old), len(new)) - head - _MARGIN))
+    return old[head : len(old) - tail], new[head : len(new) - tail]
 
 
 def layout_origins(path: str, old: Sequence[bytes], new: Sequence[bytes]) -> dict[int, int]:
