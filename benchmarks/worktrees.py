@@ -14,6 +14,7 @@ def second_worktree(bench):
     first.git("worktree", "add", "-q", "--detach", str(second.root))
 
     def start_first():
+        bench.home.kill_daemon()
         shutil.rmtree(second.store_folder, ignore_errors=True)
         forget(bench, first)
         return timed(first.sync)

@@ -48,7 +48,7 @@ def choose_and_plan(
         return project.synced(lambda: plan(_selected(invocation, selector, numbers)))
     project.sync(sweep=True)
     work = _selected(invocation, selector, ())
-    if not (chosen := pick(work.diff(), verb, invocation.output)):
+    if not (chosen := pick(work.diff(), verb, invocation.output, invocation.paint)):
         raise TurndError("No hunk was chosen, so nothing was done")
     return plan(work.lines(chosen))
 

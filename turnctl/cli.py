@@ -13,6 +13,7 @@ COMMANDS = {
         "status": "status:status",
         "log": "log:log",
         "show": "show:show",
+        "diff": "diff:diff",
         "changes": "changes:changes",
         "blame": "blame:blame",
         "why": "why:why",
@@ -75,7 +76,7 @@ def turnctl() -> None:
       3..7     turns 3 to 7       s2.1      a subagent      outside  your own edits
       @        the latest turn    s2:3..7   both at once    pending  not yet reviewed
       2,4      a list             NAME      a session       main..   git's commits
-    Paths after `--` narrow it.
+    In another worktree: try-b/7. Paths after `--` narrow it.
     """
 
 

@@ -11,8 +11,9 @@ from typing import Any
 import click
 
 from turnctl.output import Output
+from turnctl.render.styles import Painter
 from turnd.api import Project
-from turnd.errors import BadUsage, TurndError
+from turnd.errors import BadUsage, Conflict, TurndError
 from turnd.progress import ProgressBar
 
 
@@ -38,7 +39,33 @@ class Invocation:
 
     def open_again(self) -> Project:
         """The same project for another thread, which draws no progress."""
-        return Project.at(self.folder, self.environment)
+        return self.project.again()
+
+    @property
+    def paint(self) -> Painter:
+        """It spells paths from the current folder."""
+        try:
+            return Painter(self.output.color, str(self.project.root), str(self.folder.resolve()))
+        except TurndError:  # There is no workspace, and so no path to spell.
+            return Painter(self.output.color)
+
+    def follow_selector(self, text: str) -> str:
+        """Given `try-b/3`, goes on in the worktree `try-b`, and returns `3`. A branch stays as it is."""
+        from turnd.api.selectors import is_own_word
+
+        label, _, rest = text.rpartition("/")
+        worktree = self.project.worktrees.find(label) if label and rest else None
+        if worktree is None or not (is_own_word(rest) or self.project.git.resolve(text) is None):
+            return text
+        self.project = self.project.in_place(worktree)
+        return rest
+
+    def follow_path(self, typed: str) -> str:
+        """As `path`, but for a file of another worktree it goes on there."""
+        refuse_empty(typed)
+        if worktree := self.project.worktrees.holding(typed):
+            self.project = self.project.in_place(worktree)
+        return self.path(typed)
 
     def confirm(self, question: str, yes: bool) -> None:
         """Returns only if the user agrees."""
@@ -113,8 +140,15 @@ class Command(click.Command):
         for path in ctx.meta.get("turnctl.rest", ()) if self.rest == PATHS else ():
             refuse_empty(path)
         invocation = invocation_of(ctx)
+        for name in ctx.params.keys() & {"selector", "selection"}:
+            if isinstance(ctx.params[name], str) and "/" in ctx.params[name]:
+                ctx.params[name] = invocation.follow_selector(ctx.params[name])
         with invocation.project.snapshot():
-            return ctx.invoke(self.callback, invocation, **ctx.params)
+            try:
+                return ctx.invoke(self.callback, invocation, **ctx.params)
+            except Conflict as conflict:
+                conflict.respell(invocation.paint.path)
+                raise
 
 
 PATHS = "[-- PATH...]"

@@ -35,20 +35,21 @@ class _HunkPart(NamedTuple):
     label: str
 
 
-def pick(diff: Diff, verb: str, output: Output) -> dict[int | str, list[int] | None]:
+def pick(diff: Diff, verb: str, output: Output, paint: Painter) -> dict[int | str, list[int] | None]:
     """What the user chose, as `Work.lines` takes it."""
     chosen: dict[int | str, list[int] | None] = {}
-    for part in _accepted(diff, verb, output):
+    for part in _accepted(diff, verb, output, paint):
         changed = _changed(part.hunk)
         lines = [*(chosen.get(part.number) or ()), *map(changed.index, part.indexes)]
         chosen[part.number] = lines if len(lines) < len(changed) else None
     return chosen
 
 
-def _accepted(diff: Diff, verb: str, output: Output) -> Iterator[_HunkPart]:
-    paint = Painter(output.color)
+def _accepted(diff: Diff, verb: str, output: Output, paint: Painter) -> Iterator[_HunkPart]:
     for numbers, file in diff.numbered():
-        heading = f"{paint(file_name(file.path, file.old_path), Style.BOLD)}  {file_summary(file, paint)}"
+        heading = (
+            f"{paint(file_name(file.path, file.old_path, paint), Style.BOLD)}  {file_summary(file, paint)}"
+        )
         hunks: Sequence[Hunk | None] = file.hunks or [None]
         queue = deque(_HunkPart(n, h, _changed(h), f"hunk {n}") for n, h in zip(numbers, hunks, strict=True))
         while queue:

@@ -50,7 +50,9 @@ def select(invocation: Invocation, text: str | None, project: Project | None = N
     """Resolves SEL (by default `@`) with the paths after `--`, and warns of changes that may belong to it."""
     work = (project or invocation.project).select(LATEST if text is None else text, invocation.paths)
     if unsure := work.ambiguous:
-        names = headline(", ".join(f"c{change.id} {change.path}" for change in unsure[:20]), 160)
+        names = headline(
+            ", ".join(f"c{change.id} {invocation.paint.path(change.path)}" for change in unsure[:20]), 160
+        )
         count = counted(len(unsure), "ambiguous change")
         invocation.output.say_once(
             f"Warning: {count} may be part of {work.description}: {names}\n"

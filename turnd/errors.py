@@ -1,5 +1,7 @@
 """Failures that a user can act on. Anything else is a bug, and keeps its traceback."""
 
+from collections.abc import Callable
+
 
 class TurndError(Exception):
     """Says what happened; `hint` says what to type next."""
@@ -29,6 +31,9 @@ class Conflict(TurndError):
 
     code = "conflict"
     exit_status = 3
+
+    def respell(self, spell: Callable[[str], str]) -> None:
+        """Names from another folder the paths that it lists, if it lists any."""
 
 
 class OpenTurnInTheWay(Conflict):

@@ -1,5 +1,6 @@
 """Paths as the history has them: from the workspace's root, with slashes. The root is the empty path."""
 
+import posixpath
 from collections.abc import Iterable, Sequence
 
 
@@ -23,3 +24,19 @@ def folders_above_any(paths: Iterable[str]) -> set[str]:
 def is_under(path: str, folders: Sequence[str]) -> bool:
     """Whether `path` is at or below any of `folders`. None at all, or the empty one, means everywhere."""
     return not folders or any(not folder or f"{path}/".startswith(f"{folder}/") for folder in folders)
+
+
+def path_from(folder: str, path: str) -> str:
+    """A path of another workspace, whose root is at `folder` from ours, as we spell it."""
+    return posixpath.normpath(posixpath.join(folder, path)) + "/" * path.endswith("/")
+
+
+def paths_inside(folder: str, paths: Iterable[str]) -> list[str]:
+    """Those of our `paths` that are in the workspace at `folder`, or around it, as that one spells them."""
+    found = []
+    for path in paths:
+        if is_under(folder, [path]):
+            found.append("")
+        elif is_under(path, [folder]):
+            found.append(path[len(folder) :].lstrip("/"))
+    return found

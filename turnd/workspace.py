@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from turnd.errors import BadInput
-from turnd.git_dirs import git_dir_of as git_dir_of
+from turnd.git_dirs import git_dir_of
 from turnd.locations import Locations
 
 

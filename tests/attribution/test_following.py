@@ -24,7 +24,7 @@ def run(project, script, **options):
     project.run("turnd", "run", "--", "sh", "-c", script, check=True, **options)
 
 
-@pytest.mark.parametrize("ignored", [".claude/worktrees/"])
+@pytest.mark.parametrize("ignored", ["", ".claude/worktrees/"])
 def test_hooks_lead_into_a_worktree_and_the_users_edits_stay_the_users(project, ignored):
     project.write(".gitignore", ignored)
     wrapper = Wrapper(project, "claude")

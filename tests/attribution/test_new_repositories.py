@@ -12,13 +12,14 @@ def authors(project):
 def test_a_worktree_comes_and_goes_by_git_and_an_edit_in_it_is_the_agents(project):
     with project.open_turn():
         project.run("sh", "-c", "git worktree add -q trees/w && echo more >> trees/w/README.md", check=True)
-    assert authors(project) == [("trees/w/README.md", "git"), ("trees/w/README.md", "s1")]
+    assert authors(project) == []
+    assert [file["path"] for file in project.json("show", 1)["files"]] == ["trees/w/README.md"]
 
     project.turnctl("undo", 1)
     assert project.read("trees/w/README.md") == project.read("README.md")
     with project.open_turn():
         project.git("worktree", "remove", "trees/w")
-    assert authors(project)[3:] == [("trees/w/README.md", "git")]
+    assert [project.json("show", 2)[field] for field in ("files", "not_recorded")] == [[], []]
 
 
 def test_a_submodule_that_comes_back_is_gits_and_moving_it_is_not(home, project):

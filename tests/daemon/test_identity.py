@@ -104,6 +104,18 @@ def test_a_new_worktree_does_not_inherit_from_a_removed_one(home, project):
     assert side.turn({"b": "1"}) == 1
 
 
+def test_a_history_that_knew_only_its_path_is_taken_up_and_then_follows_a_move(home, project):
+    project.git("worktree", "add", "-q", "../side")
+    side = Project(home, home.folder / "side")
+    side.turn({"a": "1"}, "first")
+    home.kill_daemon()
+    (side.store_folder / "identity.json").unlink()
+    assert [turn["prompt"] for turn in project.json("log", "--all")] == prompts(side) == ["first"]
+    assert side.turn({"b": "1"}) == 2
+    project.git("worktree", "move", "../side", "../aside")
+    assert prompts(Project(home, home.folder / "aside")) == ["first", "work"]
+
+
 def test_a_worktree_keeps_its_history_through_moves_of_itself_and_its_repository(home, project):
     project.git("worktree", "add", "-q", "../side")
     Project(home, home.folder / "side").turn({"a": "1"}, "first")

@@ -61,7 +61,7 @@ def bisect(
     if as_json:
         output.json(found.to_json())
     elif found.work or found.conclusion.result is Result.UNDECIDED:
-        paint = Painter(output.color)
+        paint = invocation.paint
         output.page(_lines(found, Authors(invocation.project, paint), paint, view))
     if found.failure:
         raise found.failure
@@ -85,7 +85,7 @@ def _lines(found: Bisected, authors: Authors, paint: Painter, view: View) -> Ite
         yield f"  turn {turn_line(suspect, authors, paint, view.width and view.width - 7)}"
     for change in strays[:_STRAYS_LISTED]:
         who = authors.painted(change.credit.author, None if change.credit.author else "forgotten")
-        yield f"  c{change.id}  {who}  {printable(change.path)}"
+        yield f"  c{change.id}  {who}  {printable(paint.path(change.path))}"
     if len(strays) > _STRAYS_LISTED:
         yield f"  … and {counted(len(strays) - _STRAYS_LISTED, 'more change')}"
     if turn and work:

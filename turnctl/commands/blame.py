@@ -1,6 +1,6 @@
 """`turnctl blame`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import click
 
@@ -11,7 +11,7 @@ from turnctl.render.turns import prompt_line
 from turnctl.selecting import catch_up_if_possible, line_numbers
 from turnd.api.authors import caveat
 from turnd.api.blame import LineOrigin, line_span
-from turnd.model import Turn, TurnKind
+from turnd.model import TurnKind
 from turnd.text import headline, printable
 
 
@@ -22,33 +22,31 @@ from turnd.text import headline, printable
 @json_option
 def blame(invocation: Invocation, path: str, through_layout: bool, span: str | None, as_json: bool) -> None:
     """Show the turn, agent and prompt behind each line of a file."""
-    path = invocation.path(path)
+    path = invocation.follow_path(path)
     numbers = None if span is None else line_numbers(span, alone=False)
     project, output = invocation.project, invocation.output
-    if project.has_history:
+    if project.has_history or project.worktrees.recorded:
+        project.begin_history()
         catch_up_if_possible(invocation)
-    lines = project.blame(path, through_layout, with_notes=True)
+    lines = project.blame(path, through_layout, with_notes=True, across_worktrees=True)
     if numbers:
         lines = [lines[number - 1] for number in line_span(path, len(lines), *numbers)]
     if as_json:
         output.json([line.to_json() for line in lines])
         return
-    writing = {line.turn for line in lines if line.turn}
-    turns = {turn.number: turn for turn in map(project.turn, writing) if turn}
-    paint = Painter(output.color)
+    paint = invocation.paint
     prompt_width = 32 if output.width is None else max(12, min(40, output.width // 5))
-    output.page(_lines(lines, turns, prompt_width, Authors(project, paint), paint))
+    output.page(_lines(lines, prompt_width, Authors(project, paint), paint))
 
 
 def _lines(
     lines: Sequence[LineOrigin],
-    turns: Mapping[int, Turn],
     prompt_width: int,
     authors: Authors,
     paint: Painter,
 ) -> Iterator[str]:
-    kinds = {(line.credit, line.noted): line for line in lines}
-    cells = {kind: _cells(line, turns, prompt_width, authors) for kind, line in kinds.items()}
+    kinds = {(line.credit, line.noted, line.worktree): line for line in lines}
+    cells = {kind: _cells(line, prompt_width, authors, paint) for kind, line in kinds.items()}
     number, label, prompt = (max((columns(row[i]) for row in cells.values()), default=0) for i in range(3))
     margins = {
         kind: f"{authors.painted(kind[0].author, f'{row[0]:>{number}} {padded(row[1], label)}')} "
@@ -59,10 +57,10 @@ def _lines(
     for line in lines:
         text = "(the whole file: it has no lines)" if line.text is None else line.text
         place = paint(f"{line.line:>{digits}} │", Style.DIM)
-        yield f"{margins[line.credit, line.noted]} {place} {printable(text, keep=chr(9))}"
+        yield f"{margins[line.credit, line.noted, line.worktree]} {place} {printable(text, keep=chr(9))}"
 
 
-def _cells(line: LineOrigin, turns: Mapping[int, Turn], width: int, authors: Authors) -> tuple[str, str, str]:
+def _cells(line: LineOrigin, width: int, authors: Authors, paint: Painter) -> tuple[str, str, str]:
     credit = line.credit
     if line.noted:
         return (
@@ -72,7 +70,9 @@ def _cells(line: LineOrigin, turns: Mapping[int, Turn], width: int, authors: Aut
         )
     if credit.author is None:
         return "", "·", ""
-    turn = turns.get(credit.turn or 0)
+    place = f"{printable(line.worktree.label)}/" if line.worktree else ""
+    authors = Authors(authors.project.in_place(line.worktree), paint) if line.worktree else authors
+    turn = authors.project.turn(credit.turn) if credit.turn else None
     unsure = caveat(credit) and not (turn and turn.kind is TurnKind.MANUAL)
     why = prompt_line(turn, width) if turn else headline(caveat(credit) or credit.note or "", width)
-    return str(credit.turn or ""), authors.label(credit.author) + ("?" if unsure else ""), why
+    return place + str(credit.turn or ""), authors.label(credit.author) + ("?" if unsure else ""), why

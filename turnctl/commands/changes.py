@@ -22,7 +22,7 @@ def changes(invocation: Invocation, paths: tuple[str, ...], as_json: bool) -> No
     """List the uncommitted work, by author."""
     catch_up_if_possible(invocation)
     project, output = invocation.project, invocation.output
-    paint = Painter(output.color)
+    paint = invocation.paint
     work = project.changes((*map(invocation.path, paths), *invocation.paths))
     if as_json:
         output.json([each.to_json() for each in work])
@@ -33,7 +33,7 @@ def changes(invocation: Invocation, paths: tuple[str, ...], as_json: bool) -> No
 
 
 def _lines(work: Sequence[AuthorChanges], authors: Authors, paint: Painter) -> Iterator[str]:
-    width = name_width([file_name(file.path, file.old_path) for each in work for file in each.files])
+    width = name_width([file_name(file.path, file.old_path, paint) for each in work for file in each.files])
     for index, (author, agent, description, files) in enumerate(work):
         yield from [""] if index else []
         yield f"{authors.painted(author)}  {paint(description, Style.DIM)}".rstrip()
@@ -45,7 +45,7 @@ def _lines(work: Sequence[AuthorChanges], authors: Authors, paint: Painter) -> I
         yield from (f"  {paint(line, Style.DIM)}" for line in caveats.legend)
         for file, own in zip(files, doubts, strict=True):
             share = file.stats
-            name = authors.painted(author, padded(file_name(file.path, file.old_path), width))
+            name = authors.painted(author, padded(file_name(file.path, file.old_path, paint), width))
             facts = [] if share.whole else [line_counts(share.added, share.removed, paint)]
             if share.any_staged:
                 part = f"staged +{share.staged_added} -{share.staged_removed}"

@@ -24,7 +24,7 @@ from turnd.text import headline, printable
 @json_option
 def file(invocation: Invocation, path: str, transcripts: bool, as_json: bool) -> None:
     """Show every change to one file, oldest first, with its prompt, route and diff."""
-    path = invocation.path(path)
+    path = invocation.follow_path(path)
     project, output = audited_project(invocation, transcripts), invocation.output
     edits = project.file_history(path)
     for sentence in project.audit.unseen():
@@ -33,10 +33,10 @@ def file(invocation: Invocation, path: str, transcripts: bool, as_json: bool) ->
         output.json([edit.to_json() for edit in edits])
     elif edits:
         view = View(palette_for(invocation.environment, output.color), output.width, folding=None)
-        paint = Painter(output.color)
+        paint = invocation.paint
         output.page(_lines(edits, Authors(project, paint), paint, view))
     else:
-        output.say(f"{printable(path)} has not changed since recording began.")
+        output.say(f"{printable(invocation.paint.path(path))} has not changed since recording began.")
 
 
 def _lines(edits: Sequence[FileEdit], authors: Authors, paint: Painter, view: View) -> Iterator[str]:

@@ -32,7 +32,7 @@ def keep(
         invocation.output.say(
             f"{f'Would {verb}' if dry_run else done} {subject}, in {counted(len(paths), 'file')}."
         )
-    elif work.changes:
+    elif work.changes or work.elsewhere():
         invocation.output.say(f"Nothing to {verb}: {subject} is {'not' if off else 'already'} kept.")
     else:
         invocation.output.say(f"Nothing to {verb}: {subject} changes no file.")

@@ -29,7 +29,7 @@ def report(invocation: Invocation, selector: str | None, transcripts: bool, as_j
     SEL is the latest session, unless it is given.
     """
     project, work = _audited(invocation, selector, transcripts)
-    audit, output, paint = work.report(), invocation.output, Painter(invocation.output.color)
+    audit, output, paint = work.report(), invocation.output, invocation.paint
     if as_json:
         output.json(audit.to_json())
     else:
@@ -47,7 +47,7 @@ def undone(invocation: Invocation, selector: str | None, transcripts: bool, as_j
     That is both what SEL lost and what it took from others. SEL is the latest session, unless it is given.
     """
     project, work = _audited(invocation, selector, transcripts)
-    losses, output, paint = work.losses(), invocation.output, Painter(invocation.output.color)
+    losses, output, paint = work.losses(), invocation.output, invocation.paint
     for sentence in losses.unseen:
         output.say(sentence)
     for turn in work.turns:

@@ -1,6 +1,7 @@
 """Making the history smaller: `gc`, `forget`, `purge` and `reset`. None of them touches the work tree."""
 
 import math
+import shlex
 from contextlib import suppress
 
 import click
@@ -116,8 +117,11 @@ def purge(invocation: Invocation, path: str, dry_run: bool, yes: bool, as_json: 
         say(f"Would purge {what}.")
     else:
         invocation.confirm(f"Purge {what} for good?", yes)
-        project.apply(plan)
+        plan = project.apply(plan)
         say(f"Purged {what}.")
+    for root in plan.elsewhere:
+        say(f"Warning: The history of the worktree {printable(root)} has it too.")
+        say(f"Hint: Run `{printable(shlex.join(['turnctl', '-C', root, 'purge', plan.path]))}`.")
     if plan.current:
         say(f"Warning: The current content of {listed(plan.current)} is still on disk, and in the history.")
         say("Hint: If it still holds the secret, take that out or delete the file, then purge it again.")

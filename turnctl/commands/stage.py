@@ -10,7 +10,6 @@ import click
 from turnctl.choosing import choose_and_plan, selection_parameters
 from turnctl.invocation import PATHS, Invocation, command, dry_run_option, json_option
 from turnctl.render.plans import file_lines, left_out_lines, taken_along_lines
-from turnctl.render.styles import Painter
 from turnd.api.plans import describe
 from turnd.api.staging import Committed, GitPlan
 from turnd.errors import TurndError
@@ -142,8 +141,11 @@ def _report(invocation: Invocation, plan: GitPlan, heading: str, as_json: bool, 
     output = invocation.output
     if plan.files and not as_json:
         output.say(f"{heading}, in {counted(len(plan.files), 'file')}{where}:")
-        output.lines(file_lines(invocation.project, plan.files, Painter(output.color)))
-    for line in (*taken_along_lines(plan.taken_along), *left_out_lines(plan.left_out)):
+        output.lines(file_lines(invocation.project, plan.files, invocation.paint))
+    for line in (
+        *taken_along_lines(plan.taken_along, invocation.paint),
+        *left_out_lines(plan.left_out, invocation.paint),
+    ):
         output.say(line)
 
 

@@ -14,7 +14,7 @@ from turnd.api.selectors import HOW_TO_BEGIN
 from turnd.api.status import LiveSession, ProjectStatus
 from turnd.errors import BadInput
 from turnd.model import State
-from turnd.text import counted, printable
+from turnd.text import counted, listed, printable
 
 _STATES = {
     State.IDLE: ("idle", Style.DIM),
@@ -31,7 +31,7 @@ _SKIPPED_LISTED = 10
 def status(invocation: Invocation, short: bool, as_json: bool) -> None:
     """Show the live sessions, and anything that needs attention."""
     project, output = invocation.project, invocation.output
-    paint = Painter(output.color)
+    paint = invocation.paint
     if short and not as_json:
         with suppress(BadInput):  # A prompt runs it in every folder, the home folder too.
             output.lines(_short(project, paint) if project.has_history else [])
@@ -66,8 +66,13 @@ def _long(found: ProjectStatus, authors: Authors, paint: Painter, width: int | N
     yield row("Workspace", place if root else "none")
     yield row("Daemon", f"running as process {pid}" if pid else "not running; it starts when needed")
     sessions = [line for live in found.sessions for line in _session_lines(live, authors, paint)]
+    for worktree, theirs in found.worktrees:
+        there, place = Authors(authors.project.in_place(worktree), paint), f"{printable(worktree.label)}/"
+        sessions += [line for live in theirs for line in _session_lines(live, there, paint, place)]
     for index, line in enumerate(sessions or ["none live"]):
         yield row("" if index else "Sessions", line)
+    if others := [one.worktree.label + " (removed)" * (not one.worktree.present) for one in found.worktrees]:
+        yield row("Worktrees", f"{listed(others)}; `turnctl log --all` lists their turns")
     for turn in dict.fromkeys([*found.flagged_turns, *([latest] if latest else [])]):
         yield row(
             "Latest" if turn == latest else "Flagged", turn_line(turn, authors, paint, width and width - 11)
@@ -79,24 +84,26 @@ def _long(found: ProjectStatus, authors: Authors, paint: Painter, width: int | N
             "Pending", f"{counted(pending.files, 'file')} to review{turns}. Run `turnctl review pending`."
         )
     for index, path in enumerate(sorted(skipped)[:_SKIPPED_LISTED]):
-        yield row("" if index else "Skipped", f"{printable(path)} ({skipped[path]})")
+        yield row("" if index else "Skipped", f"{printable(paint.path(path))} ({skipped[path]})")
     if len(skipped) > _SKIPPED_LISTED:
         yield row("", f"and {len(skipped) - _SKIPPED_LISTED:,} more, which `--json` lists")
     for warning in found.warnings:
         yield row("Warning", paint(printable(warning), Style.YELLOW))
-    if root and latest is None and not sessions:
+    if root and latest is None and not (sessions or found.worktrees):
         yield from ("", HOW_TO_BEGIN)
 
 
-def _session_lines(live: LiveSession, authors: Authors, paint: Painter) -> Iterator[str]:
+def _session_lines(live: LiveSession, authors: Authors, paint: Painter, place: str = "") -> Iterator[str]:
     session, turn = live
     traits = [
         *(["hooks" if session.wrapped else "hooks only"] if session.hooked else []),
         *(["manual mode"] if session.manual else []),
     ]
-    state = paint(*_STATES[session.state]) + (f" in turn {turn.number}" if turn else "")
+    state = paint(*_STATES[session.state]) + (f" in turn {place}{turn.number}" if turn else "")
     about = authors.description(session.author) or (prompt_line(turn, 60) if turn else "")
-    line = f"{authors.painted(session.author)}  {state}  {about}".rstrip()
+    line = (
+        f"{authors.painted(session.author, place + authors.label(session.author))}  {state}  {about}".rstrip()
+    )
     yield line + (paint(f"  ({', '.join(traits)})", Style.DIM) if traits else "")
     if session.notice:
         yield paint(f"! {printable(session.notice)}", Style.YELLOW)

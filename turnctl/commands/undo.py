@@ -11,7 +11,6 @@ import click
 from turnctl.choosing import choose_and_plan, selection_parameters
 from turnctl.invocation import PATHS, Invocation, command, dry_run_option, json_option, yes_option
 from turnctl.render.plans import exception_lines, file_lines
-from turnctl.render.styles import Painter
 from turnd.api.undoing import Action, FilesChanged, TreePlan, Written, conflict_policy
 from turnd.api.work import Work
 from turnd.errors import Conflict, TurndError
@@ -83,7 +82,7 @@ def undo(
         )
 
     work, plan = choose_and_plan(invocation, "Undo", selector, numbers, ask, plan_for)
-    if work.is_uncommitted and not work.changes:
+    if work.is_uncommitted and not (work.changes or plan.files or plan.not_recorded):
         invocation.output.say(f"Nothing to undo: any work of {selector} here is committed or already undone.")
         if as_json:
             invocation.output.outcome(Written(plan, [], {}).to_json(), dry_run)
@@ -157,9 +156,9 @@ def _carry_out(
         return written
     files = counted(len(plan.files), "file")
     output.say(f"{f'Would {verb}' if only_shown else done} {printable(plan.subject)}, in {files}:")
-    listing = file_lines(project, plan.files, Painter(output.color))
+    listing = file_lines(project, plan.files, invocation.paint)
     output.say("\n".join(listing)) if as_json else output.lines(listing)
-    for line in exception_lines(plan):
+    for line in exception_lines(plan, invocation.paint):
         output.say(line)
     if ask_first and not dry_run:
         invocation.confirm(f"{verb.capitalize()} this?", yes=False)
@@ -169,12 +168,14 @@ def _carry_out(
 
 
 def _explain_nothing(invocation: Invocation, plan: TreePlan, verb: str) -> None:
-    for line in exception_lines(plan):
+    for line in exception_lines(plan, invocation.paint):
         invocation.output.say(line)
     subject = printable(plan.subject)
     if plan.skipped:
         raise Conflict(f"Nothing of {subject} is free of later work, so nothing was written")
-    if plan.left_out and plan.action is not Action.DISCARD:
+    if (
+        plan.left_out or (plan.not_recorded and not plan.already_undone)
+    ) and plan.action is not Action.DISCARD:
         raise TurndError(f"There is nothing that turnd can {verb} of {subject}, so nothing was written")
     if plan.action is not Action.UNDO:
         invocation.output.say(f"Nothing to {verb}: no file would change.")

@@ -38,15 +38,15 @@ def why(invocation: Invocation, place: str, as_json: bool) -> None:
             f"`{headline(place)}` names no line", "Write it as in `turnctl why cart.py:12` or `:12-20`."
         )
     first, last = line_numbers(found[2], alone=True)
+    path = invocation.follow_path(found[1])
     project, output = invocation.project, invocation.output
-    path = invocation.path(found[1])
     if project.has_history:
         catch_up_if_possible(invocation)
     stories = project.why(path, first, last)
     if as_json:
         output.json([story.to_json(project.authors) for story in stories])
     else:
-        paint = Painter(output.color)
+        paint = invocation.paint
         output.page(_lines(stories, Authors(project, paint), paint, output.width))
 
 
@@ -57,7 +57,7 @@ def _lines(
     for index, story in enumerate(stories):
         first, last = story.lines[0][0], story.lines[-1][0]
         yield from [""] * bool(index)
-        yield paint(f"{printable(story.path)}:{first}" + f"-{last}" * (last > first), Style.BOLD)
+        yield paint(f"{printable(paint.path(story.path))}:{first}" + f"-{last}" * (last > first), Style.BOLD)
         for number, text in story.lines[:_LINES_SHOWN]:
             shown = "(the whole file: it has no lines)" if text is None else printable(text, keep="\t")
             yield f"{paint(f'{number:>8} │', Style.DIM)} {shown}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from turnctl.render.authors import Authors
+from turnctl.render.places import not_recorded_lines
 from turnctl.render.styles import Painter, Style, columns, padded
 from turnctl.render.table import Cell, table_lines
 from turnctl.render.times import moment
@@ -58,8 +59,9 @@ def report_lines(
         yield paint(f"! turn {turn.number}: {printable(warning)}", Style.YELLOW)
     if not (undone or warnings):
         yield f"Nothing {'is known to have been' if report.has_gaps else 'was'} reverted or overwritten."
-    if report.unseen:
+    if report.unseen or report.not_recorded:
         yield from ("", paint("Not seen", Style.BOLD), *report.unseen)
+        yield from not_recorded_lines(report.not_recorded, paint)
 
 
 def _line_cells(tallies: Sequence[Tally]) -> list[Cell]:
@@ -85,7 +87,7 @@ def _file_table(report: AuditReport, paint: Painter) -> Iterator[str]:
     routes = [route for route, tally in report.routes.items() if tally.changes]
     rows = [
         [
-            Cell(printable(path)),
+            Cell(printable(paint.path(path))),
             *(Cell(str(own[r].changes)) if r in own else Cell("-", Style.DIM) for r in routes),
             *_line_cells(list(own.values())),
         ]
@@ -101,7 +103,7 @@ def finding_lines(
     for index, finding in enumerate(losses.findings):
         if index:
             yield ""
-        yield f"{paint(printable(finding.path), Style.BOLD)}: {_verdict(finding, paint)}"
+        yield f"{paint(printable(paint.path(finding.path)), Style.BOLD)}: {_verdict(finding, paint)}"
         sides = (finding.change, finding.by)
         names = [f"turn {c.credit.turn} c{c.id}" if c.credit.turn else f"c{c.id}" for c in sides]
         labels = [authors.label(change.credit.author) for change in sides]

@@ -22,7 +22,7 @@ def file_heading(
     paint: Painter,
     caveats: Caveats | None = None,
 ) -> str:
-    name = paint(file_name(file.path, file.old_path), Style.BOLD)
+    name = paint(file_name(file.path, file.old_path, paint), Style.BOLD)
     encoding = paint(f"read as {listing.encoding}", Style.DIM) if listing and listing.encoding else ""
     parts = [
         file_summary(file, paint),

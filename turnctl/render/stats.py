@@ -20,8 +20,8 @@ def status_letter(status: Status, paint: Painter) -> str:
     return paint(*_LETTERS[status])
 
 
-def file_name(path: str, old_path: str) -> str:
-    return printable(path if path == old_path else f"{old_path} → {path}")
+def file_name(path: str, old_path: str, paint: Painter) -> str:
+    return printable(paint.path(path) if path == old_path else f"{paint.path(old_path)} → {paint.path(path)}")
 
 
 def line_counts(added: int, removed: int, paint: Painter) -> str:
@@ -55,7 +55,7 @@ def file_summary(file: FileDiff, paint: Painter) -> str:
 
 
 def stat_lines(files: Sequence[FileDiff], paint: Painter) -> Iterator[str]:
-    names = [file_name(file.path, file.old_path) for file in files]
+    names = [file_name(file.path, file.old_path, paint) for file in files]
     width = name_width(names)
     for file, name in zip(files, names, strict=True):
         yield f"{status_letter(file.status, paint)} {padded(name, width)}  {file_summary(file, paint)}"

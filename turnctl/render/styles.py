@@ -1,5 +1,6 @@
 """Colour as plain ANSI, in the terminal's own palette, so that it reads on light and dark alike."""
 
+import os
 from enum import StrEnum
 
 
@@ -16,8 +17,25 @@ class Style(StrEnum):
 class Painter:
     """`paint(text, Style.BOLD)`, which leaves the text as it is where colour is off."""
 
-    def __init__(self, color: bool) -> None:
+    def __init__(self, color: bool, root: str = "", folder: str = "") -> None:
+        """With the absolute `root` of a workspace, and the current `folder`, it spells paths from that."""
         self.color = color
+        self._root = root
+        self._folder = folder
+
+    def path(self, path: str) -> str:
+        """A path from the root, as it would be typed in the current folder."""
+        if self._root == self._folder:
+            return path
+        return os.path.relpath(os.path.join(self._root, path), self._folder) + "/" * path.endswith("/")
+
+    @property
+    def plain(self) -> "Painter":
+        return Painter(False, self._root, self._folder)
+
+    def within(self, root: str) -> "Painter":
+        """For the paths of another workspace, whose root is given from ours."""
+        return Painter(self.color, os.path.normpath(os.path.join(self._root, root)), self._folder)
 
     def __call__(self, text: str, *styles: str) -> str:
         return f"\x1b[{';'.join(styles)}m{text}\x1b[0m" if self.color and styles and text else text

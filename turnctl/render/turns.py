@@ -49,10 +49,11 @@ def turn_line(
     digits: int = 0,
     label: int = 0,
     progress: TurnProgress | None = None,
+    place: str = "",
 ) -> str:
     """`digits` and `label` are the widths of its first columns, where turns are listed together."""
     author = turn_author(turn)
-    number, who = f"{turn.number:>{digits}}", padded(authors.label(author), label)
+    number, who = f"{place}{turn.number}".rjust(digits), padded(authors.label(author), label)
     outcome = "" if turn.outcome is Outcome.COMPLETED else f"  [{outcome_word(turn, paint)}]"
     room = (width or 160) - len(number) - columns(who) - 18 - (len(turn.outcome) + 4 if outcome else 0)
     if progress and progress.state:
@@ -105,7 +106,7 @@ def turn_heading(
             f"turn {other.number}, {authors.painted(turn_author(other))}: {prompt_line(other, 50)}"
             for other in project.timeline.overlapping(turn)
         ],
-        "Meanwhile": list(_meanwhile_lines(project.timeline.meanwhile(turn), authors)),
+        "Meanwhile": list(_meanwhile_lines(project.timeline.meanwhile(turn), authors, paint)),
     }
     yield from fact_lines(facts, paint, repeat=True)
 
@@ -117,7 +118,7 @@ def _dialog_line(dialog: Dialog) -> str:
     return f"{answer}: {headline(dialog.text)}"
 
 
-def _meanwhile_lines(changes: Sequence[Change], authors: Authors) -> Iterator[str]:
+def _meanwhile_lines(changes: Sequence[Change], authors: Authors, paint: Painter) -> Iterator[str]:
     groups: dict[tuple[str | None, str | None], dict[str, None]] = {}
     for change in changes:
         credit = change.credit
@@ -125,5 +126,5 @@ def _meanwhile_lines(changes: Sequence[Change], authors: Authors) -> Iterator[st
         groups.setdefault((credit.author, note), {})[change.path] = None
     for (author, note), paths in groups.items():
         listed = author != GIT and len(paths) <= _NAMES_LISTED
-        what = printable(", ".join(paths)) if listed else counted(len(paths), "file")
+        what = printable(", ".join(map(paint.path, paths))) if listed else counted(len(paths), "file")
         yield f"{authors.painted(author)} changed {what}" + (f" ({headline(note)})" if note else "")

@@ -9,18 +9,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from turnd.errors import BadInput, BadUsage, NoHistory, TurndError
+from turnd.git_dirs import git_dir_of
+from turnd.identity import Identity
 from turnd.locations import DATABASE, Locations
 from turnd.progress import ProgressBar
 from turnd.store.faults import explain
 from turnd.store.label import has_lost_its_database, missing_database
 from turnd.store.operations import Operations
+from turnd.store.reach import Reach
 from turnd.store.reading import begin_snapshot, end_snapshot
 from turnd.store.store import Store
-from turnd.workspace import Workspace, find_workspace
+from turnd.workspace import Workspace, find_recorded
 
 if TYPE_CHECKING:
     from turnd.daemon.client import Message
     from turnd.git.process import Git
+    from turnd.relatives import Relative
 
 _Result = TypeVar("_Result")
 _Method = TypeVar("_Method", bound=Callable[..., object])
@@ -41,6 +45,9 @@ class Backend:
         self.environment = dict(environment)
         self.locations = Locations.from_environment(environment)
         self.progress = progress
+        self.origin: Backend | None = None  # The one through which this other place was reached.
+        self._place: Relative | None = None
+        self._others: dict[Path, Backend] = {}
         self._store = store
         self._store_is_given = store is not None
         self._inode: int | None = None
@@ -49,11 +56,46 @@ class Backend:
 
     @cached_property
     def workspace(self) -> Workspace:
+        if self._place:
+            return Workspace(self._place.root)
         if self.folder_is_gone:
-            if self.folder.is_absolute():
+            if not self.folder.is_absolute():
+                raise BadInput("The current folder no longer exists", "Change to a project's folder.")
+            if not self.locations.has_history(self.folder.resolve()):
                 raise BadUsage(f"There is no folder {self.folder}", "Correct `-C`.")
-            raise BadInput("The current folder no longer exists", "Change to a project's folder.")
-        return find_workspace(self.folder, self.locations, self.environment)
+            return Workspace(self.folder.resolve())
+        return find_recorded(self.folder, self.locations, self.environment)
+
+    @property
+    def is_present(self) -> bool:
+        """If not, the workspace has been removed, and only its history is left."""
+        return self._place.present if self._place else self.workspace.root.is_dir()
+
+    @property
+    def branch(self) -> str | None:
+        from turnd.git.branches import current_branch
+
+        git_dir = self.workspace.git_dir or git_dir_of(self.workspace.root)
+        return current_branch(self.git, git_dir) if git_dir and self.is_present else None
+
+    def other(self, place: "Relative") -> "Backend":
+        """Another worktree or repository. Typed paths still start at our folder."""
+        origin = self.origin or self
+        if place.store == origin.store_folder:
+            return origin
+        known = origin._others.get(place.store)
+        if known is None or known._place != place:
+            known = origin._others[place.store] = Backend(self.folder, self.environment, self.progress)
+            known.origin, known._place = origin, place
+        return known
+
+    def again(self) -> "Backend":
+        """The same workspace for another thread, which draws no progress."""
+        fresh = Backend(self.folder, self.environment)
+        return fresh.other(self._place) if self._place else fresh
+
+    def to_wire(self) -> dict[str, str | None]:
+        return self.workspace.to_wire() | ({} if self.is_present else {"store": self.store_folder.name})
 
     @property
     def folder_is_gone(self) -> bool:
@@ -64,6 +106,12 @@ class Backend:
     def git(self) -> "Git":
         from turnd.git.process import Git
 
+        if not self.is_present:  # Its commits are still the repository's.
+            from turnd.relatives import relatives_of
+
+            relatives = relatives_of(self.workspace.root, self.locations, self.store_folder)
+            if root := next((one.root for one in relatives if one.present), None):
+                return Git(Workspace(root), self.environment)
         return Git(self.workspace, self.environment)
 
     def path(self, path: str | os.PathLike[str], start: Path | None = None) -> str:
@@ -72,15 +120,24 @@ class Backend:
         place = Path(os.path.normpath((start or root) / path))
         if not place.is_relative_to(root):  # A symlink names itself, not its target.
             place = place.parent.resolve() / place.name
-        if not place.is_relative_to(root):
+        if place.is_relative_to(root):
+            return "/".join(place.relative_to(root).parts)
+        if self.origin and place.is_relative_to(self.origin.workspace.root):
+            return self.origin.path(place)  # It stands for the same file here.
+        if not any(map(place.is_relative_to, self._visited_roots())):
             raise BadUsage(f"{path} is outside the workspace {root}")
-        return "/".join(place.relative_to(root).parts)
+        return os.path.relpath(place, root)
+
+    def _visited_roots(self) -> Iterator[Path]:
+        for name in Reach(self.store).visited() if self.has_history else ():
+            if identity := Identity.load(self.locations.stores / name):
+                yield Path(identity.root)
 
     # The store.
 
     @property
     def store_folder(self) -> Path:
-        return self.locations.store(self.workspace.root)
+        return self._place.store if self._place else self.locations.store(self.workspace.root)
 
     @property
     def has_history(self) -> bool:
@@ -155,6 +212,8 @@ class Backend:
             if store:
                 store.close()
         self._store = None
+        for other in self._others.values():
+            other.close()
 
     # The daemon.
 
@@ -164,18 +223,18 @@ class Backend:
 
         self.refresh()
         with self.progress("turnd: saving the baseline") if self.progress else nullcontext() as bar:
-            workspace, on_progress = self.workspace.to_wire(), bar.update if bar else None
+            workspace, on_progress = self.to_wire(), bar.update if bar else None
             return request(self.locations, self.environment, op, on_progress, workspace=workspace, **fields)
 
     def sync(self, sweep: bool = False) -> None:
         """Brings the ledger up to the disk. `sweep` distrusts file events, as anything that writes must."""
-        if not self._syncing:
+        if self.is_present and not self._syncing:
             self._require_database()
             self.ask("sync", sweep=sweep)
 
     def synced(self, think: Callable[[], _Result]) -> _Result:
         """As a sweep and then `think`, but it thinks during the sweep, and again if that finds a change."""
-        if self._syncing:
+        if self._syncing or not self.is_present:
             return think()
         self.sync()
         store = self.store
@@ -206,7 +265,7 @@ class Backend:
 
     def await_audit(self) -> None:
         """Makes sure that a turn which has only just ended has its warnings."""
-        if self.has_history and self.store.turns.unaudited():
+        if self.has_history and self.store.turns.unaudited() and self.is_present:
             with suppress(TurndError):
                 self.ask("audit")
 

@@ -13,6 +13,7 @@ from turnd.textdiff.lines import is_text, split_lines
 from turnd.views import blame as blaming
 
 if TYPE_CHECKING:
+    from turnd.api.worktrees import Worktree
     from turnd.notes.format import Attester
 
 _OLDER = Credit(None, Evidence.NONE)
@@ -27,6 +28,8 @@ class LineOrigin(NamedTuple):
     prompt: str | None  # Its start, on one line.
     noted: "Attester | None" = None  # What its commit's git note says, if it was not written here.
     model: str | None = None
+    # If git carried it here from another worktree, that one. `change` and `credit` are then in its numbers.
+    worktree: "Worktree | None" = None
 
     @property
     def author(self) -> str | None:
@@ -51,31 +54,32 @@ class LineOrigin(NamedTuple):
             "prompt": self.prompt,
             "evidence": self.evidence,
             "model": self.model,
+            "worktree": self.worktree and self.worktree.name,
             "from_note": self.noted is not None,
         }
 
 
-def blame(backend: Backend, path: str, through_layout: bool, with_notes: bool = False) -> list[LineOrigin]:
-    store, authors = backend.store_or_empty, AuthorDirectory(backend)
-
-    def about(credit: Credit) -> tuple[Credit, str | None, str | None, None, str | None]:
-        turn = store.turns.find(credit.turn) if credit.turn else None
-        prompt = headline(turn.prompt, 200) if turn and turn.prompt else None
-        model = store.conversations.model_of(turn.number) if turn else None
-        return credit, authors.agent(credit.author), prompt, None, model
-
+def blame(
+    backend: Backend,
+    path: str,
+    through_layout: bool,
+    with_notes: bool = False,
+    across_worktrees: bool = False,
+) -> list[LineOrigin]:
     noted_commits = _noted_commits(backend) if with_notes else {}
     if noted_commits and not backend.has_history:
         lines = unrecorded_lines(backend, path)
     else:
         lines = blaming.blame(backend.store, path, through_layout)
     credits = {line.change.id: line.change.credit for line in lines if line.change}
-    facts = {change: about(credit) for change, credit in [(None, _OLDER), *credits.items()]}
+    facts = {change: _about(backend, credit) for change, credit in [(None, _OLDER), *credits.items()]}
     origins = [
         LineOrigin(line.number, None if line.text is None else line_text(line.text), change, *facts[change])
         for line in lines
         for change in [line.change.id if line.change else None]
     ]
+    if across_worktrees and backend.has_history and backend.workspace.is_git:
+        _follow_carried_lines(backend, path, through_layout, origins)
     if noted_commits and any(origin.author in (None, GIT) for origin in origins):
         from turnd.git.commits import git_blame
         from turnd.notes.git_notes import attesters_in
@@ -85,6 +89,34 @@ def blame(backend: Backend, path: str, through_layout: bool, with_notes: bool = 
             if (origin := origins[number - 1]).author in (None, GIT):
                 origins[number - 1] = origin._replace(agent=who.agent, noted=who, model=who.model)
     return origins
+
+
+def _about(backend: Backend, credit: Credit) -> tuple[Credit, str | None, str | None, None, str | None]:
+    store = backend.store_or_empty
+    turn = store.turns.find(credit.turn) if credit.turn else None
+    prompt = headline(turn.prompt, 200) if turn and turn.prompt else None
+    model = store.conversations.model_of(turn.number) if turn else None
+    return credit, AuthorDirectory(backend).agent(credit.author), prompt, None, model
+
+
+def _follow_carried_lines(
+    backend: Backend, path: str, through_layout: bool, origins: list[LineOrigin]
+) -> None:
+    from turnd.api.worktrees import Worktrees
+    from turnd.views.carried import FileElsewhere, carried_lines
+
+    worktrees, attempts = Worktrees(backend), {}
+    for worktree in (one for one in worktrees.recorded if one.is_of_repository and not one.is_current):
+        with worktrees.reading(worktree):
+            there = worktree._backend
+            if there.store.ledger.latest_of(path):
+                its_git = there.git if worktree.present else None
+                attempts[worktree.label] = FileElsewhere(there.store, path, backend.git, its_git)
+    carried = carried_lines(backend.store, path, attempts, through_layout) if attempts else {}
+    facts = {x: _about(worktrees.named(x.worktree)._backend, x.change.credit) for x in set(carried.values())}
+    for number, line in carried.items():
+        text, worktree = origins[number - 1].text, worktrees.named(line.worktree)
+        origins[number - 1] = LineOrigin(number, text, line.change.id, *facts[line], worktree)
 
 
 def _noted_commits(backend: Backend) -> dict[str, str]:

@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 from turnd.api.backend import Backend
 from turnd.api.comments import COMMENTS_FILE
 from turnd.api.shapes import Shape
+from turnd.git_dirs import git_dir_of
 from turnd.model import Outcome
 from turnd.store.reading import changes_between, data_version, turns_from
 from turnd.views.live import live_sessions
-from turnd.workspace import git_dir_of
 
 _GIT_FILES = ("index", "HEAD", "logs/HEAD", "reftable/tables.list")
 _POLL_SECONDS = 0.1

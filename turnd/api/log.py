@@ -10,11 +10,14 @@ from functools import cached_property
 
 from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend, in_snapshot
-from turnd.api.shapes import Shape, file_shape, turn_shape
+from turnd.api.elsewhere import NotRecorded, latest_turn_anywhere, not_recorded_in
+from turnd.api.shapes import Shape, file_shape, place_shape, turn_shape
 from turnd.api.story import TurnProgress, TurnProgresses
+from turnd.api.work import Work, select
 from turnd.errors import TurndError
 from turnd.model import Change, Outcome, Turn, author_of
 from turnd.store.lineage import Lineage
+from turnd.store.reach import Reach
 from turnd.store.reading import paths_by_turn, turns_by_prefix
 from turnd.store.store import Store
 from turnd.views.diff import file_diffs
@@ -27,7 +30,6 @@ from turnd.views.log import (
     git_moves,
     overlapping_turns,
 )
-from turnd.views.selection import latest_turn
 
 __all__ = ["GitMove", "Timeline", "TurnEntry"]
 
@@ -81,10 +83,29 @@ class TurnEntry:
         store = self._backend.store
         return file_diffs(store, store.cached(Lineage).select_at("turn = ?", [self.number], self._paths))
 
+    @cached_property
     @in_snapshot
-    def to_json(self) -> Shape:
-        shape = turn_shape(self.record, self._authors) | self.progress.to_json()
-        return shape | {"files": [file_shape(file) for file in self.files]}
+    def elsewhere(self) -> Sequence[Work]:
+        """What it did in other worktrees and repositories."""
+        return self._work().elsewhere() if Reach(self._backend.store).counterparts(self.number) else []
+
+    @cached_property
+    @in_snapshot
+    def not_recorded(self) -> Sequence[NotRecorded]:
+        return [] if self._paths else not_recorded_in(self._backend, [self.number])
+
+    @in_snapshot
+    def to_json(self, with_elsewhere: bool = True) -> Shape:
+        files = [file_shape(file) for file in self.files]
+        for other in self.elsewhere if with_elsewhere else ():
+            assert other._abroad
+            files += [other._abroad.translated(self._backend, file_shape(x)) for x in other.diff().files]
+        shape = turn_shape(self.record, self._authors) | place_shape(self._backend, self.record)
+        unrecorded = [entry._asdict() for entry in self.not_recorded]
+        return shape | self.progress.to_json() | {"files": files, "not_recorded": unrecorded}
+
+    def _work(self) -> Work:
+        return select(self._backend, str(self.number), self._paths)
 
 
 class Timeline:
@@ -113,6 +134,16 @@ class Timeline:
         wanted = wanted._replace(sessions=sessions, subagent=subagent, words=grep, paths=paths)
         wanted = wanted._replace(said=search, edited=edited)
         turns = find_turns(backend.store, wanted, last and min(last, sys.maxsize))
+        if paths and (reaching := Reach(backend.store).reaching_out()):
+            others = (
+                turn
+                for turn in find_turns(backend.store, wanted._replace(paths=()))
+                if turn.number in reaching
+            )
+            turns = sorted(
+                {*turns, *(x for x in others if select(backend, str(x.number), paths).elsewhere())}
+            )
+            turns = turns if last is None else turns[max(0, len(turns) - last) :]
         authors, progress = AuthorDirectory(backend), TurnProgresses(backend, turns)
         return [TurnEntry(turn, backend, authors, paths, progress) for turn in turns]
 
@@ -146,7 +177,7 @@ class Timeline:
     def latest_working_turn(self, paths: Sequence[str] = ()) -> int | None:
         """The turn that `@` names."""
         with suppress(TurndError):
-            return latest_turn(self._backend.store, paths)
+            return latest_turn_anywhere(self._backend, paths)
         return None
 
     @in_snapshot

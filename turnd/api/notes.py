@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, Self
 
 from turnd.api.backend import Backend, in_snapshot
@@ -12,6 +13,7 @@ from turnd.api.shapes import Shape
 from turnd.errors import Conflict, TurndError
 from turnd.git.commits import Commit, list_commits, named_commits
 from turnd.git.process import Git
+from turnd.git.repositories import Repositories
 from turnd.model import author_of, session_of
 from turnd.notes.authorship import Authorship, authorship_of, carried_from
 from turnd.notes.format import NOTES_REF, note_text
@@ -38,7 +40,7 @@ class NotePlan:
     sessions: Sequence[NotedSession]
     left_out: Sequence[str]  # Paths that the format cannot spell.
     has_note: bool
-    _backend: Backend = field(repr=False)
+    _git: Git = field(repr=False)
 
     def to_json(self) -> Shape:
         sessions = [session._asdict() for session in self.sessions]
@@ -47,7 +49,7 @@ class NotePlan:
 
     def _apply(self) -> Self:
         if self.note:
-            write_note(self._backend.git, self.commit, self.note, replace=False)
+            write_note(self._git, self.commit, self.note, replace=False)
         return self
 
 
@@ -82,10 +84,19 @@ class Notes:
 
     @property
     def _git(self) -> Git:
-        if not self._backend.workspace.is_git:
-            root = self._backend.workspace.root
+        return Repositories(self._backend.git).git(self._folder)
+
+    @cached_property
+    def _folder(self) -> str:
+        """The repository around the current folder, which a plain folder's history may have inside it."""
+        backend = self._backend
+        if backend.workspace.is_git:
+            return ""
+        here = backend.path(backend.folder.resolve())
+        if (folder := Repositories(backend.git).around(f"{here}/")) is None:
+            root = backend.workspace.root
             raise TurndError(f"{root} is not a git repository, so it has no commit to put a note on")
-        return self._backend.git
+        return folder
 
     @in_snapshot
     def plan(self, revision: str = "HEAD") -> list[NotePlan]:
@@ -104,9 +115,9 @@ class Notes:
                 f"Read it with `git notes --ref=ai show {short}`.",
             )
         store = self._backend.store
-        contents = CommitContents(store, git, commits)
+        contents = CommitContents(store, self._backend.git, commits, self._folder)
         return [
-            NotePlan(commit.id, None, (), (), True, self._backend)
+            NotePlan(commit.id, None, (), (), True, git)
             if commit.id in noted
             else self._plan(commit, authorship_of(store, contents, commit))
             for commit in commits
@@ -124,7 +135,7 @@ class Notes:
             NotedSession(author_of(n), a, lines[n], inferred[n], len(paths[n])) for n, a in agents.items()
         ]
         note = note_text(commit.id, authorship.files) if authorship.files else None
-        return NotePlan(commit.id, note, sessions, authorship.unnamable, False, self._backend)
+        return NotePlan(commit.id, note, sessions, authorship.unnamable, False, self._git)
 
     def plan_auto(self, on: bool = True) -> AutoNotesPlan:
         """Git hooks that note every new commit, or their removal."""
@@ -152,7 +163,7 @@ class Notes:
             return
         rewritten = [(c, notes[old]) for old in olds if old in notes for c in list_commits(git, "-1", old)]
         for commit in named_commits(git, name) or ():
-            contents = CommitContents(store, git, [commit])
+            contents = CommitContents(store, self._backend.git, [commit], self._folder)
             files = authorship_of(store, contents, commit, carried_from(store, git, rewritten)).files
             if files:
                 write_note(git, commit.id, note_text(commit.id, files), replace=True)

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from turnd.api.undoing import TreePlan
     from turnd.api.why import LineStory
     from turnd.api.work import Work
+    from turnd.api.worktrees import Worktree, Worktrees
     from turnd.git.process import Git
 
 _Result = TypeVar("_Result")
@@ -94,12 +95,26 @@ class Project:
     def has_history(self) -> bool:
         return self._backend.has_history
 
+    @in_snapshot
+    def begin_history(self) -> None:
+        """Saves the first snapshot, unless there is a history already."""
+        if not self.has_history:
+            self._backend.ask("sync")
+
     def require_history(self) -> None:
         self._backend.require_history()
 
     def path(self, typed: AnyPath) -> str:
         """A path from the folder that was opened, as the history spells it. The root is the empty path."""
         return self._backend.path(typed, self._backend.folder.resolve())
+
+    def in_place(self, place: Worktree | Work | TurnEntry) -> Project:
+        """The project of another worktree, or of the place in which some work was done."""
+        return self if place._backend is self._backend else Project(place._backend)
+
+    def again(self) -> Project:
+        """The same project for another thread."""
+        return Project(self._backend.again())
 
     def snapshot(self) -> AbstractContextManager[None]:
         """Calls inside see one state of the history, which moves on only with a sync or a write."""
@@ -177,15 +192,20 @@ class Project:
 
     @in_snapshot
     def blame(
-        self, path: AnyPath, through_layout: bool = False, with_notes: bool = False
+        self,
+        path: AnyPath,
+        through_layout: bool = False,
+        with_notes: bool = False,
+        across_worktrees: bool = False,
     ) -> list[LineOrigin]:
         """Who wrote each line, as last recorded. `through_layout` sees through reformatting.
 
         `with_notes` asks git's notes about the lines that were not written here, and needs no history.
+        `across_worktrees` follows the lines that git has brought from another worktree.
         """
         from turnd.api.blame import blame
 
-        return blame(self._backend, self._backend.path(path), through_layout, with_notes)
+        return blame(self._backend, self._backend.path(path), through_layout, with_notes, across_worktrees)
 
     @in_snapshot
     def why(self, path: AnyPath, first: int, last: int | None = None) -> list[LineStory]:
@@ -220,6 +240,13 @@ class Project:
 
         return Project(transcribed(self._backend))
 
+    @in_snapshot
+    def compare(self, old: str, new: str, paths: Iterable[AnyPath] = ()) -> Work:
+        """From one whole tree to another. Each is a worktree, `.`, or a turn such as `3` or `try-b/3`."""
+        from turnd.api.comparing import compare
+
+        return compare(self._backend, old, new, self._paths(paths))
+
     # Planning. No plan has an effect until it is applied.
 
     @in_snapshot
@@ -227,16 +254,18 @@ class Project:
         self, work: Work, *, with_dependents: bool = False, skip_conflicts: bool = False, force: bool = False
     ) -> TreePlan:
         """Raises `Conflict` if later work is in the way. `force` writes files that an open turn changed."""
-        from turnd.api.undoing import conflict_policy, undo_plan
+        from turnd.api.joint_plans import undo_plan
+        from turnd.api.undoing import conflict_policy
 
-        return undo_plan(self._backend, work, conflict_policy(with_dependents, skip_conflicts), force)
+        return undo_plan(work, conflict_policy(with_dependents, skip_conflicts), force)
 
     @in_snapshot
     def plan_redo(
         self, *, with_dependents: bool = False, skip_conflicts: bool = False, force: bool = False
     ) -> TreePlan:
         """Takes back the latest undo, restore or discard."""
-        from turnd.api.undoing import conflict_policy, redo_plan
+        from turnd.api.joint_plans import redo_plan
+        from turnd.api.undoing import conflict_policy
 
         return redo_plan(self._backend, conflict_policy(with_dependents, skip_conflicts), force)
 
@@ -273,7 +302,7 @@ class Project:
         from turnd.api.staging import stage_plan
 
         return self._backend.synced(
-            lambda: stage_plan(self._backend, work, with_dependencies, leave_out_gone, current)
+            lambda: stage_plan(work._backend, work, with_dependencies, leave_out_gone, current)
         )
 
     @in_snapshot
@@ -290,14 +319,14 @@ class Project:
         from turnd.api.staging import commit_plan
 
         return self._backend.synced(
-            lambda: commit_plan(self._backend, work, message, with_dependencies, leave_out_gone, current)
+            lambda: commit_plan(work._backend, work, message, with_dependencies, leave_out_gone, current)
         )
 
     @in_snapshot
     def plan_forget(self, work: Work) -> ForgetPlan:
         from turnd.api.storage import forget_plan
 
-        return forget_plan(self._backend, work)
+        return forget_plan(work._backend, work)
 
     @in_snapshot
     def plan_purge(self, path: AnyPath) -> PurgePlan:
@@ -311,7 +340,7 @@ class Project:
         """Gives the work to another author: `s2`, `s2.1`, `outside`, `git`, or a turn's number."""
         from turnd.api.assigning import assign_plan
 
-        return assign_plan(self._backend, work, to)
+        return assign_plan(work._backend, work, to)
 
     @in_snapshot
     def plan_export(self, turn: int, folder: AnyPath, *, before: bool = False) -> Export:
@@ -332,7 +361,7 @@ class Project:
         """Marks work as reviewed, or with `kept=False` as pending again. No file is touched."""
         from turnd.api.reviewing import keep
 
-        return keep(self._backend, work, kept, dry_run)
+        return keep(work._backend, work, kept, dry_run)
 
     def assign(self, work: Work, to: str) -> Assignment:
         return self.apply(self.plan_assign(work, to))
@@ -355,6 +384,12 @@ class Project:
     @property
     def authors(self) -> AuthorDirectory:
         return AuthorDirectory(self._backend)
+
+    @property
+    def worktrees(self) -> Worktrees:
+        from turnd.api.worktrees import Worktrees
+
+        return Worktrees(self._backend)
 
     @property
     def timeline(self) -> Timeline:

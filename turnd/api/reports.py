@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from turnd.api.backend import Backend
+from turnd.api.elsewhere import NotRecorded, not_recorded, parts_abroad
 from turnd.api.shapes import Shape, line_text
 from turnd.api.transcripts import transcript_of
 from turnd.audit.overwritten import Fate, Finding, findings
 from turnd.audit.report import Route, Tally, about_forgotten, build_report, route_of
 from turnd.model import Session, Turn, is_subagent
+from turnd.text import counted, printable
 from turnd.views.selection import Selection
 
 if TYPE_CHECKING:
@@ -53,6 +55,7 @@ class AuditReport(NamedTuple):
     unseen: Sequence[str]  # Sentences, safe to print, on what the figures may lack.
     has_gaps: bool  # Later work was forgotten, so `losses` may lack something.
     shell_writes: "Sequence[ShellWrite] | None"  # Only from transcripts, which cannot show their effects.
+    not_recorded: Sequence[NotRecorded] = ()
 
     def to_json(self) -> Shape:
         shape = {
@@ -66,6 +69,7 @@ class AuditReport(NamedTuple):
                 {"turn": turn.number, "text": text} for turn in self.turns for text in turn.warnings
             ],
             "unseen": self.unseen,
+            "not_recorded": [entry._asdict() for entry in self.not_recorded],
         }
         if self.shell_writes is not None:
             shape["shell_writes"] = [write._asdict() for write in self.shell_writes]
@@ -96,9 +100,14 @@ def report(backend: Backend, selection: Selection) -> AuditReport:
             for write in history.shell_writes
             if write.turn in turns and (write.author == author or not is_subagent(author))
         ]
+    for place, part in parts_abroad(backend, selection):
+        if files := {change.path for change in part.changes}:
+            also = f"It also changed {counted(len(files), 'file')} in {place.folder}"
+            unseen = [*unseen, printable(f"{also}; see `turnctl report {place.selector(part.turns)}`.")]
     return AuditReport(
         found.description, found.sessions, found.turns, found.total, found.routes, found.files,
         _with_turns(backend, found.undone), unseen, found.has_gaps, commands,
+        not_recorded(backend, selection),
     )  # fmt: skip
 
 

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from turnd.api.backend import Backend, in_snapshot
+from turnd.api.elsewhere import places_of
 from turnd.api.events import git_stamp
 from turnd.api.shapes import Shape
 from turnd.api.work import Work
@@ -13,6 +14,7 @@ from turnd.store.contested import contested_changes
 from turnd.store.lineage import Lineage
 from turnd.store.links import marks_to_json
 from turnd.store.marks import KeptMarks
+from turnd.store.reach import Reach
 from turnd.views.file_diff import FileDiff
 from turnd.views.standing import FileStandings, Standing, Standings
 from turnd.views.work import require_known
@@ -59,6 +61,15 @@ class FileStates:
 
 
 def keep(backend: Backend, work: Work, kept: bool, dry_run: bool) -> Kept:
+    own, others = work.by_place()
+    paths = list(_keep_in(backend, own, kept, dry_run).paths)
+    for other in (other for other in others if other._backend.is_present):
+        with other._backend.snapshot():
+            paths += map(other.spell, _keep_in(other._backend, other, kept, dry_run).paths)
+    return Kept(work.description, kept, paths)
+
+
+def _keep_in(backend: Backend, work: Work, kept: bool, dry_run: bool) -> Kept:
     fresh = plan_keep(backend.store, work._selection, work.hunk_choice, kept)
     if fresh and not dry_run:
         backend.ask("set_marks", marks=marks_to_json(fresh))
@@ -73,7 +84,14 @@ class Reviewing:
     @in_snapshot
     def require_known(self, paths: Sequence[str]) -> None:
         """Keeps a mistyped path from passing as "nothing to do"."""
-        require_known(self._backend.store, paths)
+        store = self._backend.store
+        places = places_of(self._backend, sorted(Reach(store).reaching_out())) if paths else []
+        for path in paths:
+            place = next((place for place in places if place.inside([path]) is not None), None)
+            if place is None:
+                require_known(store, [path])
+            else:
+                require_known(place.backend.store, place.inside([path]) or ())
 
     @in_snapshot
     def states(self, files: Sequence[FileDiff]) -> list[FileStates]:

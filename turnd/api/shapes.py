@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from turnd.api.authors import AuthorDirectory
+from turnd.api.backend import Backend
 from turnd.model import Change, Kind, Turn, Version, author_of
+from turnd.store.reach import Reach
 
 if TYPE_CHECKING:
     from turnd.views.file_diff import FileDiff
@@ -37,6 +39,10 @@ def turn_shape(turn: Turn, authors: AuthorDirectory) -> Shape:
         "dialogs": [dialog._asdict() for dialog in turn.dialogs],
         "warnings": turn.warnings,
     }
+
+
+def place_shape(backend: Backend, turn: Turn) -> Shape:
+    return {"worktree": backend.workspace.root.name, "branch": Reach(backend.store).branch(turn.number)}
 
 
 def file_shape(file: FileDiff) -> Shape:

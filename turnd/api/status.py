@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from turnd.api.backend import Backend
 from turnd.api.shapes import Shape
+from turnd.api.worktrees import Worktree, Worktrees
 from turnd.errors import BadInput, DaemonUnavailable, TurndError
 from turnd.locations import Locations
 from turnd.model import Session, Skip, Turn
 from turnd.store.meta import MetaKey
+from turnd.store.reach import home_of
 from turnd.store.store import Store
 from turnd.text import byte_size
 from turnd.views.live import live_sessions
@@ -46,6 +48,14 @@ class PendingCounts(NamedTuple):
     files: int
 
 
+class WorktreeStatus(NamedTuple):
+    worktree: Worktree
+    sessions: Sequence[LiveSession]  # Those that were started there.
+
+    def to_json(self) -> Shape:
+        return self.worktree.to_json() | {"sessions": [session.to_json() for session in self.sessions]}
+
+
 class ProjectStatus(NamedTuple):
     root: Path | None
     refusal: str | None  # Why the folder is no workspace, if it is none.
@@ -57,6 +67,7 @@ class ProjectStatus(NamedTuple):
     flagged_turns: Sequence[Turn]  # The recent ones that have warnings.
     skipped: Mapping[str, str]  # Why each path is not captured.
     warnings: Sequence[str]
+    worktrees: Sequence[WorktreeStatus] = ()  # The repository's others.
     pending: PendingCounts | None = None  # None if it cannot be told.
 
     def to_json(self) -> Shape:
@@ -69,12 +80,22 @@ class ProjectStatus(NamedTuple):
             "flagged_turns": [{"number": t.number, "warnings": t.warnings} for t in self.flagged_turns],
             "skipped": [{"path": path, "reason": reason} for path, reason in self.skipped.items()],
             "warnings": self.warnings,
+            "worktrees": [worktree.to_json() for worktree in self.worktrees],
             "pending": self.pending and self.pending._asdict(),
         }
 
 
 def live(store: Store) -> list[LiveSession]:
     return [LiveSession(session, store.turns.open_in(session.number)) for session in live_sessions(store)]
+
+
+def other_worktrees(worktrees: Worktrees) -> list[WorktreeStatus]:
+    found = []
+    for worktree in (one for one in worktrees.recorded if one.is_of_repository and not one.is_current):
+        with worktrees.reading(worktree):
+            sessions = live(worktree._backend.store) if worktree.present else []
+            found.append(WorktreeStatus(worktree, [one for one in sessions if not home_of(one.session)]))
+    return found
 
 
 def status(backend: Backend) -> ProjectStatus:
@@ -87,7 +108,8 @@ def status(backend: Backend) -> ProjectStatus:
         )
     backend.await_audit()
     pid, trouble = _ping(backend.locations, root)
-    store = backend.store_or_empty
+    store, worktrees = backend.store_or_empty, Worktrees(backend)
+    others = other_worktrees(worktrees)
     return ProjectStatus(
         root=root,
         refusal=None,
@@ -98,7 +120,8 @@ def status(backend: Backend) -> ProjectStatus:
         latest_turn=store.turns.latest(),
         flagged_turns=[turn for turn in store.turns.select(last=_RECENT_TURNS) if turn.warnings],
         skipped=_skipped(store),
-        warnings=_warnings(store, pid, trouble),
+        warnings=[*_warnings(store, pid, trouble), *worktrees.unreadable],
+        worktrees=others,
         pending=_pending(backend),
     )
 

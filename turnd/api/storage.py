@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from turnd.api.backend import Backend
@@ -173,6 +173,7 @@ class PurgePlan:
     copies: Sequence[str]  # Other files that have, or had, one of its contents.
     warnings: Sequence[str]
     _backend: Backend = field(repr=False)
+    elsewhere: Sequence[str] = ()  # Once applied: the other worktrees whose histories have its contents.
 
     def to_json(self) -> Shape:
         shape = {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -192,7 +193,7 @@ class PurgePlan:
                 "The versions are gone, but scraps of them may be left in the database's unused space",
                 "Free twice the history's size, then run this command again; or run `turnctl reset`.",
             )
-        return self
+        return replace(self, elsewhere=reply["elsewhere"])
 
 
 def forget_plan(backend: Backend, work: Work) -> ForgetPlan:

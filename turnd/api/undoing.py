@@ -3,23 +3,24 @@
 import base64
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from turnd.api.backend import Backend, in_snapshot
 from turnd.api.plans import Clash, LeftOut, PlannedFile, plan_shape
 from turnd.api.shapes import Shape
 from turnd.api.work import Work
 from turnd.daemon.client import Message, open_with
-from turnd.errors import BadUsage, DaemonUnavailable, StalePlan
+from turnd.errors import BadUsage, DaemonUnavailable, StalePlan, TurndError
 from turnd.model import Change, Version, author_of
-from turnd.paths import is_under
+from turnd.paths import is_under, path_from, paths_inside
 from turnd.plans.agent_note import notes_for
 from turnd.plans.plan import Plan, leave_out_unrecorded, warn_of_stranded_repositories
 from turnd.plans.undo import OnConflict, plan_redo, plan_undo
 from turnd.store.links import marks_to_json
 from turnd.store.operations import Action
+from turnd.store.reach import Joint, NotRecorded, home_of
 from turnd.store.store import Store
-from turnd.text import listed
+from turnd.text import listed, printable
 from turnd.views.file_diff import status_of
 
 __all__ = ["Action", "FilesChanged", "TreePlan", "Written", "conflict_policy"]
@@ -41,6 +42,9 @@ class TreePlan:
     force: bool
     _backend: Backend = field(repr=False)
     _plan: Plan = field(repr=False)
+    not_recorded: Sequence[NotRecorded] = ()  # What the work also changed, and no history has.
+    _parts: "Sequence[tuple[str, TreePlan]]" = field(default=(), repr=False)  # By folder, if it spans places.
+    _joint: Joint | None = field(default=None, repr=False)
 
     @in_snapshot
     def check(self) -> None:
@@ -51,9 +55,34 @@ class TreePlan:
     def without(self, paths: Iterable[str]) -> "TreePlan":
         """The same plan, but it leaves the files at or below these paths as they are."""
         plan, paths = replace(self._plan, left_out=[*self._plan.left_out]), list(paths)
+        if self._parts:
+            parts = [(folder, part.without(paths_inside(folder, paths))) for folder, part in self._parts]
+            return self.joined(parts)
         names = {name for write in plan.writes for name in write[:2] if paths and is_under(name, paths)}
         plan.leave_out(dict.fromkeys(names, "it was excepted"))
-        return _finished(self._backend, plan, self.force)
+        return replace(
+            _finished(self._backend, plan, self.force), not_recorded=self.not_recorded, _joint=self._joint
+        )
+
+    def joined(self, parts: "Sequence[tuple[str, TreePlan]]") -> "TreePlan":
+        """This plan as the sum of those for several places, each with its folder."""
+
+        def gathered(name: str) -> list[Any]:
+            found = ((folder, item) for folder, part in parts for item in getattr(part, name))
+            return [item._replace(path=path_from(folder, item.path)) for folder, item in found]
+
+        old_paths = (path_from(folder, file.old_path) for folder, part in parts for file in part.files)
+        return replace(
+            self,
+            files=[x._replace(old_path=old) for x, old in zip(gathered("files"), old_paths, strict=True)],
+            left_out=gathered("left_out"),
+            skipped=gathered("skipped"),
+            taken_along=gathered("taken_along"),
+            laid_out=gathered("laid_out"),
+            warnings=[warning for _, part in parts for warning in part.warnings],
+            already_undone=any(part.already_undone for _, part in parts),
+            _parts=parts,
+        )
 
     def to_json(self) -> Shape:
         skipped = [
@@ -65,9 +94,31 @@ class TreePlan:
             "skipped": skipped,
             "laid_out": [change.id for change in self.laid_out],
             "warnings": self.warnings,
+            "not_recorded": [entry._asdict() for entry in self.not_recorded],
         }
 
     def _apply(self, dry_run: bool = False) -> "Written":
+        if not self._parts:
+            return self._write(dry_run)
+        for _, part in self._parts if dry_run or len(self._parts) > 1 else ():
+            part.check()
+        done: list[Written] = []
+        for _, part in () if dry_run else self._parts:
+            try:
+                with part._backend.snapshot():
+                    done.append(part._write(dry_run))
+            except TurndError as error:
+                if not any(written.plan.files for written in done):
+                    raise
+                place = printable(str(part._backend.workspace.root))
+                raise TurndError(
+                    f"The {self.action} wrote elsewhere, but not in {place}: {error.message}",
+                    "Run the command again for the rest.",
+                ) from None
+        told = list(dict.fromkeys(session for written in done for session in written.told))
+        return Written(self, told, {k: v for written in done[::-1] for k, v in written.to_paste.items()})
+
+    def _write(self, dry_run: bool) -> "Written":
         backend, plan = self._backend, self._plan
         # An empty redo still moves on to the undo before, unless it was refused.
         if not plan.writes and (plan.skipped or not plan.takes_back):
@@ -81,7 +132,7 @@ class TreePlan:
                 reply = connection.request(
                     "write_plan", workspace=backend.workspace.to_wire(), action=plan.action,
                     subject=plan.subject, folders=sorted(plan.folders), sessions=plan.sessions,
-                    takes_back=plan.takes_back, force=self.force, dry_run=dry_run,
+                    takes_back=plan.takes_back, force=self.force, dry_run=dry_run, joint=self._joint,
                 )  # fmt: skip
             except StalePlan as error:
                 raise self._stale(error) from None
@@ -92,8 +143,8 @@ class TreePlan:
                 ) from None
         backend.refresh()
         settled = {*reply["told"], *reply["unaware"]}
-        to_paste = {author_of(s): text for s, text in plan.sessions.items() if s not in settled}
-        return Written(self, list(map(author_of, reply["told"])), to_paste)
+        to_paste = {_name(backend, s): text for s, text in plan.sessions.items() if s not in settled}
+        return Written(self, [_name(backend, session) for session in reply["told"]], to_paste)
 
     def _stale(self, error: StalePlan) -> StalePlan:
         self._backend.sync(sweep=True)
@@ -120,6 +171,16 @@ class Written(NamedTuple):
 
     def to_json(self) -> Shape:
         return self.plan.to_json() | {"told": self.told, "to_paste": self.to_paste}
+
+
+def _name(backend: Backend, number: int) -> str:
+    """A session as it is called where the command was run."""
+    session = backend.store.sessions.find(number)
+    if backend.origin is None or session is None:
+        return author_of(number)
+    store, at_home = home_of(session) or (None, number)
+    is_ours = store == backend.origin.store_folder.name
+    return author_of(at_home) if is_ours else f"{backend.workspace.root.name}/{session.author}"
 
 
 def conflict_policy(with_dependents: bool, skip_conflicts: bool) -> OnConflict:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
 from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend, in_snapshot
-from turnd.api.shapes import Shape, change_shape, detailed_file_shape, turn_shape
+from turnd.api.elsewhere import Abroad, NotRecorded, emptied, latest_turn_anywhere, not_recorded, parts_abroad
+from turnd.api.shapes import Shape, change_shape, detailed_file_shape, place_shape, turn_shape
 from turnd.api.story import TurnProgresses
 from turnd.errors import TurndError
 from turnd.model import Change, Turn, is_subagent
@@ -19,6 +20,7 @@ from turnd.views.diff import HunkChoice, SelectionDiff
 from turnd.views.file_diff import FileDiff
 from turnd.views.log import changes_meanwhile, overlapping_turns
 from turnd.views.selection import (
+    LATEST,
     PENDING,
     Selection,
     Selector,
@@ -37,6 +39,8 @@ _GENERATED = "linguist-generated"
 def select(backend: Backend, text: str, paths: Sequence[str]) -> Work:
     if PENDING in text.split(","):
         backend.await_audit()  # What a turn has just erased is pending.
+    if text == LATEST:
+        text = str(latest_turn_anywhere(backend, paths))
     return Work(backend, resolve_any(backend.store, text, paths, lambda: backend.git, backend.environment))
 
 
@@ -52,6 +56,10 @@ class Work:
     _backend: Backend = field(repr=False)
     _selection: Selection
     hunk_choice: HunkChoice | None = None  # None is all of it.
+    _abroad: Abroad | None = field(default=None, repr=False)  # Set for what `elsewhere` gives.
+    _numbered_after: int = 0
+    _narrowing: Callable[[Work], Work] | None = field(default=None, repr=False)  # Also for its other places.
+    _is_local: bool = False  # It leaves other places out.
 
     @property
     def description(self) -> str:
@@ -100,13 +108,21 @@ class Work:
     def uncommitted(self) -> Self:
         """Only what the last commit lacks, shown in the files as they are now. Hunks keep their numbers."""
         backend = self._backend
-        return replace(self, _selection=only_uncommitted(backend.store, backend.git, self._selection))
+        return replace(
+            self,
+            _selection=only_uncommitted(backend.store, backend.git, self._selection),
+            _narrowing=Work.uncommitted,
+        )
 
     @in_snapshot
     def for_writing(self) -> Self:
         """As `turnctl undo`, `keep`, `stage` and `commit` take a SEL: an author alone is uncommitted work."""
         backend = self._backend
-        return replace(self, _selection=for_writing(backend.store, backend.git, self._selection))
+        return replace(
+            self,
+            _selection=for_writing(backend.store, backend.git, self._selection),
+            _narrowing=self._narrowing or Work.for_writing,
+        )
 
     @in_snapshot
     def in_file(self, file: FileDiff) -> Self:
@@ -120,7 +136,53 @@ class Work:
             changes=self._backend.store.ledger.with_both_halves(changes),
             unfiltered=None,
         )
-        return replace(self, _selection=selection, hunk_choice=None)
+        return replace(self, _selection=selection, hunk_choice=None, _is_local=True, _numbered_after=0)
+
+    @property
+    def folder(self) -> str:
+        """The root of the place in which it was done, from the root of the work that it is part of."""
+        return self._abroad.folder if self._abroad else ""
+
+    def spell(self, path: str) -> str:
+        """One of its paths, from that same root."""
+        return self._abroad.spell(path) if self._abroad else path
+
+    @property
+    def selector_there(self) -> str:
+        """For work from `elsewhere`, a SEL that names its turns there, such as `side/3`."""
+        return self._abroad.selector(self.turns) if self._abroad else ""
+
+    def elsewhere(self) -> list[Work]:
+        """What the same turns did in other worktrees and repositories. Its hunks are numbered after ours."""
+        return self.by_place()[1]
+
+    @in_snapshot
+    def by_place(self) -> tuple[Work, list[Work]]:
+        """Its part here and those `elsewhere`, each with its share of the chosen hunks."""
+        parts = [] if self._is_local else list(parts_abroad(self._backend, self._selection))
+        if not parts:
+            return self, []
+        own = last = SelectionDiff(self._backend.store, self._selection).highest_number
+        others, choice = [], self.hunk_choice
+        for place, selection in parts:
+            with place.backend.snapshot():
+                part = Work(place.backend, selection, None, place, last, _is_local=True)
+                last += SelectionDiff(place.backend.store, selection).highest_number
+                part = self._narrowing(part) if self._narrowing and place.backend.is_present else part
+            first = part._numbered_after
+            share: HunkChoice = {
+                n - first: x for n, x in (choice or {}).items() if isinstance(n, int) and first < n <= last
+            }
+            if part.changes and (choice is None or share):
+                others.append(replace(part, hunk_choice=share or None))
+        ours = choice and {n: x for n, x in choice.items() if not (isinstance(n, int) and own < n <= last)}
+        selection = emptied(self._selection) if ours == {} else self._selection
+        return replace(self, _selection=selection, hunk_choice=ours or None, _is_local=True), others
+
+    @in_snapshot
+    def not_recorded(self) -> list[NotRecorded]:
+        """What changed in its turns and is in no history, with the reason for each path."""
+        return [] if self._is_local or self.hunk_choice else not_recorded(self._backend, self._selection)
 
     @in_snapshot
     def diff(self) -> Diff:
@@ -165,7 +227,8 @@ class Diff:
 
     def numbered(self) -> Iterator[tuple[Sequence[int], FileDiff]]:
         """Each file, with the numbers of its hunks. A file with no hunks takes one number."""
-        return self._diff.numbered()
+        after = self.work._numbered_after
+        return (([after + number for number in numbers], file) for numbers, file in self._diff.numbered())
 
     def patch(self) -> Iterator[bytes]:
         """The pieces of a patch for `git apply`."""
@@ -198,6 +261,7 @@ class Diff:
         progress = TurnProgresses(self._backend, work.turns)
         turns = [
             turn_shape(turn, authors)
+            | place_shape(self._backend, turn)
             | progress.of(turn.number).to_json()
             | store.conversations.of_turn(turn.number).to_json()
             for turn in work.turns
@@ -206,9 +270,14 @@ class Diff:
             "selection": work.description,
             "turns": turns,
             "files": [
-                detailed_file_shape(file, self._diff.numbers(index) if with_hunks else None)
-                for index, file in enumerate(self.files)
+                *self._file_shapes(with_hunks),
+                *(
+                    x
+                    for other in work.elsewhere()
+                    for x in other.diff()._shapes_at(self._backend, with_hunks)
+                ),
             ],
+            "not_recorded": [entry._asdict() for entry in work.not_recorded()],
             "subagents": [
                 {"author": subagent.author, "task": subagent.task, "type": subagent.type}
                 for subagent in map(authors.subagent, dict.fromkeys(subagents))
@@ -221,3 +290,13 @@ class Diff:
             shape["meanwhile"] = [change_shape(change) for change in changes_meanwhile(store, turn)]
             shape["overlaps"] = [other.number for other in overlapping_turns(store, turn)]
         return shape
+
+    def _file_shapes(self, with_hunks: bool) -> list[Shape]:
+        if with_hunks:
+            return [detailed_file_shape(file, numbers) for numbers, file in self.numbered()]
+        return [detailed_file_shape(file, None) for file in self.files]
+
+    @in_snapshot
+    def _shapes_at(self, home: Backend, with_hunks: bool) -> list[Shape]:
+        assert self.work._abroad
+        return [self.work._abroad.translated(home, shape) for shape in self._file_shapes(with_hunks)]

@@ -128,6 +128,7 @@ class LiveSessions:
 
     def dismiss(self, member: Member) -> None:
         member.session.end()
+        self._store.turns.cut_off(member.row.number, self._store.ledger.position())  # A visitor's.
         self._members.pop(member.row.number, None)
         self._ended.append(member.session)
         for host in self:

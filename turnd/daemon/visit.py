@@ -8,11 +8,11 @@ import math
 import os
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from turnd.agents.events import ToolCall, ToolEnded, ToolStarted
+from turnd.daemon.abandoning import store_alone
 from turnd.daemon.effects import EffectWriter
 from turnd.daemon.places import Place
 from turnd.daemon.recorder import Recorder, Recording
@@ -97,18 +97,11 @@ class Visit:
         self._sent_turns = self._turns_of(self._sent, progress)
         if not Store.exists(self.place.store):
             return
-        with recorder.lock:
-            recorder.close()
-            with (
-                closing(Store.open_for_writing(self.place.store, self.place.root)) as store,
-                store.transaction(),
-            ):
-                for number in list(self.numbers):
-                    self._copy_turn(
-                        store, number, progress.turns.get(number), recorder.config.recording.prompts
-                    )
-                for row in store.sessions.select("key = ? AND ended IS NULL", [self._key]):
-                    store.sessions.save(row._replace(ended=time.time(), state=State.IDLE))
+        with store_alone(recorder) as store:
+            for number in list(self.numbers):
+                self._copy_turn(store, number, progress.turns.get(number), recorder.config.recording.prompts)
+            for row in store.sessions.select("key = ? AND ended IS NULL", [self._key]):
+                store.sessions.save(row._replace(ended=time.time(), state=State.IDLE))
 
     def _arrive(self, recorder: Recorder, recording: Recording, row: Session) -> None:
         """Also after the recorder was opened anew, which took the visitor for a session of its own."""

@@ -1,7 +1,7 @@
 """Conflicts in words: whose work is in the way, and on which lines."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from turnd.errors import Conflict
 from turnd.model import GIT, OUTSIDE, TURNCTL, Change
@@ -22,6 +22,13 @@ class Entangled(Conflict):
     def __init__(self, opening: str, clashes: Sequence[Clash], hint: str) -> None:
         super().__init__("\n".join([opening, *describe(clashes)]), hint)
         self.clashes = clashes
+        self._opening = opening
+
+    def respell(self, spell: Callable[[str], str]) -> None:
+        """Names its paths from another folder."""
+        self.clashes = [clash._replace(path=spell(clash.path)) for clash in self.clashes]
+        self.message = "\n".join([self._opening, *describe(self.clashes)])
+        self.args = (self.message,)
 
     @property
     def turns(self) -> list[int]:

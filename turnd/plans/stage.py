@@ -27,6 +27,7 @@ _NEEDED_BECAUSE = {
     Reason.AROUND: "made the place of its lines",
     Reason.FILE: "made the file what it was",
 }
+_IGNORED = "git ignores it"
 
 
 class Entry(NamedTuple):
@@ -88,7 +89,11 @@ def plan_stage(
     side.load(paths)
     plan = StagePlan(work.description, index.repositories, with_dependencies=with_dependencies)
     clashes: list[Clash] = []
+    ignored = index.repositories.ignored(paths)
     for chosen in work.files:
+        if chosen.file.after.exists and ignored.issuperset((chosen.file.old_path, chosen.file.path)):
+            plan.left_out.append(LeftOut(chosen.file.path, _IGNORED))  # Git lacks all that it builds on, too.
+            continue
         weave, selected = chosen.work()
         # One change, asked for by its number, is given as it was recorded.
         atoms = selected if work.selection.selector.change else selected - weave.undone
@@ -132,7 +137,7 @@ def _leave_out_what_git_would(plan: StagePlan) -> None:
     arriving = (file for file in plan.files if not file.existed or file.path != file.old_path)
     ignored = plan.repositories.ignored(file.path for file in arriving if file.entry.version.exists)
     hidden = plan.repositories.hidden(file.path for file in plan.files if not file.entry.version.exists)
-    reasons = dict.fromkeys(ignored, "git ignores it")
+    reasons = dict.fromkeys(ignored, _IGNORED)
     reasons |= dict.fromkeys(hidden, "git skips it in the work tree, as in a sparse checkout")
     plan.files = [file for file in plan.files if file.path not in reasons]
     plan.index_files = [file for file in plan.index_files if file.path not in reasons]

@@ -212,6 +212,13 @@ class FileSetTree:
                 raise
             self._lose_folder(path, unreadable=not isinstance(error, FileNotFoundError | NotADirectoryError))
             return []
+        # One that an earlier release recorded here stays, or its turns could no longer be undone.
+        if ".git" in found and not (folder.files or folder.folders) and self._rules.is_own_worktree(path):
+            above, _, name = path.rpartition("/")
+            self._drop(above, self._folder(above), name, self._findings.left)
+            self._ignore(above, self._folder(above), f"{name}/")
+            self._worktrees.add(path)
+            return []
         visit = self._under_its_rules(visit, found)
         found.pop(".git", None)
         ignored = (name.rstrip("/") for name in folder.ignored)

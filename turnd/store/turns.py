@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -69,6 +70,11 @@ class Turns:
         number = self._db.execute(f"REPLACE INTO turns VALUES ({', '.join('?' * len(row))})", row).lastrowid
         assert number
         return turn._replace(number=number)
+
+    def cut_off(self, session: int, position: int) -> None:
+        """Ends the open turn of a session that has gone without a word of it."""
+        if turn := self.open_in(session):
+            self.save(turn._replace(outcome=Outcome.EXITED, ended=time.time(), end=position))
 
     def unaudited(self) -> list[int]:
         """The ended turns that may have destroyed someone's work, and have yet to be checked."""

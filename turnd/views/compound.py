@@ -30,7 +30,7 @@ def resolve_any(
 ) -> Selection:
     """turnd's own words come first, then a session's name, then git's revisions, and then lists of these."""
     if not text.startswith(GIT_PREFIX):
-        if _is_own_word(text):
+        if is_own_word(text):
             return resolve(store, text, paths, git, environment=environment)
         if named := [session.author for session in store.sessions.select() if session.name == text]:
             if len(named) > 1:
@@ -51,7 +51,7 @@ def resolve_any(
     return resolve(store, text, paths, git)  # Raises, saying what a SEL can be.
 
 
-def _is_own_word(text: str) -> bool:
+def is_own_word(text: str) -> bool:
     try:
         parse_selector(text)
     except BadUsage:

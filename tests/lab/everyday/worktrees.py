@@ -1,14 +1,14 @@
 """Work outside the folder in which the agent was started."""
 
+import os
+
 from tests.lab.everyday.case import case, writes
 from tests.lab.isolation import HOME, REPO
 from tests.lab.scenarios import ORDER, STRICT, does
-from tests.lab.script import Edit, Reply, Shell, Tool
-
-BY_DEFAULT = False  # turnd does not follow work into other worktrees and repositories.
+from tests.lab.script import Edit, Reply, Shell, Tool, Write
 
 
-@case("claude", by_default=BY_DEFAULT)
+@case("claude")
 def worktree(u):
     """`claude --worktree`."""
     u.setup()
@@ -36,14 +36,14 @@ def worktree(u):
     u.show("turnctl log; git status --short")
 
 
-@case("claude", by_default=BY_DEFAULT)
+@case("claude")
 def worktree_ignored(u):
     """The same with `.claude/worktrees/` in .gitignore, as Claude Code's documentation advises."""
     u.sh("echo .claude/worktrees/ >> .gitignore && git commit -qam ignore")
     worktree(u)
 
 
-@case("claude", by_default=BY_DEFAULT)
+@case("claude")
 def subagent_worktree(u):
     """A subagent with `isolation: worktree`, whose work the parent then merges."""
     u.setup()
@@ -76,7 +76,7 @@ def subagent_worktree(u):
     u.show("git log --oneline; git status --short; turnctl blame src/discount.py; turnctl undo 1 --dry-run")
 
 
-@case("claude", by_default=BY_DEFAULT)
+@case("claude")
 def add_dir(u):
     """An edit in a second repository."""
     u.setup()
@@ -97,3 +97,24 @@ def add_dir(u):
         "turnctl log", other
     )
     u.check("lib.py" in said, "nothing tells that the turn also edited ../lib/lib.py")
+
+
+@case("codex")
+def own_worktree(u):
+    """`codex --worktree`, which makes one under its own home folder."""
+    u.setup()
+    u.start("--worktree")
+    u.script(
+        "Add the alpha module",
+        does("", Write("src/alpha.py", "x = 1\n")),
+        does("", Shell("echo n > notes.txt")),
+        Reply("Written."),
+    )
+    u.enter("Add the alpha module", gap=0)
+    u.done("Add the alpha module")
+    [written] = HOME.glob(".codex/**/src/alpha.py")
+    tree = os.path.relpath(written.parents[1], REPO)
+    u.expect("Add the alpha module", [f"{tree}/notes.txt", f"{tree}/src/alpha.py"])
+    u.show("turnctl log; turnctl status; turnctl blame src/alpha.py", written.parents[1])
+    u.show("turnctl log; turnctl log --all; turnctl undo 1")
+    u.check(not written.exists(), "undo has left the file in the worktree")

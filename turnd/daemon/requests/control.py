@@ -1,14 +1,15 @@
 """Requests about the daemon itself, and about keeping up with a workspace."""
 
 import os
-from contextlib import closing
 
 from turnd import __version__
+from turnd.daemon.abandoning import store_alone
 from turnd.daemon.auditor import audit_ended_turns
 from turnd.daemon.bursts import Bursts
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
 from turnd.daemon.recorder import Recorder
+from turnd.recording.observer import WorkspaceGone
 from turnd.store.meta import MetaKey
 from turnd.store.store import Store
 
@@ -18,6 +19,8 @@ def ping(context: Context, request: Request) -> Message:
     workspaces = {
         str(recorder.workspace.root): recorder.trouble and [recorder.trouble.message, recorder.trouble.hint]
         for recorder in context.registry.recorders()
+        # That a folder has gone is no trouble unless something should be recording it.
+        if not isinstance(recorder.trouble, WorkspaceGone) or recorder.watched or recorder.listeners
     }
     return {
         "pid": os.getpid(),
@@ -73,11 +76,8 @@ def watch(context: Context, request: Watch) -> Message:
 
 def _unwatch_missing(recorder: Recorder) -> None:
     """With no folder there can be no recording, so this goes straight to the store."""
-    root = recorder.workspace.root
-    with recorder.lock:
-        recorder.close()
-        if Store.exists(folder := recorder.folder):
-            with closing(Store.open_for_writing(folder, root)) as store, store.transaction():
-                Bursts(store).close()
-                store.set_meta(MetaKey.WATCHED, False)
-        recorder.watched, recorder.trouble = False, None
+    if Store.exists(recorder.folder):
+        with store_alone(recorder) as store:
+            Bursts(store).close()
+            store.set_meta(MetaKey.WATCHED, False)
+    recorder.watched, recorder.trouble = False, None

@@ -1,18 +1,26 @@
 """Requests of `turnd run` and `turnd attach`, each of which keeps one connection for its session."""
 
+import json
+import sqlite3
 import time
+from collections import defaultdict
+from contextlib import closing, suppress
 from typing import Annotated
 
 from pydantic import Field
 
 from turnd.agents.profile import load_profile, profile_names
 from turnd.agents.profile_files import GENERIC
+from turnd.daemon.abandoning import end_session, store_alone
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
 from turnd.daemon.recorder import Recorder, Recording
 from turnd.daemon.sessions import Member
-from turnd.errors import BadUsage
+from turnd.errors import BadUsage, TurndError
+from turnd.locations import Locations
 from turnd.model import NameSource, Session
+from turnd.recording.observer import WorkspaceGone
+from turnd.store.reach import Reach
 from turnd.store.store import Store
 from turnd.text import counted
 from turnd.turns.events import EventKind, TerminalEvent
@@ -54,31 +62,48 @@ class _Binding:
             self._noticed = time.monotonic()
             self._context.peer.offer({"notice": "files"})
 
-    def close(self) -> Message:
-        """Returns what the session has changed, if the user is to be told."""
+    def close(self) -> Session | None:
+        """Returns the session, if it was still ours to end."""
         recorder, key = self.recorder, self._request.key
         with recorder.lock:
             if recorder.listeners.get(key) != self.tell_of_changes:
-                return {}  # Closed already, or taken over by a newer connection.
+                return None  # Closed already, or taken over by a newer connection.
             del recorder.listeners[key]
-            with recorder.writing() as recording:
-                member = recording.sessions.find(lambda row: row.key == key)
-                if member is None:
-                    return {}
-                if member.session.now.open_turn or member.session.now.spans or self._request.host:
-                    recording.capturer.capture_boundary()
-                recording.sessions.dismiss(member)
-                return _summary(recording.store, member.row) if recorder.config.run.summary else {}
+            try:
+                with recorder.writing() as recording:
+                    member = recording.sessions.find(lambda row: row.key == key)
+                    if member is None:
+                        return None
+                    if member.session.now.open_turn or member.session.now.spans or self._request.host:
+                        recording.capturer.capture_boundary()
+                    recording.sessions.dismiss(member)
+                    return member.row
+            except WorkspaceGone:  # An agent may well remove its own worktree.
+                with store_alone(recorder) as store:
+                    end_session(store, key)
+                return None
 
 
-def _summary(store: Store, session: Session) -> Message:
-    """A file counts if the session's turns have left it other than they found it. A rename counts once."""
-    turns = store.turns.select("session = ?", [session.number])
-    changes = store.ledger.select("turn IN (SELECT number FROM turns WHERE session = ?)", [session.number])
+def _summary(store: Store, session: Session, locations: Locations) -> Message:
+    turns = [turn.number for turn in store.turns.select("session = ?", [session.number])]
+    files, elsewhere = _count_files(store, turns), defaultdict[str, list[int]](list)
+    for _, (name, there) in Reach(store).counterparts_of(turns):
+        elsewhere[name].append(there)
+    for name, theirs in elsewhere.items():
+        with (
+            suppress(TurndError, sqlite3.Error),
+            closing(Store.open_for_reading(locations.stores / name)) as other,
+        ):
+            files += _count_files(other, theirs)
+    return {"session": session.author, "turns": len(turns), "files": files}
+
+
+def _count_files(store: Store, turns: list[int]) -> int:
+    """A file counts if the turns have left it other than they found it. A rename counts once."""
+    changes = store.ledger.select("turn IN (SELECT value FROM json_each(?))", [json.dumps(turns)])
     before = {change.path: change.before for change in reversed(changes)}
     last = {change.path: change for change in changes if not change.crosses_file_set}.values()
-    files = sum(c.after != before[c.path] and (c.after.exists or not c.partner) for c in last)
-    return {"session": session.author, "turns": len(turns), "files": files}
+    return sum(c.after != before[c.path] and (c.after.exists or not c.partner) for c in last)
 
 
 def _binding(context: Context) -> _Binding:
@@ -140,7 +165,10 @@ def terminal(context: Context, request: Terminal) -> Message:
 @route
 def close_session(context: Context, request: Request) -> Message:
     binding = _binding(context)
-    summary = binding.close()
+    session = binding.close()
     del context.state["session"]
     context.registry.follow(binding.recorder)
-    return summary
+    if session is None or not binding.recorder.config.run.summary:
+        return {}
+    with binding.recorder.holding() as recording:
+        return _summary(recording.store, session, context.locations)

@@ -1,20 +1,22 @@
 """Writing to the work tree, and marking work as kept. `turnctl` plans; only the daemon writes."""
 
 import base64
+from contextlib import suppress
 from typing import Annotated
 
 from pydantic import Field
 
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Number, Request, WorkspaceRequest, route
-from turnd.errors import BadUsage, StalePlan
+from turnd.errors import BadUsage, StalePlan, TurndError
 from turnd.model import Kind, Version
 from turnd.plans.plan import Plan, Write
 from turnd.store.blobs import digest_of
+from turnd.store.label import workspace_of
 from turnd.store.links import marks_from_json
 from turnd.store.marks import KeptMarks
 from turnd.store.operations import Action, Operations
-from turnd.store.reach import Joint, Reach
+from turnd.store.reach import Joint, Reach, home_of
 from turnd.store.store import Store
 from turnd.writing.operation import check, perform
 
@@ -95,7 +97,28 @@ def write_plan(context: Context, request: WritePlan) -> Message:
                     recorder.close()  # Opening it again settles the journal before anything is captured.
         # A session that has ended may have been told by hand.
         running = {session for session in hooked if hooked[session]}
-        return {"told": sorted(running & notes.keys()), "unaware": sorted(running & unaware)}
+        visitors = {number: home for number in notes if (home := home_of(store.sessions.get(number)))}
+        with recorder.writing():
+            passed_on = [
+                (home, note)
+                for number, home in visitors.items()
+                for note in store.sessions.take_notes(number)
+            ]
+    for (name, session), note in passed_on:
+        _leave_note_at_home(context, name, session, f"In {root}: {note}")
+    return {"told": sorted(running & notes.keys()), "unaware": sorted(running & unaware)}
+
+
+def _leave_note_at_home(context: Context, name: str, session: int, note: str) -> None:
+    """An agent that came from another workspace gets its notes there."""
+    folder = context.locations.stores / name
+    if (workspace := workspace_of(folder)) and Store.exists(folder):
+        with (
+            suppress(TurndError),
+            context.registry.using(workspace, folder) as home,
+            home.writing() as recording,
+        ):
+            recording.store.sessions.leave_note(session, note)
 
 
 def _version(wire: WireVersion) -> Version:
