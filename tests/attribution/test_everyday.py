@@ -1,5 +1,7 @@
 """Evidence from an ordinary day: two vendors at once, denials, background commands and pastes."""
 
+import re
+
 from tests.support.agents import Hooked, Wrapper, owners, turns
 from turnd.turns.events import EventKind
 
@@ -49,3 +51,28 @@ def test_a_long_paste_is_stored_without_claude_codes_tags(project):
     )
 
     assert turns(project) == [("Mend this:\n\n<b>trace</b>", "open")]
+
+
+def test_the_log_flags_what_two_agents_without_hooks_may_have_written(project):
+    codex, aider = Wrapper(project, "codex"), Wrapper(project, "aider")
+    codex.start("Round")
+    aider.start("Tax")
+    project.write("cart.py", "whose?\n")
+    codex.end()
+    aider.end()
+    codex.start("Rest")
+
+    log = project.turnctl("log")
+
+    assert log.stdout.count("? cart.py  c1, by s1 or s2") == 2
+    assert re.findall(r"`(turnctl .*?)`", log.stderr) == [
+        "turnctl assign c1 --to AUTHOR",
+        "turnctl hooks install codex",
+    ]
+    assert [len(turn["ambiguous"]) for turn in project.json("log")] == [1, 1, 0]
+    assert [file["path"] for file in project.json("show", "pending")["files"]] == ["cart.py"]
+
+    project.turnctl("assign", "c1", "--to", "s1")
+
+    assert project.turnctl("log").stderr == ""
+    assert [len(turn["files"]) for turn in project.json("log")] == [1, 0, 0]

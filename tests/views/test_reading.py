@@ -44,6 +44,7 @@ def test_log_lists_turns_and_pulls_without_a_daemon(recorded):
         "2  -  s2 claude  Write \\x1b[31mnotes  [pending]",
         "     ! Erased 2 lines",
         "     A NOTES.md  +1 -0",
+        "     ? cart.py  c6, by s1 or s2",
         "   -  git        pull: Fast-forward (3 files)",
         "1  -  s1 claude  Fix the total  [pending]",
         "     M cart.py  +1 -1",

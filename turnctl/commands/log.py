@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from turnctl.invocation import PATHS, Invocation, command, json_option
+from turnctl.render.ambiguity import ambiguity_hint, ambiguous_lines
 from turnctl.render.authors import Authors
 from turnctl.render.places import not_recorded_lines
 from turnctl.render.stats import stat_lines
@@ -88,6 +89,8 @@ def log(
         moves = [] if only_some else project.timeline.git_moves(start, since, until, paths)
         paint = invocation.paint
         output.page(_lines(turns, moves, Authors(project, paint), paint, output.width))
+        if ambiguous := [change for turn in turns for change in turn.ambiguous]:
+            output.say(ambiguity_hint(ambiguous, project))
     elif last != 0 and not nothing_yet:
         output.say("No turn matches.")
 
@@ -123,6 +126,7 @@ def _details(entry: TurnEntry, elsewhere: Sequence[Work], paint: Painter) -> Ite
         yield from stat_lines(listed, spelling)
         if len(files) > len(listed):
             yield paint(f"… and {counted(len(files) - len(listed), 'more file')}", Style.DIM)
+    yield from ambiguous_lines(entry.ambiguous, paint)
     yield from not_recorded_lines(entry.not_recorded, paint, _UNRECORDED_LISTED)
 
 

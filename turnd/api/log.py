@@ -11,7 +11,7 @@ from functools import cached_property
 from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend, in_snapshot
 from turnd.api.elsewhere import NotRecorded, latest_turn_anywhere, not_recorded_in
-from turnd.api.shapes import Shape, file_shape, place_shape, turn_shape
+from turnd.api.shapes import Shape, change_shape, file_shape, place_shape, turn_shape
 from turnd.api.story import TurnProgress, TurnProgresses
 from turnd.api.work import Work, select
 from turnd.errors import TurndError
@@ -30,6 +30,7 @@ from turnd.views.log import (
     git_moves,
     overlapping_turns,
 )
+from turnd.views.selection import Selector, ambiguous_in
 
 __all__ = ["GitMove", "Timeline", "TurnEntry"]
 
@@ -85,6 +86,14 @@ class TurnEntry:
 
     @cached_property
     @in_snapshot
+    def ambiguous(self) -> Sequence[Change]:
+        """The changes that are either its work or that of another agent who was working too."""
+        selector = Selector(turns=(self.number, self.number))
+        changes = ambiguous_in(self._backend.store, selector, [self.record], self._paths)
+        return [change for change in changes if len(change.credit.candidates) > 1]
+
+    @cached_property
+    @in_snapshot
     def elsewhere(self) -> Sequence[Work]:
         """What it did in other worktrees and repositories."""
         return self._work().elsewhere() if Reach(self._backend.store).counterparts(self.number) else []
@@ -102,6 +111,7 @@ class TurnEntry:
             files += [other._abroad.translated(self._backend, file_shape(x)) for x in other.diff().files]
         shape = turn_shape(self.record, self._authors) | place_shape(self._backend, self.record)
         unrecorded = [entry._asdict() for entry in self.not_recorded]
+        shape |= {"ambiguous": [change_shape(change) for change in self.ambiguous]}
         return shape | self.progress.to_json() | {"files": files, "not_recorded": unrecorded}
 
     def _work(self) -> Work:

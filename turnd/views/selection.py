@@ -152,7 +152,7 @@ def _selection(
     changes = store.ledger.with_both_halves([change for change in changes if not change.crosses_file_set])
     turns = named if selector.turns else turns_of(store, changes)
     unfiltered = partial(_selection, store, selector, named, (), git) if paths and "" not in paths else None
-    ambiguous = _ambiguous(store, selector, turns, paths)
+    ambiguous = ambiguous_in(store, selector, turns, paths)
     description = _describe(selector, paths)
     return Selection(selector, description, changes, turns, tuple(paths), ambiguous, marks, unfiltered)
 
@@ -234,7 +234,9 @@ def _recorded_changes(store: Store, selector: Selector, paths: Sequence[str]) ->
     return store.cached(Lineage).select_at(" AND ".join(conditions), values, paths)
 
 
-def _ambiguous(store: Store, selector: Selector, turns: Sequence[Turn], paths: Sequence[str]) -> list[Change]:
+def ambiguous_in(
+    store: Store, selector: Selector, turns: Sequence[Turn], paths: Sequence[str]
+) -> list[Change]:
     def names(author: str, candidate: str) -> bool:
         return author in (candidate, candidate.partition(".")[0])
 
