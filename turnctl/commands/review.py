@@ -39,7 +39,11 @@ def review(invocation: Invocation, selector: str | None, comments: bool) -> None
     gc.freeze()  # A long file is a great many small objects, and no garbage.
     gc.set_threshold(200_000, 50)
     app = ReviewApp(invocation, selector, scope)
-    app.run()
+    while label := app.run():
+        elsewhere = invocation.project.in_place(invocation.project.worktrees.named(label))
+        invocation = Invocation(elsewhere.root, invocation.environment, invocation.output, ())
+        invocation.project = elsewhere
+        app = ReviewApp(invocation)
     if app.return_code:
         raise TurndError("The review screen stopped on an error of its own")
     if kept := len(app.state.viewer.comments):

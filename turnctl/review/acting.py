@@ -71,7 +71,8 @@ class Acting:
             await start()
             return
         groups = target.groups or [target.node.group]
-        files = counted(len({e.path for g in groups for e in state.tree.files.get(g, {}).values()}), "file")
+        here = {entry.path for group in groups for entry in state.tree.files.get(group, {}).values()}
+        files = counted(len(here) + sum(state.tree.files_elsewhere.get(group, 0) for group in groups), "file")
         what = {"author": "the uncommitted work of "}.get(
             state.noun or "", f"{state.noun}{':' * bool(target.groups)} "
         )

@@ -48,7 +48,9 @@ _CSS = """
 """
 
 
-class ReviewApp(App[None], inherit_bindings=False):
+class ReviewApp(App[str], inherit_bindings=False):
+    """It exits with the label of the worktree to go on in, if the user chose one."""
+
     ENABLE_COMMAND_PALETTE = False
     AUTO_FOCUS = None
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (_WIDE_CELLS, "-wide")]  # noqa: RUF012
@@ -156,8 +158,8 @@ class ReviewApp(App[None], inherit_bindings=False):
 
     # What the helpers ask of their host.
 
-    def leave(self) -> None:
-        self.exit()
+    def leave(self, for_worktree: str | None = None) -> None:
+        self.exit(for_worktree)
 
     async def open_box(self, box: Screen[Any], closed: Callable[[Any], Awaitable[None]] | None) -> None:
         async def on_close(result: object) -> None:
@@ -218,11 +220,17 @@ class ReviewApp(App[None], inherit_bindings=False):
         page_title = look.row(page.painted_title), named_marks(marks, look.palette)
         message = [look.row(line) for line in state.painted_message]
 
+        sessions = [("", session) for session in outline.sessions] + [
+            (f"{other.worktree.label}/", live.session)
+            for other in state.other_worktrees
+            for live in other.sessions
+        ]
+
         def message_rows(width: int) -> list[Row]:
             return [row for line in message for row in wrapped(line, width - 1, 1)][:_MESSAGE_ROWS]
 
         makers: dict[str, Callable[[int], list[Row]]] = {
-            "header": partial(bars.header, look, state.invocation.project.root.name, tabs, outline.sessions),
+            "header": partial(bars.header, look, state.invocation.project.root.name, tabs, sessions),
             "tree": partial(bars.title, look, tree_title, [], state.tree.active),
             "page": partial(bars.title, look, *page_title, viewer.active),
             "report": partial(bars.title, look, look.row(state.report.page.painted_title), [], True),

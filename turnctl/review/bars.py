@@ -59,9 +59,9 @@ class Bar(Widget):
 
 
 def header(
-    look: Look, project: str, tabs: dict[str, bool], sessions: Sequence[Session], width: int
+    look: Look, project: str, tabs: dict[str, bool], sessions: Sequence[tuple[str, Session]], width: int
 ) -> list[Row]:
-    """Sessions stand on the right, or on rows of their own if there is no room."""
+    """Sessions, each with its worktree's prefix, stand on the right or else on rows of their own."""
     palette = look.palette
     left: Row = [(f" {headline(project, 20)} ", BOLD), (" ", PLAIN)]
     for name, is_open in tabs.items():
@@ -72,19 +72,19 @@ def header(
             )
         )
     for named in (True, False):
-        right = [span for session in sessions for span in _session(session, look, named)]
+        right = [span for session in sessions for span in _session(*session, look, named)]
         if columns(text_of(left + right)) < width:
             nobody = [("no live session ", palette.faint)] if width > 60 else []
             return [spread(left, right or nobody, width)]
     rows = [left, []]
-    for session in (_session(session, look, False) for session in sessions):
-        if rows[-1] and columns(text_of(rows[-1] + session)) > width and len(rows) < _MOST_HEADER_ROWS:
+    for spans in (_session(*session, look, False) for session in sessions):
+        if rows[-1] and columns(text_of(rows[-1] + spans)) > width and len(rows) < _MOST_HEADER_ROWS:
             rows.append([])
-        rows[-1] += session
+        rows[-1] += spans
     return [shortened(row, width) for row in rows if row]
 
 
-def _session(session: Session, look: Look, named: bool) -> Row:
+def _session(prefix: str, session: Session, look: Look, named: bool) -> Row:
     palette = look.palette
     state = {
         State.IDLE: ("○ idle", palette.faint),
@@ -93,7 +93,10 @@ def _session(session: Session, look: Look, named: bool) -> Row:
         State.APPROVAL: ("▲ waiting for approval", palette.warning._replace(bold=True)),
     }[session.state]
     name = [(f"{headline(session.name, 28)} ", palette.faint)] if named and session.name else []
-    label = (f" {session.author} {headline(session.agent, 16)} ", look.author(session.author))
+    label = (
+        f" {headline(prefix, 20)}{session.author} {headline(session.agent, 16)} ",
+        look.author(session.author),
+    )
     return [label, *name, state, ("  ", PLAIN)]
 
 

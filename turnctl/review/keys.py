@@ -115,6 +115,8 @@ KEYS = {
     "View": (
         Key("a", "Group by turn, or by author", lambda ui: ui.moving.regroup(),
             lambda ui: ui.state.noun and ("by author" if ui.state.grouping == "turn" else "by turn")),
+        Key("w", "Go to another worktree", lambda ui: ui.moving.switch_worktree(),
+            lambda ui: ui.state.other_worktrees and "worktree"),
         Key("v", "Side by side, or inline", lambda ui: ui.moving.toggle_sides(),
             lambda ui: ui.state.noun and ("inline" if ui.state.viewer.side_by_side else "side by side")),
         Key("/", "Search the pane", lambda ui: ui.moving.search(),

@@ -20,10 +20,12 @@ from turnctl.review.reader import explained
 from turnctl.review.state import ReviewState
 from turnd.api import Project
 from turnd.api.selectors import HOW_TO_BEGIN
+from turnd.api.status import other_worktrees
 from turnd.errors import TurndError
 from turnd.model import Outcome
 
 _POLL_SECONDS = 0.2
+_WORKTREE_SECONDS = 2
 _BUSY_POLL_SECONDS = 1  # While there is still loading to do, which each change starts again.
 
 _Result = TypeVar("_Result")
@@ -37,7 +39,7 @@ class Loader:
         self._done: set[Hashable] = set()  # Since the history last changed.
         self._wanted = asyncio.Event()
         self._turn = asyncio.Lock()
-        self._polled = 0.0
+        self._polled = self._worktrees_read = 0.0
 
     def wake(self) -> None:
         self._wanted.set()
@@ -57,6 +59,8 @@ class Loader:
         state = self._state
         async with self._turn:
             self._polled = time.monotonic()
+            if self._polled - self._worktrees_read > _WORKTREE_SECONDS:
+                self._done.discard("worktrees")
             try:
                 changed = await state.reader.ask(state.reader.has_changed)
             except TurndError as error:
@@ -142,6 +146,7 @@ class Loader:
         state, tree = self._state, self._state.tree
         if state.shows_report:
             return
+        yield "worktrees", self._worktrees
         yield "comments", self.load_comments
         groups = dict.fromkeys(tree.nodes[index].group for index in tree.in_view)
         yield from ((("files", group), partial(self._files, group)) for group in groups)
@@ -172,7 +177,16 @@ class Loader:
 
     async def _files(self, group: str) -> None:
         state = self._state
-        state.tree.set_files(group, await state.reader.ask(lambda: state.pages.entries(group)))
+        pages = state.pages
+        state.tree.set_files(
+            group, *await state.reader.ask(lambda: (pages.entries(group), pages.files_elsewhere(group)))
+        )
+
+    async def _worktrees(self) -> None:
+        """Other histories change without ours, so they are looked at by the clock."""
+        state, project = self._state, self._state.reader.project
+        self._worktrees_read = time.monotonic()
+        state.other_worktrees = await state.reader.ask(lambda: other_worktrees(project.worktrees))
 
     async def _page(self, node: Node | None) -> None:
         state, outline = self._state, self._state.tree.outline

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from turnctl.review.content import Grouping, Node
 from turnctl.review.loader import Loader
 from turnctl.review.pane import Pane
-from turnctl.review.state import ReviewState, TextQuestion
+from turnctl.review.state import KeyQuestion, ReviewState, TextQuestion
 from turnd.api.selectors import PENDING
 from turnd.errors import TurndError
-from turnd.text import printable
+from turnd.text import headline, listed, printable
 
+_DIGITS = 9
 _FILES_AHEAD = 5  # How many to judge one by one, before asking where any pending work is.
 
 
@@ -37,6 +39,23 @@ class Moving:
     async def open_tab(self, report: bool) -> None:
         state = self._state
         state.activate(state.report if report else state.viewer if state.zoomed else state.tree)
+
+    async def switch_worktree(self) -> None:
+        state = self._state
+        places = await state.reader.ask(lambda: state.reader.project.worktrees.recorded)
+        if not (labels := [place.label for place in places if not place.is_current]):
+            state.say("No other worktree has a history.")
+        elif len(labels) > _DIGITS:
+            state.ask(TextQuestion("Go to the worktree:", self._go_to_worktree), listed(labels, len(labels)))
+        else:
+            answers = {str(n): partial(self._go_to_worktree, label) for n, label in enumerate(labels, 1)}
+            hints = [(key, headline(label, 30)) for key, label in zip(answers, labels, strict=True)]
+            choices = "   ".join(map(" ".join, hints))
+            state.ask(KeyQuestion(answers, [*hints, ("esc", "cancel")]), f"Go to which worktree?   {choices}")
+
+    async def _go_to_worktree(self, label: str) -> None:
+        reader = self._state.reader
+        self._state.host.leave(await reader.ask(lambda: reader.project.worktrees.named(label.strip()).label))
 
     async def toggle_zoom(self) -> None:
         self._state.zoomed = not self._state.zoomed

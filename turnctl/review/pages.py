@@ -11,6 +11,8 @@ from turnctl.render.code.folding import Folding
 from turnctl.render.code.listing import Listing, listing_of
 from turnctl.render.code.palette import Palette
 from turnctl.render.file_heading import built_on_lines, file_heading
+from turnctl.render.places import not_recorded_lines, place_heading
+from turnctl.render.stats import stat_lines
 from turnctl.render.styles import Painter, Style
 from turnctl.render.turns import turn_heading
 from turnctl.review.content import FileEntry, Group, Node, Page, PageFile
@@ -74,6 +76,10 @@ class Pages:
             for key, file in self.work(group).files.items()
         }
 
+    def files_elsewhere(self, group: str) -> int:
+        """How many files it changed in other worktrees and repositories."""
+        return sum(len(other.diff().files) for other in self.work(group).diff.work.elsewhere())
+
     def page(self, node: Node, group: Group, palette: Palette) -> Page:
         work = self.work(node.group)
         if node.file not in work.files:
@@ -122,14 +128,21 @@ class Pages:
                 )
             )
         sections = list(self._first_sections(node, work))
+        others, unrecorded = selection.elsewhere(), selection.not_recorded()
+        intro += not_recorded_lines(unrecorded, _PAINT)
         outro = []
         if rest := len(files) - len(sections):
             outro = ["", _PAINT(f"… and {counted(rest, 'more file')}, in the tree.", Style.DIM)]
-        elif not files:
-            outro = [
-                "",
-                _PAINT("Its changes cancel out." if selection.changes else "No file changed.", Style.DIM),
-            ]
+        elif not files and (selection.changes or not others):
+            nothing = "No recorded file changed." if unrecorded else "No file changed."
+            outro = ["", _PAINT("Its changes cancel out." if selection.changes else nothing, Style.DIM)]
+        for other in others:
+            there = other.diff().files
+            heading = _PAINT(place_heading(other, _PAINT), Style.BOLD)
+            outro += ["", f"{heading}  {_PAINT('Press w to review it there.', Style.DIM)}"]
+            outro += stat_lines(there[:_OVERVIEW_FILES], _PAINT)
+            if there[_OVERVIEW_FILES:]:
+                outro.append(_PAINT(f"… and {counted(len(there) - _OVERVIEW_FILES, 'more file')}", Style.DIM))
         return Page(node, title, intro, sections, outro)
 
     def _first_sections(self, node: Node, work: GroupWork) -> Iterator[PageFile]:

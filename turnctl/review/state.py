@@ -1,6 +1,6 @@
 """What the screen shows and is waiting for. The helpers change this, and the app draws it."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
@@ -16,6 +16,7 @@ from turnctl.review.pane import Pane
 from turnctl.review.reader import Reader
 from turnctl.review.tree import Tree
 from turnctl.review.viewer import Viewer
+from turnd.api.status import WorktreeStatus
 from turnd.api.work import Work
 from turnd.errors import TurndError
 from turnd.model import session_of
@@ -30,7 +31,7 @@ class Host(Protocol):
     @property
     def is_headless(self) -> bool: ...
     def draw(self) -> None: ...
-    def leave(self) -> None: ...
+    def leave(self, for_worktree: str | None = None) -> None: ...
     def action_suspend_process(self) -> None: ...
     def copy_to_clipboard(self, text: str) -> None: ...
     def stepping_aside(self, needed: bool = True) -> AbstractContextManager[None]: ...
@@ -64,6 +65,7 @@ class ReviewState:
         self.viewer, self.report = Viewer(self.look, self.marks), Viewer(self.look, {})
         self.pane: Pane = self.tree  # The one that has the keys.
         self.zoomed = False
+        self.other_worktrees: Sequence[WorktreeStatus] = ()
         self.painted_message: list[str] = []
         self.question: TextQuestion | KeyQuestion | None = None
         self.agent_notes: list[str] = []  # Of undos, for agents that have no hooks to hear of them.

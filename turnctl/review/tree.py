@@ -27,6 +27,7 @@ class Tree(Pane):
         super().__init__(look)
         self.outline = Outline(Grouping.TURN, {})
         self.files: dict[str, Mapping[int, FileEntry]] = {}
+        self.files_elsewhere: dict[str, int] = {}  # By group: those in other worktrees and repositories.
         self._marks = marks
         self.opened: set[str] = set()
         self.holding: set[str] = set()  # The groups with a path that is sought.
@@ -77,9 +78,9 @@ class Tree(Pane):
         )
         self.rebuild()
 
-    def set_files(self, group: str, files: Mapping[int, FileEntry]) -> None:
-        if files != self.files.get(group):
-            self.files[group] = files
+    def set_files(self, group: str, files: Mapping[int, FileEntry], elsewhere: int) -> None:
+        if (files, elsewhere) != (self.files.get(group), self.files_elsewhere.get(group)):
+            self.files[group], self.files_elsewhere[group] = files, elsewhere
             self.rebuild() if group in self.opened else self.redraw()
 
     def set_open(self, group: str, opened: bool) -> None:
@@ -141,11 +142,12 @@ class Tree(Pane):
 
     def _group_row(self, node: Node, group: Group, marks: Row) -> Row:
         palette, files = self.look.palette, self.files.get(node.group)
-        idle = files is not None and not files
-        arrow = "  " if idle else "▾ " if node.group in self.opened else "▸ "
+        empty, elsewhere = files is not None and not files, self.files_elsewhere.get(node.group)
+        idle = empty and not elsewhere
+        arrow = "  " if empty else "▾ " if node.group in self.opened else "▸ "
         author = (f"{group.author or 'unknown'} ", self.look.author(group.author))
         entries = list((files or {}).values())
-        right = self._amounts(entries, marks)
+        right = [(" ↗", palette.accent)] * bool(elsewhere) + self._amounts(entries, marks)
         if turn := group.turn:
             left = [(f"{turn.number:>{self._digits}} ", palette.faint if idle else BOLD), author]
             left += [("! ", palette.warning)] if turn.warnings else []
