@@ -7,7 +7,7 @@ finds a history only where the case is plain, and leaves every other to `Locatio
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from turnd.data_folder import plain_data_folder
 from turnd.folder_marks import folder_mark, has_birth
@@ -15,13 +15,14 @@ from turnd.store import glance
 from turnd.text import printable
 
 
-def status_line(db: sqlite3.Connection, paint: Callable[[str], str] = str) -> str:
-    """`paint` is given each session's state, and the `!` of a flagged turn."""
-    live = [row for row in glance.unended_sessions(db) if is_alive(row[2])]
-    parts = [
-        f"{printable(agent)} {paint(state)}" + f" #{turn}" * bool(turn) for agent, state, _, turn in live
-    ]
-    if not any(turn for *_, turn in live) and (latest := glance.latest_turn(db)):
+def status_line(
+    live: Sequence[tuple[str, str, int | None]],
+    latest: glance.TurnRow | None,
+    paint: Callable[[str], str] = str,
+) -> str:
+    """`live` has each session's agent, state and open turn. `paint` is given states, and a flag's `!`."""
+    parts = [f"{printable(agent)} {paint(state)}" + f" #{turn}" * bool(turn) for agent, state, turn in live]
+    if latest and not any(turn for *_, turn in live):
         parts.append(f"turn {latest[0]}" + paint("!") * latest[1])
     return " · ".join(parts)
 
@@ -52,8 +53,12 @@ def quick_status_line(folder: str, environment: Mapping[str, str]) -> str | None
         ours = [store for store, place, its in near if (place, its) == (root, marks)]
         if len(ours) != 1 or not has_birth(marks[0] or "") or any(len(one[1]) > len(root) for one in near):
             return None
-        db = glance.open_to_glance(f"{ours[0]}/history.db")
-        return status_line(db) if db else None
+        if not (db := glance.open_to_glance(f"{ours[0]}/history.db")):
+            return None
+        live = [
+            (agent, state, turn) for agent, state, pid, turn in glance.unended_sessions(db) if is_alive(pid)
+        ]
+        return status_line(live, glance.latest_turn(db))
     except (OSError, ValueError, LookupError, TypeError, sqlite3.Error):
         return None
 

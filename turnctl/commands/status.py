@@ -14,6 +14,7 @@ from turnd.api.selectors import HOW_TO_BEGIN
 from turnd.api.status import LiveSession, ProjectStatus
 from turnd.errors import BadInput
 from turnd.model import State
+from turnd.short_status import status_line
 from turnd.text import counted, listed, printable
 
 _STATES = {
@@ -46,14 +47,13 @@ def status(invocation: Invocation, short: bool, as_json: bool) -> None:
 
 
 def _short(project: Project, paint: Painter) -> list[str]:
-    parts = []
-    for session, turn in project.live_sessions():
-        state = paint(session.state, _STATES[session.state][1])
-        parts.append(f"{printable(session.agent)} {state}" + (f" #{turn.number}" if turn else ""))
+    def painted(word: str) -> str:
+        return paint(word, Style.YELLOW if word == "!" else _STATES[State(word)][1])
+
+    live = [(one.agent, one.state, turn.number if turn else None) for one, turn in project.live_sessions()]
     latest = project.turn()
-    if latest and not any("#" in part for part in parts):
-        parts.append(f"turn {latest.number}" + (paint("!", Style.YELLOW) if latest.warnings else ""))
-    return [" · ".join(parts)] if parts else []
+    line = status_line(live, (latest.number, bool(latest.warnings)) if latest else None, painted)
+    return [line] if line else []
 
 
 def _long(found: ProjectStatus, authors: Authors, paint: Painter, width: int | None) -> Iterator[str]:

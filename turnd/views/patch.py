@@ -36,6 +36,7 @@ def patch(files: Iterable[FileDiff]) -> Iterator[bytes]:
         old = (file.old_path, file.before, file.old_content()) if has_old else (file.path, ABSENT, b"")
         new = (file.path, file.after, file.new_content()) if has_new else (file.old_path, ABSENT, b"")
         yield _section(old, new, None if file.counts is None else file.hunks)
+        file.drop_lines()
 
 
 def git_mode(version: Version) -> str:
