@@ -9,7 +9,15 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from turnd.api.summary import CheckRun, Summary, SummaryCommit, SummaryLine, SummaryTurn, Writer, line_ranges
+from turnd.api.summary import (
+    CheckRun,
+    Summary,
+    SummaryCommit,
+    SummaryLine,
+    SummaryTurn,
+    WriterKind,
+    line_ranges,
+)
 from turnd.text import counted, headline, printable
 
 MOST_BYTES = 65_000  # GitHub takes 65,536 characters.
@@ -46,10 +54,10 @@ def overview(summary: Summary) -> str:
     """Who wrote the added lines. It holds no text of a user's."""
     lines = [line for file in summary.files for line in file.added]
     words = {
-        Writer.AGENT: "by agents",
-        Writer.HAND: "by hand",
-        Writer.LAYOUT: "only laid out anew",
-        Writer.UNKNOWN: "of unknown origin",
+        WriterKind.AGENT: "by agents",
+        WriterKind.HAND: "by hand",
+        WriterKind.LAYOUT: "only laid out anew",
+        WriterKind.UNKNOWN: "of unknown origin",
     }
     shares = ((sum(line.writer is writer for line in lines), how) for writer, how in words.items())
     parts = ", ".join(f"{count:,} {how}" for count, how in shares if count)
@@ -75,11 +83,11 @@ def no_checks(summary: Summary) -> str:
 
 
 def is_by_hand(line: SummaryLine) -> bool:
-    return line.writer is Writer.HAND and bool(line.text.strip())
+    return line.writer is WriterKind.HAND and bool(line.text.strip())
 
 
 def is_unreviewed(line: SummaryLine) -> bool:
-    return line.writer is Writer.AGENT and not line.reviewed
+    return line.writer is WriterKind.AGENT and not line.reviewed
 
 
 def places(summary: Summary, wanted: Callable[[SummaryLine], bool]) -> list[tuple[str, str]]:

@@ -14,7 +14,7 @@ from turnctl.render.summary_markdown import (
     overview,
     places,
 )
-from turnd.api.summary import Summary, SummaryFile, SummaryLine, SummaryTurn, Writer
+from turnd.api.summary import Summary, SummaryFile, SummaryLine, SummaryTurn, WriterKind
 from turnd.text import counted, headline, printable
 
 _MOST_LINES = 3000  # Of one file's diff.
@@ -22,10 +22,10 @@ _LONGEST_LINE = 1000
 _HUES = 6
 _ROWS = {"+": "add", "-": "del", " ": "same"}
 _WRITERS = {
-    Writer.HAND: "by hand",
-    Writer.LAYOUT: "layout only",
-    Writer.UNKNOWN: "unknown",
-    Writer.AGENT: "an agent",
+    WriterKind.HAND: "by hand",
+    WriterKind.LAYOUT: "layout only",
+    WriterKind.UNKNOWN: "unknown",
+    WriterKind.AGENT: "an agent",
 }
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from turnctl.render.plans import exception_lines, left_out_lines, taken_along_lines
 from turnctl.render.styles import Painter, Style
 from turnctl.review.consent import Consent, HasGoneLines, way_past
-from turnctl.review.content import Node, Target
+from turnctl.review.content import ActionTarget, Node
 from turnctl.review.dialogs import MessageBox
 from turnctl.review.loader import Loader
 from turnctl.review.moving import Moving
@@ -87,7 +87,7 @@ class Acting:
         state = self._state
         await self._loader.catch_up()
         state.activate(state.tree if state.shows_report else state.pane)
-        await self._try(state.target or Target(Node("")), action)
+        await self._try(state.target or ActionTarget(Node("")), action)
 
     def _tell(self, written: Written, done: str, afterword: str) -> None:
         plan, subject = written.plan, printable(written.plan.subject)
@@ -118,7 +118,7 @@ class Acting:
         if target := await self._aim():
             await self._try(target, partial(self._ask_for_message, target))
 
-    async def _ask_for_message(self, target: Target, consent: Consent) -> None:
+    async def _ask_for_message(self, target: ActionTarget, consent: Consent) -> None:
         def check(project: Project, work: Work) -> tuple[str, str, bool]:
             plan = consent.commit(project, work)
             if not plan.files:
@@ -135,7 +135,7 @@ class Acting:
         box = MessageBox(f"Commit {subject}", self._drafts.get(target.node, offered.rstrip("\n")))
         await self._state.host.open_box(box, closed)
 
-    async def _commit(self, target: Target, message: str, asks: bool, consent: Consent) -> None:
+    async def _commit(self, target: ActionTarget, message: str, asks: bool, consent: Consent) -> None:
         def job(project: Project, work: Work) -> Committed:
             return project.apply(consent.commit(project, work).with_options(message, interactive=asks))
 
@@ -178,7 +178,7 @@ class Acting:
         paths = listed(change.path for change in changes if change)
         state.ask(KeyQuestion(answers, hints), f"Who changed {paths}?   {choices}")
 
-    async def _assign(self, target: Target, author: str) -> None:
+    async def _assign(self, target: ActionTarget, author: str) -> None:
         if author.strip():
             made = await self._on(
                 target, "Assigning", lambda project, work: project.assign(work, author.strip())
@@ -207,7 +207,7 @@ class Acting:
         if self._retry and self.offer:
             await self._retry[1]()
 
-    async def _aim(self) -> Target | None:
+    async def _aim(self) -> ActionTarget | None:
         await self._loader.catch_up()
         if (target := self._state.target) is None or (target.node.file is not None and target.file is None):
             self._state.say("There is no change at the cursor. Press n for the next one.")
@@ -216,13 +216,13 @@ class Acting:
             await self._loader.load_files(group)
         return target
 
-    def _deselect(self, target: Target) -> None:
+    def _deselect(self, target: ActionTarget) -> None:
         if target.lines:
             self._state.viewer.deselect()
         elif target.groups:
             self._state.tree.deselect()
 
-    async def _try(self, target: Target, action: _Action, consent: Consent | None = None) -> None:
+    async def _try(self, target: ActionTarget, action: _Action, consent: Consent | None = None) -> None:
         """A refusal is explained on the page, at its target."""
         viewer, self._retry, consent = (
             self._state.viewer,
@@ -247,14 +247,14 @@ class Acting:
                 error.hint = f"Press ! to {offer.words}, or Esc to leave it."
             viewer.explain(Refusal(target, painted_error(error)))
 
-    async def _on(self, target: Target, doing: str, job: Callable[[Project, Work], _Result]) -> _Result:
+    async def _on(self, target: ActionTarget, doing: str, job: Callable[[Project, Work], _Result]) -> _Result:
         file, paths, ids = target.file, self._state.invocation.paths, []
         if file and (target.lines or target.hunk is not None):
             ids = await self._state.reader.ask(lambda: file.hunk_ids)
         return await self._loader.perform(doing, lambda p: job(p, _work_of(target, ids, p, paths)))
 
 
-def _work_of(target: Target, hunk_ids: Sequence[str], project: Project, paths: Sequence[str]) -> Work:
+def _work_of(target: ActionTarget, hunk_ids: Sequence[str], project: Project, paths: Sequence[str]) -> Work:
     """Exactly what was drawn: a file without later changes, and a hunk only while its lines are the same."""
     work = project.select(target.node.group, () if target.file else paths).for_writing()
     if target.file is None:

@@ -20,7 +20,7 @@ class Grouping(StrEnum):
     AUTHOR = "author"
 
 
-class Mark(Enum):
+class StatusMark(Enum):
     """Its sign, the palette's ink for it, and its meaning."""
 
     PENDING = "●", "warning", "not yet kept, undone or committed"
@@ -36,15 +36,15 @@ class Mark(Enum):
         return ink
 
 
-Marks = frozenset[Mark]
+Marks = frozenset[StatusMark]
 
 
 class HunkMarks(NamedTuple):
     marks: Marks
-    lines: Sequence[Mark]  # One for each changed line, if they differ.
+    lines: Sequence[StatusMark]  # One for each changed line, if they differ.
 
 
-class FileMarks(NamedTuple):
+class MarksOfFile(NamedTuple):
     changes: tuple[int, ...]  # The ids of those that were judged.
     total: int  # Of hunks.
     hunks: Mapping[int, HunkMarks]  # In a large file, only those that have been near the view.
@@ -56,11 +56,11 @@ class FileMarks(NamedTuple):
 
 
 def signs(marks: Marks, palette: Palette) -> Row:
-    return [(mark.value[0], mark.ink(palette)) for mark in Mark if mark in marks]
+    return [(mark.value[0], mark.ink(palette)) for mark in StatusMark if mark in marks]
 
 
 def named_marks(marks: Marks, palette: Palette) -> Row:
-    present = [mark for mark in Mark if mark in marks]
+    present = [mark for mark in StatusMark if mark in marks]
     return [
         (f"{'  ' * bool(index)}{mark.value[0]} {mark.name.lower()}", mark.ink(palette))
         for index, mark in enumerate(present)
@@ -155,7 +155,7 @@ def changed_lines(listing: Listing, hunk: int) -> list[int]:
     return [index for index in listing.spans[hunk] if listing.sheet.lines[index].sign is not Sign.KEPT]
 
 
-class Target(NamedTuple):
+class ActionTarget(NamedTuple):
     """What an action is aimed at: some groups, a file of one, or a hunk or lines of that file as drawn."""
 
     node: Node

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from turnctl.render.code.ink import BOLD, PLAIN, Row
 from turnctl.review.acting import Acting
-from turnctl.review.content import Mark
+from turnctl.review.content import StatusMark
 from turnctl.review.dialogs import TextBox
 from turnctl.review.look import Look
 from turnctl.review.moving import Moving
@@ -149,7 +149,7 @@ def _help_box(look: Look) -> TextBox:
         ]
         rows.append([])
     rows.append([("Marks", BOLD)])
-    for mark in Mark:
+    for mark in StatusMark:
         sign, _, meaning = mark.value
         rows.append(
             [(f"  {sign} {mark.name.lower()}".ljust(_KEY_CELLS), mark.ink(look.palette)), (meaning, PLAIN)]

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from turnctl.invocation import Invocation
-from turnctl.review.content import FileMarks, HunkMarks, Mark, Node
+from turnctl.review.content import HunkMarks, MarksOfFile, Node, StatusMark
 from turnctl.review.pages import Pages
 from turnctl.review.reader import Reader
 from turnctl.review.state import ReviewState
@@ -24,12 +24,12 @@ _WINDOW_HUNKS = 64
 _SUMMED_FILES = 30  # A larger group's marks are those of the files that have been in view.
 _PAUSE_SECONDS = 0.03  # Before each batch, so that a frame is drawn first.
 _MARKS = {
-    Standing.PENDING: Mark.PENDING,
-    Standing.KEPT: Mark.KEPT,
-    Standing.STAGED: Mark.STAGED,
-    Standing.COMMITTED: Mark.COMMITTED,
-    Standing.UNDONE: Mark.UNDONE,
-    Standing.GONE: Mark.OVERWRITTEN,
+    Standing.PENDING: StatusMark.PENDING,
+    Standing.KEPT: StatusMark.KEPT,
+    Standing.STAGED: StatusMark.STAGED,
+    Standing.COMMITTED: StatusMark.COMMITTED,
+    Standing.UNDONE: StatusMark.UNDONE,
+    Standing.GONE: StatusMark.OVERWRITTEN,
 }
 
 
@@ -84,7 +84,7 @@ class Marker:
             known = self._state.marks.get(node)
             if known is None or hunk not in known.hunks:
                 return None
-            if Mark.PENDING in known.hunks[hunk].marks:
+            if StatusMark.PENDING in known.hunks[hunk].marks:
                 return hunk
             hunk += 1
 
@@ -121,7 +121,7 @@ class Marker:
 
 class _Known(NamedTuple):
     stamp: object
-    marks: FileMarks
+    marks: MarksOfFile
     states: FileStates | None  # Kept only while some of its hunks have yet to be judged.
 
 
@@ -131,7 +131,7 @@ class _MarkReader:
         self._pages = Pages(invocation, self.reader)
         self._known: dict[Node, _Known] = {}
 
-    def marks(self, windows: Sequence[_Window]) -> dict[Node, FileMarks]:
+    def marks(self, windows: Sequence[_Window]) -> dict[Node, MarksOfFile]:
         if self.reader.has_changed():
             self._pages.go_stale()
         files = {}
@@ -153,7 +153,9 @@ class _MarkReader:
         if stale := [n for n in files if n not in self._known or self._known[n].stamp != stamps[n]]:
             for node, states in zip(stale, review.states([files[n] for n in stale]), strict=True):
                 ids = tuple(change.id for change in files[node].changes)
-                self._known[node] = _Known(stamps[node], FileMarks(ids, len(states), {}, frozenset()), states)
+                self._known[node] = _Known(
+                    stamps[node], MarksOfFile(ids, len(states), {}, frozenset()), states
+                )
 
 
 def _with_window(known: _Known, file: FileDiff, first: int) -> _Known:
@@ -171,7 +173,7 @@ def _marks_of(file: FileDiff, hunk: int, state: HunkState) -> HunkMarks:
     marks = {_MARKS[each] for each in (state.standing, *state.lines)}
     lines = file.hunks[hunk].lines if file.hunks else ()
     if any(is_subagent(line.change.credit.author) for line in lines if line.change):
-        marks.add(Mark.SUBAGENT)
+        marks.add(StatusMark.SUBAGENT)
     if state.overwritten:
-        marks.add(Mark.OVERWRITTEN)
+        marks.add(StatusMark.OVERWRITTEN)
     return HunkMarks(frozenset(marks), [_MARKS[each] for each in state.lines])

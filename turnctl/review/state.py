@@ -8,13 +8,13 @@ from textual.screen import Screen
 
 from turnctl.invocation import Invocation
 from turnctl.render.code.palette import Background, background_of, has_exact_colours
-from turnctl.review.content import FileMarks, Grouping, Node, Target
+from turnctl.review.content import ActionTarget, Grouping, MarksOfFile, Node
 from turnctl.review.look import Look
 from turnctl.review.outlining import Outliner
 from turnctl.review.pages import Pages, painted_error
 from turnctl.review.pane import Pane
 from turnctl.review.reader import Reader
-from turnctl.review.tree import Tree
+from turnctl.review.tree import TreePane
 from turnctl.review.viewer import Viewer
 from turnd.api.status import WorktreeStatus
 from turnd.api.work import Work
@@ -60,8 +60,8 @@ class ReviewState:
         self.reader = Reader(invocation)
         self.outliner, self.pages = Outliner(invocation, selector, scope), Pages(invocation, self.reader)
         self.grouping: Grouping = self.outliner.first_grouping
-        self.marks: dict[Node, FileMarks] = {}
-        self.tree = Tree(self.look, self.marks)
+        self.marks: dict[Node, MarksOfFile] = {}
+        self.tree = TreePane(self.look, self.marks)
         self.viewer, self.report = Viewer(self.look, self.marks), Viewer(self.look, {})
         self.pane: Pane = self.tree  # The one that has the keys.
         self.zoomed = False
@@ -86,27 +86,29 @@ class ReviewState:
         return self._selector or (f"s{session}" if session else None)
 
     @property
-    def target(self) -> Target | None:
+    def target(self) -> ActionTarget | None:
         """What a key would act on: the selection in the pane that has the keys, else its cursor's row."""
         tree, viewer, node = self.tree, self.viewer, self.tree.node
         if node is None or self.shows_report:
             return None
         if self.pane is tree:
             if selected := tree.selected_groups:
-                return Target(Node(",".join(selected)), groups=selected)
+                return ActionTarget(Node(",".join(selected)), groups=selected)
             page = viewer.page
-            return Target(
+            return ActionTarget(
                 node, page.sections[0].file if page.node == node and node.file and page.sections else None
             )
         if chosen := viewer.selection:
-            return Target(Node(node.group, chosen.section.key), chosen.section.file, lines=chosen.by_hunk())
+            return ActionTarget(
+                Node(node.group, chosen.section.key), chosen.section.file, lines=chosen.by_hunk()
+            )
         item, section = viewer.item, viewer.section
         if section is None:
-            return Target(Node(node.group)) if node.file is None else None
+            return ActionTarget(Node(node.group)) if node.file is None else None
         if item.hunk is None and item.line is not None and section.listing and section.listing.spans:
             return None
         hunk = item.hunk if section.listing and section.listing.divisible else None
-        return Target(Node(node.group, section.key), section.file, hunk)
+        return ActionTarget(Node(node.group, section.key), section.file, hunk)
 
     @property
     def noun(self) -> str | None:

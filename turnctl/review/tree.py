@@ -10,7 +10,7 @@ from turnctl.render.code.ink import BOLD, PLAIN, Row, marked, text_of
 from turnctl.render.stats import status_letter
 from turnctl.render.styles import Painter, columns
 from turnctl.render.turns import outcome_word, prompt_line
-from turnctl.review.content import FileEntry, FileMarks, Group, Grouping, Mark, Node, Outline, signs
+from turnctl.review.content import FileEntry, Group, Grouping, MarksOfFile, Node, Outline, StatusMark, signs
 from turnctl.review.look import Look
 from turnctl.review.pane import SELECTED, Pane
 from turnd.model import Outcome, is_subagent
@@ -20,10 +20,10 @@ _PAINT = Painter(True)
 _MARK_CELLS = 3
 
 
-class Tree(Pane):
+class TreePane(Pane):
     """Files and marks are filled in as they are read, for the rows in view."""
 
-    def __init__(self, look: Look, marks: Mapping[Node, FileMarks]) -> None:
+    def __init__(self, look: Look, marks: Mapping[Node, MarksOfFile]) -> None:
         super().__init__(look)
         self.outline = Outline(Grouping.TURN, {})
         self.files: dict[str, Mapping[int, FileEntry]] = {}
@@ -66,7 +66,9 @@ class Tree(Pane):
         """A group has the marks of its files, and an ellipsis while those of some are not known."""
         files = self.files.get(node.group, ()) if node.file is None else [node.file]
         known = [each for file in files if (each := self._marks.get(Node(node.group, file)))]
-        marks = frozenset().union(*(each.whole for each in known)) - ({Mark.SUBAGENT} if node.file else set())
+        marks = frozenset().union(*(each.whole for each in known)) - (
+            {StatusMark.SUBAGENT} if node.file else set()
+        )
         partial = known and (len(known) < len(files) or not all(each.is_complete for each in known))
         return signs(marks, self.look.palette) + [("…", self.look.palette.faint)] * bool(partial)
 

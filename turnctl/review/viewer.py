@@ -14,15 +14,15 @@ from turnctl.render.code.layout import Layout
 from turnctl.render.code.listing import hunk_rule
 from turnctl.render.code.sheet import Pair
 from turnctl.review.content import (
-    FileMarks,
+    ActionTarget,
     HunkMarks,
-    Mark,
     Marks,
+    MarksOfFile,
     Node,
     Page,
     PageFile,
     SelectedLines,
-    Target,
+    StatusMark,
     changed_lines,
     named_marks,
 )
@@ -58,12 +58,12 @@ class Item(NamedTuple):
 class Refusal(NamedTuple):
     """Why an action wrote nothing, to be shown where it was asked for."""
 
-    target: Target
+    target: ActionTarget
     painted: Sequence[str]
 
 
 class Viewer(Pane):
-    def __init__(self, look: Look, marks: Mapping[Node, FileMarks]) -> None:
+    def __init__(self, look: Look, marks: Mapping[Node, MarksOfFile]) -> None:
         super().__init__(look)
         self._marks = marks
         self.page = Page()
@@ -125,7 +125,7 @@ class Viewer(Pane):
             return known.whole
         return found.marks if (found := self._hunk_marks(section, hunk)) else frozenset()
 
-    def _known(self, section: PageFile) -> FileMarks | None:
+    def _known(self, section: PageFile) -> MarksOfFile | None:
         return self._marks.get(Node(self.page.node.group, section.key)) if self.page.node else None
 
     def _hunk_marks(self, section: PageFile, hunk: int | None) -> HunkMarks | None:
@@ -250,7 +250,9 @@ class Viewer(Pane):
         layout = self._layouts[item.section]
         rows = layout.rows(item.pair, self.sought and (self.sought, look.found))
         line_mark = self._line_mark(item)
-        if (line_mark is Mark.UNDONE if line_mark else Mark.UNDONE in own) and self._is_change(item):
+        if (line_mark is StatusMark.UNDONE if line_mark else StatusMark.UNDONE in own) and self._is_change(
+            item
+        ):
             faded = {look.found.back: look.found}
             return [[(text, faded.get(ink.back, look.palette.faint)) for text, ink in row] for row in rows]
         return (
@@ -267,7 +269,7 @@ class Viewer(Pane):
             and item.line in self.selection.indexes
         )
 
-    def _line_mark(self, item: Item) -> Mark | None:
+    def _line_mark(self, item: Item) -> StatusMark | None:
         """A line has a mark of its own only where those of its hunk differ."""
         if item.kind is not ItemKind.LINE or item.section is None or item.hunk is None:
             return None

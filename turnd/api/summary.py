@@ -8,12 +8,12 @@ from turnd.audit.summary import (
     SummaryFile,
     SummaryLine,
     SummaryTurn,
-    Writer,
+    WriterKind,
 )
 from turnd.notes.format import line_ranges
 
 __all__ = [
-    "CheckRun", "Summary", "SummaryCommit", "SummaryFile", "SummaryLine", "SummaryTurn", "Writer",
+    "CheckRun", "Summary", "SummaryCommit", "SummaryFile", "SummaryLine", "SummaryTurn", "WriterKind",
     "line_ranges", "summary_shape",
 ]  # fmt: skip
 

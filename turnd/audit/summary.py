@@ -42,7 +42,7 @@ _PIPED = re.compile(r"\||;|\n")
 _NEIGHBOURS = 30  # Turns of a session that are looked at on each side of the selected ones.
 
 
-class Writer(StrEnum):
+class WriterKind(StrEnum):
     AGENT = "agent"
     HAND = "hand"  # A person, or any program that is no agent.
     LAYOUT = "layout"  # An older line, laid out anew.
@@ -53,7 +53,7 @@ class SummaryLine(NamedTuple):
     sign: str
     text: str
     number: int | None  # In the new version.
-    writer: Writer | None = None  # Of an added line.
+    writer: WriterKind | None = None  # Of an added line.
     turn: int | None = None
     reviewed: bool = False
 
@@ -281,9 +281,9 @@ def _blamed(
         now = after[line.new - 1]
         source, change = writers.get(line.new - 1, (now, None))
         if source is not now and not (change and change.id in own):
-            return _line(line)._replace(writer=Writer.LAYOUT)
+            return _line(line)._replace(writer=WriterKind.LAYOUT)
         if change is None:
-            return _line(line)._replace(writer=Writer.UNKNOWN)
+            return _line(line)._replace(writer=WriterKind.UNKNOWN)
         credit = change.credit
         was_shown = credit.approval is Approval.DECIDED and credit.evidence is Evidence.TOOL
         reviewed = was_shown or change.id in kept.get(source, ()) or now.owner in kept.get(now, ())
@@ -292,8 +292,8 @@ def _blamed(
     return SummaryFile(path, [[blamed(line) for line in hunk.lines] for hunk in cut_hunks(lines)])
 
 
-def _writer(change: Change) -> Writer:
+def _writer(change: Change) -> WriterKind:
     credit = change.credit
     if session_of(credit.author) or len(credit.candidates) > 1:
-        return Writer.AGENT
-    return Writer.HAND if credit.author == OUTSIDE and not credit.candidates else Writer.UNKNOWN
+        return WriterKind.AGENT
+    return WriterKind.HAND if credit.author == OUTSIDE and not credit.candidates else WriterKind.UNKNOWN
