@@ -59,3 +59,10 @@ def select(invocation: Invocation, text: str | None, project: Project | None = N
             f"Hint: If you know the author, run `turnctl assign c{unsure[0].id} --to AUTHOR`."
         )
     return work
+
+
+def mention_elsewhere(invocation: Invocation, work: Work) -> None:
+    """For a command that stays in one worktree."""
+    for other in work.elsewhere():
+        place, there = printable(invocation.paint.path(other.folder)), printable(other.selector_there)
+        invocation.output.say(f"Note: Its work in {place} is left out. Select that as `{there}`.")

@@ -112,6 +112,7 @@ class Credit(NamedTuple):
 
 
 NOBODY = Credit(OUTSIDE, Evidence.NONE)
+UNATTRIBUTED = Credit(None, Evidence.NONE)  # Of a difference that no recorded change made.
 
 
 class LineEdit(NamedTuple):

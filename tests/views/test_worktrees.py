@@ -48,7 +48,10 @@ def test_log_and_show_cover_the_whole_turn_in_the_numbers_of_home(project, sprea
     assert paths(project.json("show", "s1.1")) == ["../side/README.md"]
     assert paths(project.json("show", "--", "../side/README.md")) == ["../side/README.md"]
     assert "M ../side/README.md" in project.turnctl("log").stdout
-    assert "+# Store" in project.turnctl("show", 1).stdout
+    text = project.turnctl("show", 1).stdout
+    assert "In ../side, as side/2, where s1.1 is called s2.1" in text
+    assert "+# Store" in text
+    assert [one["command"] for one in spread.json("show", 2)["commands"]] == ["make"]
     assert blamed(project, "../side/README.md") == [(None, 2, "Work in both")]
 
 
@@ -79,6 +82,8 @@ def test_a_conflict_in_one_place_leaves_all_as_they_are(project, spread):
 
 def test_pending_keep_and_forget_cover_every_place(project, spread):
     assert paths(project.json("diff")) == ["a", "../side/README.md"]
+    assert project.json("status")["pending"] == {"turns": 1, "files": 2}
+    assert "`side/2`" in project.turnctl("stage", 1, "--dry-run").stderr
     project.turnctl("keep", 1)
     assert paths(spread.json("show", "pending")) == ["earlier"]
     project.turnctl("forget", 1, "--yes")
@@ -131,7 +136,11 @@ def test_three_attempts_are_compared_and_the_squashed_one_is_blamed_after_all_ar
     assert "try-b~2/1" in project.turnctl("blame", "tax.py").stdout
     assert [turn["worktree"] for turn in project.json("log", "--all", "--grep", "tax")] == list(attempts)
     assert paths(json.loads(project.turnctl("show", "-C", "../try-a", "--json", 1).stdout)) == ["tax.py"]
-    assert "has been removed" in project.turnctl("undo", "try-a/1", check=False).stderr
+    for command in ("undo", "stage", "commit"):
+        assert "has been removed" in project.turnctl(command, "try-a/1", check=False).stderr
+    assert project.git("status", "--porcelain") == ""
+    assert "in turn try-b~2/1" in project.turnctl("why", "tax.py:2").stdout
+    assert "pending" not in [turn["state"] for turn in project.json("log", "--all", "--grep", "tax")]
     project.turnctl("doctor")
     project.turnctl("forget", "try-b~2/1", "--yes")
     assert [turn["worktree"] for turn in project.json("log", "--all")] == ["try-a", "try-c", "try-b"]
@@ -232,5 +241,6 @@ def test_a_path_printed_in_a_subfolder_can_be_pasted(project):
     for command in (["log"], ["show", "--stat"], ["changes"], ["undo", "1", "--dry-run"]):
         assert {"a", "../b"} <= set(inside.turnctl(*command).stdout.split())
     assert paths(inside.json("show", "--", "../b")) == ["b"]
+    assert paths(inside.json("diff", ".", ".")) == []
     project.write("src/a", "2\n")
     assert "  a:1:" in inside.turnctl("undo", 1, check=False).stderr

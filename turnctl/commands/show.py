@@ -14,7 +14,7 @@ from turnctl.render.stats import stat_lines, total_line
 from turnctl.render.styles import Painter, Style
 from turnctl.render.turns import turn_heading, turn_line
 from turnctl.render.view import View
-from turnctl.selecting import catch_up_if_possible, select
+from turnctl.selecting import catch_up_if_possible, mention_elsewhere, select
 from turnd.api.selectors import PENDING, parse_selector
 from turnd.api.work import Diff, Work
 from turnd.errors import BadUsage
@@ -96,8 +96,7 @@ def print_diff(invocation: Invocation, work: Work, form: DiffForm) -> None:
     output = invocation.output
     if form.as_patch:
         _print_patch(work.diff(), output)
-        for other in work.elsewhere():
-            output.say(f"Note: the patch leaves out the work of `{printable(other.selector_there)}`.")
+        mention_elsewhere(invocation, work)
     elif form.as_json:
         output.json(work.diff().to_json(with_hunks=not form.stat))
     else:

@@ -10,6 +10,7 @@ import click
 from turnctl.choosing import choose_and_plan, selection_parameters
 from turnctl.invocation import PATHS, Invocation, command, dry_run_option, json_option
 from turnctl.render.plans import file_lines, left_out_lines, taken_along_lines
+from turnctl.selecting import mention_elsewhere
 from turnd.api.plans import describe
 from turnd.api.staging import Committed, GitPlan
 from turnd.errors import TurndError
@@ -125,6 +126,7 @@ def _plan(
 ) -> _Plan:
     """Names the lines that the user has removed since, and on a terminal offers to leave them out."""
     work, plan = choose_and_plan(invocation, verb, selector, numbers, ask, lambda work: (work, planner(work)))
+    mention_elsewhere(invocation, work)
     if plan.gone_included:
         heading = f"Warning: {plan.subject} has lines that are no longer in your files:"
         hint = "Hint: Add `--current` to take the work as it stands now."

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from turnctl.invocation import PATHS, Invocation, command, dry_run_option, json_option, refuse_empty
-from turnctl.selecting import catch_up_if_possible, select
+from turnctl.selecting import catch_up_if_possible, mention_elsewhere, select
 from turnd.api.summary import summary_shape
 from turnd.errors import BadUsage, TurndError
 from turnd.text import printable
@@ -37,6 +37,7 @@ def summary(
         raise BadUsage("--html cannot be combined with --json", "Choose one of them.")
     catch_up_if_possible(invocation)
     work = select(invocation, project.story.default_selector() if selector is None else selector)
+    mention_elsewhere(invocation, work)
     found = work.summary(with_diffs=page_path is not None)
     if not (found.commits or found.turns or found.files):
         raise TurndError(f"There is nothing in {work.description}", "List the turns with `turnctl log`.")

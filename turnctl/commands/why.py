@@ -96,12 +96,14 @@ def _writer(story: LineStory, authors: Authors, paint: Painter) -> str:
         return f"by {headline(story.noted.agent)}{model}, as the commit's git note says"
     if story.change is None:
         return "by an unknown author: turnd did not see it written"
+    place = f"{printable(story.worktree.label)}/" if story.worktree else ""
+    authors = Authors(authors.project.in_place(story.worktree), paint) if story.worktree else authors
     credit, used = story.change.credit, story.conversation.model
     who = authors.painted(credit.author) + (f" ({headline(used)})" if used else "")
     doubt = None if story.turn and story.turn.kind is TurnKind.MANUAL else caveat(credit)
     when = paint(full_moment(story.change.time), Style.DIM)
     if story.turn and story.turn.session:
-        return f"in turn {story.turn.number} by {who}  {when}" + (f"  ({doubt})" if doubt else "")
+        return f"in turn {place}{story.turn.number} by {who}  {when}" + (f"  ({doubt})" if doubt else "")
     return f"by {who} ({doubt or authors.description(credit.author)}), c{story.change.id}  {when}"
 
 

@@ -10,7 +10,7 @@ from turnctl.render.styles import Painter, Style
 from turnd.api.authors import caveat
 from turnd.api.diffs import BuiltOn, FileDiff, Sign
 from turnd.api.shapes import line_text
-from turnd.model import Change, Turn, TurnKind, session_of
+from turnd.model import UNATTRIBUTED, Change, Turn, TurnKind, session_of
 from turnd.text import printable
 
 
@@ -36,7 +36,8 @@ def doubts_by_author(file: FileDiff, turns: Sequence[Turn]) -> dict[str | None, 
     """Who changed the file. What a manual turn holds is the user's own word, and needs no caveat."""
     manual = {turn.number for turn in turns if turn.kind is TurnKind.MANUAL}
     found: dict[str | None, dict[str, None]] = {}
-    for credit in (change.credit for change in file.changes):
+    # A comparison of two trees has no author, which differs from a forgotten one.
+    for credit in (change.credit for change in file.changes if change.credit != UNATTRIBUTED):
         doubts = found.setdefault(credit.author, {})
         if credit.turn not in manual and (doubt := caveat(credit)):
             doubts[doubt] = None

@@ -29,4 +29,6 @@ def not_recorded_lines(
 
 def place_heading(work: "Work", paint: Painter) -> str:
     """Names the place of some work that was done elsewhere, and the SEL that selects it there."""
-    return f"In {printable(paint.path(work.folder))}, as {printable(work.selector_there)}"
+    heading = f"In {printable(paint.path(work.folder))}, as {printable(work.selector_there)}"
+    renamed = " and ".join(f"{ours} is called {theirs}" for theirs, ours in work.renamed_authors().items())
+    return f"{heading}, where {renamed}" if renamed else heading

@@ -71,6 +71,13 @@ class Backend:
         """If not, the workspace has been removed, and only its history is left."""
         return self._place.present if self._place else self.workspace.root.is_dir()
 
+    def require_present(self) -> None:
+        if not self.is_present:
+            raise TurndError(
+                f"{self.workspace.root} has been removed, so its history can only be read",
+                "Read it with `turnctl show`, or get its files with `turnctl export -C FOLDER`.",
+            )
+
     @property
     def branch(self) -> str | None:
         from turnd.git.branches import current_branch
@@ -234,7 +241,8 @@ class Backend:
 
     def synced(self, think: Callable[[], _Result]) -> _Result:
         """As a sweep and then `think`, but it thinks during the sweep, and again if that finds a change."""
-        if self._syncing or not self.is_present:
+        self.require_present()
+        if self._syncing:
             return think()
         self.sync()
         store = self.store

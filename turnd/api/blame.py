@@ -7,7 +7,7 @@ from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend
 from turnd.api.shapes import Shape, line_text
 from turnd.errors import BadUsage, TurndError
-from turnd.model import GIT, Credit, Evidence
+from turnd.model import GIT, Change, Credit, Evidence
 from turnd.text import counted, headline, printable
 from turnd.textdiff.lines import is_text, split_lines
 from turnd.views import blame as blaming
@@ -78,8 +78,12 @@ def blame(
         for line in lines
         for change in [line.change.id if line.change else None]
     ]
-    if across_worktrees and backend.has_history and backend.workspace.is_git:
-        _follow_carried_lines(backend, path, through_layout, origins)
+    carried = lines_from_other_worktrees(backend, path, through_layout) if across_worktrees else {}
+    theirs = {source: _about(source[0]._backend, source[1].credit) for source in set(carried.values())}
+    for number, source in carried.items():
+        origins[number - 1] = LineOrigin(
+            number, origins[number - 1].text, source[1].id, *theirs[source], source[0]
+        )
     if noted_commits and any(origin.author in (None, GIT) for origin in origins):
         from turnd.git.commits import git_blame
         from turnd.notes.git_notes import attesters_in
@@ -99,12 +103,15 @@ def _about(backend: Backend, credit: Credit) -> tuple[Credit, str | None, str | 
     return credit, AuthorDirectory(backend).agent(credit.author), prompt, None, model
 
 
-def _follow_carried_lines(
-    backend: Backend, path: str, through_layout: bool, origins: list[LineOrigin]
-) -> None:
+def lines_from_other_worktrees(
+    backend: Backend, path: str, through_layout: bool
+) -> "dict[int, tuple[Worktree, Change]]":
+    """By line number, where git has carried a line from, and the change that wrote it there."""
     from turnd.api.worktrees import Worktrees
     from turnd.views.carried import FileElsewhere, carried_lines
 
+    if not (backend.has_history and backend.workspace.is_git):
+        return {}
     worktrees, attempts = Worktrees(backend), {}
     for worktree in (one for one in worktrees.recorded if one.is_of_repository and not one.is_current):
         with worktrees.reading(worktree):
@@ -113,10 +120,8 @@ def _follow_carried_lines(
                 its_git = there.git if worktree.present else None
                 attempts[worktree.label] = FileElsewhere(there.store, path, backend.git, its_git)
     carried = carried_lines(backend.store, path, attempts, through_layout) if attempts else {}
-    facts = {x: _about(worktrees.named(x.worktree)._backend, x.change.credit) for x in set(carried.values())}
-    for number, line in carried.items():
-        text, worktree = origins[number - 1].text, worktrees.named(line.worktree)
-        origins[number - 1] = LineOrigin(number, text, line.change.id, *facts[line], worktree)
+    places = {label: worktrees.named(label) for label in attempts}
+    return {number: (places[line.worktree], line.change) for number, line in carried.items()}
 
 
 def _noted_commits(backend: Backend) -> dict[str, str]:

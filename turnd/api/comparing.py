@@ -7,13 +7,11 @@ from turnd.api.backend import Backend
 from turnd.api.work import Work, work_of
 from turnd.api.worktrees import Worktrees
 from turnd.errors import TurndError
-from turnd.model import ABSENT, Credit, Evidence, Skip, Version
+from turnd.model import ABSENT, UNATTRIBUTED, Skip, Version
 from turnd.paths import is_under
 from turnd.recording.renames import find_renames
 from turnd.store.store import Store
 from turnd.text import headline
-
-_NO_AUTHOR = Credit(None, Evidence.NONE)
 
 
 class _Tree(NamedTuple):
@@ -45,9 +43,9 @@ def compare(backend: Backend, old: str, new: str, under: Sequence[str]) -> Work:
         for path in sorted({*paths} - {*renames.values()}, key=lambda path: (path not in deleted, path)):
             version, content = after.files.get(path, ABSENT), after.content(path)
             if path in renames:
-                store.ledger.append_rename(renames[path], path, version, content, _NO_AUTHOR, 0)
+                store.ledger.append_rename(renames[path], path, version, content, UNATTRIBUTED, 0)
             else:
-                store.ledger.append(path, version, content, _NO_AUTHOR, 0)
+                store.ledger.append(path, version, content, UNATTRIBUTED, 0)
     scratch = Backend(backend.folder, backend.environment, store=store)
     return work_of(scratch, store.ledger.select(), f"from {before.description} to {after.description}")
 
@@ -56,7 +54,7 @@ def _tree(backend: Backend, worktrees: Worktrees, name: str) -> _Tree:
     label, _, last = name.rpartition("/")
     number = int(last) if last.isascii() and last.isdecimal() else None
     label = name.rstrip("/") if number is None else label
-    place = worktrees.named(label)._backend if label else backend
+    place = backend if label in ("", ".") else worktrees.named(label)._backend
     with place.snapshot():
         if number is None:
             if place.is_present:

@@ -2,22 +2,25 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from turnd.api.backend import Backend
 from turnd.api.shapes import Shape
 from turnd.api.worktrees import Worktrees
+from turnd.conversation import Conversation
 from turnd.errors import StoreFault, TurndError
 from turnd.model import Turn, is_subagent, session_of
 from turnd.paths import is_under, path_from, paths_inside
 from turnd.relatives import recorded_in
-from turnd.store.reach import NotRecorded, Reach, home_of
+from turnd.store.reach import Counterpart, NotRecorded, Reach, home_of
 from turnd.views.compound import resolve_any
 from turnd.views.selection import PENDING, Selection, latest_turn, resolve
 
 __all__ = [
     "Abroad",
     "NotRecorded",
+    "conversation_of",
     "emptied",
     "latest_turn_anywhere",
     "not_recorded",
@@ -94,6 +97,20 @@ def places_of(backend: Backend, turns: Sequence[int]) -> list[Abroad]:
         for place, name in places
         if place
     ]
+
+
+def conversation_of(backend: Backend, number: int) -> Conversation:
+    """A turn's own, or that of the turn in the workspace from which its agent came."""
+    store = backend.store
+    turn = store.turns.find(number)
+    session = turn and store.sessions.find(turn.session or 0)
+    origin = session and home_of(session)
+    if place := origin and recorded_in(backend.locations.stores / origin[0], backend.locations):
+        home = backend.other(place)
+        with suppress(StoreFault), home.snapshot():
+            behind = Reach(home.store).turn_behind(Counterpart(backend.store_folder.name, number))
+            return home.store.conversations.of_turn(behind or 0)
+    return store.conversations.of_turn(number)
 
 
 def turns_in(backend: Backend, selection: Selection) -> list[int]:

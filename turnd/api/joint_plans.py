@@ -10,7 +10,7 @@ from turnd.api.backend import Backend
 from turnd.api.undoing import TreePlan
 from turnd.api.work import Work
 from turnd.api.worktrees import Worktrees
-from turnd.errors import Conflict, TurndError
+from turnd.errors import Conflict
 from turnd.model import GIT
 from turnd.paths import path_from
 from turnd.plans.clashes import Entangled
@@ -29,11 +29,7 @@ class OnAnotherBranch(Conflict):
 
 def undo_plan(work: Work, on_conflict: OnConflict, force: bool) -> TreePlan:
     home = work._backend
-    if not home.is_present:
-        raise TurndError(
-            f"The worktree {printable(str(home.workspace.root))} has been removed",
-            "Its turns can still be read, with `turnctl show` and `turnctl export`.",
-        )
+    home.require_present()
     own, others = work.by_place()
     plans, left_out = [("", _undo_in(own, on_conflict, force))], []
     for other in others:
@@ -48,6 +44,7 @@ def undo_plan(work: Work, on_conflict: OnConflict, force: bool) -> TreePlan:
 
 def redo_plan(backend: Backend, on_conflict: OnConflict, force: bool) -> TreePlan:
     """Takes back the latest undo, restore or discard that was asked for here, wherever it wrote."""
+    backend.require_present()
     worktrees, waiting = Worktrees(backend), []
     for worktree in (one for one in worktrees.recorded if one.present):
         with worktrees.reading(worktree):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from turnd.errors import BadInput, DaemonUnavailable, TurndError
 from turnd.locations import Locations
 from turnd.model import Session, Skip, Turn
 from turnd.store.meta import MetaKey
-from turnd.store.reach import home_of
+from turnd.store.reach import Reach, home_of
 from turnd.store.store import Store
 from turnd.text import byte_size
 from turnd.views.live import live_sessions
@@ -136,7 +137,15 @@ def _pending(backend: Backend) -> PendingCounts | None:
     except TurndError:
         return None
     turns = {change.credit.turn for change in changes if change.credit.turn}
-    return PendingCounts(len(turns), len(store.cached(Lineage).by_file(changes)))
+    files = len(store.cached(Lineage).by_file(changes))
+    if Reach(store).visited():
+        from turnd.api.work import select
+
+        with suppress(TurndError):
+            for other in select(backend, "pending", ()).elsewhere():
+                files += len(other.diff().files)
+                turns |= {other._abroad.turns[turn.number] for turn in other.turns if other._abroad}
+    return PendingCounts(len(turns), files)
 
 
 def _ping(locations: Locations, root: Path | None) -> tuple[int | None, str | None]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from turnd import __version__
 from turnd.api.backend import Backend, in_snapshot
+from turnd.api.elsewhere import conversation_of
 from turnd.api.shapes import Shape
 from turnd.conversation import Conversation
 from turnd.errors import TurndError
@@ -56,7 +57,10 @@ class TurnProgresses:
             self._known |= {n: TurnProgress(*found) for n in batch if (found := cache.find(n))}
             if missing := [n for n in batch if n not in self._known]:
                 self._work_out(missing, cache)
-        return self._known[number]
+        known = self._known[number]
+        if not self._backend.is_present:  # Nothing waits in a worktree that has been removed.
+            return known._replace(parts=[part for part in known.parts if part != "pending"])
+        return known
 
     def _work_out(self, numbers: Sequence[int], cache: StateCache) -> None:
         from turnd.views.turn_states import TurnStates
@@ -74,7 +78,7 @@ class TurnProgresses:
 
 def _git_stamp(backend: Backend) -> object:
     """It differs once HEAD or a branch has moved."""
-    git_dir = backend.workspace.git_dir or git_dir_of(backend.workspace.root)
+    git_dir = backend.workspace.git_dir or git_dir_of(backend.git.root)
     stamps = []
     for name in _GIT_FILES if git_dir else ():
         with suppress(OSError):
@@ -89,7 +93,7 @@ class Story:
 
     @in_snapshot
     def conversation(self, turn: Turn) -> Conversation:
-        return self._backend.store.conversations.of_turn(turn.number)
+        return conversation_of(self._backend, turn.number)
 
     def progress(self, turns: Sequence[Turn]) -> TurnProgresses:
         return TurnProgresses(self._backend, turns)

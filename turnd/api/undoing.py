@@ -116,7 +116,10 @@ class TreePlan:
                     "Run the command again for the rest.",
                 ) from None
         told = list(dict.fromkeys(session for written in done for session in written.told))
-        return Written(self, told, {k: v for written in done[::-1] for k, v in written.to_paste.items()})
+        to_paste: dict[str, str] = {}
+        for session, text in (entry for written in done for entry in written.to_paste.items()):
+            to_paste[session] = f"{to_paste.get(session, '')} {text}".lstrip()
+        return Written(self, told, to_paste)
 
     def _write(self, dry_run: bool) -> "Written":
         backend, plan = self._backend, self._plan
@@ -143,7 +146,8 @@ class TreePlan:
                 ) from None
         backend.refresh()
         settled = {*reply["told"], *reply["unaware"]}
-        to_paste = {_name(backend, s): text for s, text in plan.sessions.items() if s not in settled}
+        place = f"In {printable(str(backend.workspace.root))}: " if backend.origin else ""
+        to_paste = {_name(backend, s): place + text for s, text in plan.sessions.items() if s not in settled}
         return Written(self, [_name(backend, session) for session in reply["told"]], to_paste)
 
     def _stale(self, error: StalePlan) -> StalePlan:
@@ -204,6 +208,7 @@ def redo_plan(backend: Backend, on_conflict: OnConflict, force: bool) -> TreePla
 def restore_plan(backend: Backend, turn: int, after: bool, paths: Sequence[str], force: bool) -> TreePlan:
     from turnd.plans.restore import plan_restore
 
+    backend.require_present()
     backend.sync(sweep=True)
     return _finished(backend, plan_restore(backend.store, turn, after, paths), force)
 
@@ -212,6 +217,7 @@ def discard_plan(backend: Backend, paths: Sequence[str], force: bool) -> TreePla
     from turnd.config import MB, load_config
     from turnd.plans.discard import plan_discard
 
+    backend.require_present()
     backend.sync(sweep=True)
     limit = int(load_config(backend.locations, backend.workspace.root).limits.file_mb * MB)
     return _finished(backend, plan_discard(backend.store, backend.git, paths, limit), force)

@@ -6,8 +6,10 @@ from itertools import groupby
 
 from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend
-from turnd.api.blame import line_span, unrecorded_lines
+from turnd.api.blame import line_span, lines_from_other_worktrees, unrecorded_lines
+from turnd.api.elsewhere import conversation_of
 from turnd.api.shapes import Shape, change_shape, line_text
+from turnd.api.worktrees import Worktree
 from turnd.conversation import Conversation
 from turnd.git.commits import BlamedInGit, Commit, git_blame, list_commits
 from turnd.model import GIT, Change, Turn
@@ -39,8 +41,10 @@ class LineStory:
     replaced: Sequence[str] = ()
     replaced_turns: Sequence[Turn] = ()  # Those that had written the replaced lines.
     laid_out_by: Change | None = None
+    worktree: Worktree | None = None  # If git carried them from another. `change` and `turn` are that one's.
 
     def to_json(self, authors: AuthorDirectory) -> Shape:
+        authors = AuthorDirectory(self.worktree._backend) if self.worktree else authors
         author = self.change.credit.author if self.change else None
         earlier = self.earlier and {"turn": self.earlier.number, "prompt": self.earlier.prompt}
         return {
@@ -58,6 +62,7 @@ class LineStory:
             "from_note": self.noted is not None,
             "change": self.change and change_shape(self.change),
             "laid_out_by": self.laid_out_by and change_shape(self.laid_out_by),
+            "worktree": self.worktree and self.worktree.name,
             "resume": self.conversation.resume,
         }
 
@@ -87,10 +92,13 @@ class _Teller:
         self, backend: Backend, path: str, lines: list[BlamedLine], chosen: list[BlamedLine]
     ) -> None:
         self._store, self._git, self._path = backend.store_or_empty, backend.git, path
+        self._backend = backend
+        self._carried = lines_from_other_worktrees(backend, path, through_layout=True)
+        own = [line for line in chosen if line.number not in self._carried]
         self._in_git: dict[int, BlamedInGit] = {}
         self._noted: dict[int, Attester] = {}
         self._commits: dict[str, Commit] = {}
-        if recorded := [line.change.time for line in chosen if line.change and _is_recorded(line)]:
+        if recorded := [line.change.time for line in own if line.change and _is_recorded(line)]:
             self._weave = self._store.cached(Weaves).of_path(path)
             self._sources, self._rewrites = layout_sources(self._weave), Rewrites(self._weave)
             self._states = TurnStates(self._store, self._git, min(recorded))
@@ -102,10 +110,15 @@ class _Teller:
                 self._commits = {c.id: c for c in list_commits(self._git, "--no-walk", *names)}
 
     def story(self, line: BlamedLine) -> LineStory:
-        if line.change and _is_recorded(line):
+        if line.change and _is_recorded(line) and line.number not in self._carried:
             return self._recorded(self._weave.living[line.number - 1], line.change)
         blamed = self._in_git.get(line.number)
         commit = self._commits.get(blamed.commit) if blamed else None
+        if source := self._carried.get(line.number):
+            worktree, change = source
+            there, number = worktree._backend, change.credit.turn or 0
+            turn, said = there.store.turns.find(number), conversation_of(there, number)
+            return LineStory(self._path, (), commit, None, change, turn, said, worktree=worktree)
         return LineStory(self._path, (), commit, self._noted.get(line.number))
 
     def _recorded(self, line: Line, change: Change) -> LineStory:
@@ -124,7 +137,7 @@ class _Teller:
             commit,
             change=change,
             turn=turn,
-            conversation=store.conversations.of_turn(change.credit.turn or 0),
+            conversation=conversation_of(self._backend, change.credit.turn or 0),
             earlier=earlier,
             earlier_answer=earlier and store.conversations.of_turn(earlier.number).answer,
             replaced=[line_text(x.text) for x in replaced],

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Self
 
 from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend, in_snapshot
-from turnd.api.elsewhere import Abroad, NotRecorded, emptied, latest_turn_anywhere, not_recorded, parts_abroad
+from turnd.api.elsewhere import (
+    Abroad,
+    NotRecorded,
+    conversation_of,
+    emptied,
+    latest_turn_anywhere,
+    not_recorded,
+    parts_abroad,
+)
 from turnd.api.shapes import Shape, change_shape, detailed_file_shape, place_shape, turn_shape
 from turnd.api.story import TurnProgresses
 from turnd.errors import TurndError
@@ -38,6 +46,7 @@ _GENERATED = "linguist-generated"
 
 def select(backend: Backend, text: str, paths: Sequence[str]) -> Work:
     if PENDING in text.split(","):
+        backend.require_present()
         backend.await_audit()  # What a turn has just erased is pending.
     if text == LATEST:
         text = str(latest_turn_anywhere(backend, paths))
@@ -152,6 +161,14 @@ class Work:
         """For work from `elsewhere`, a SEL that names its turns there, such as `side/3`."""
         return self._abroad.selector(self.turns) if self._abroad else ""
 
+    @in_snapshot
+    def renamed_authors(self) -> dict[str, str]:
+        """For work from `elsewhere`, our name for each author that has another name there."""
+        place, home = self._abroad, self._backend.origin
+        authors = sorted({change.credit.author or "" for change in self.changes})
+        ours = {author: place.author_at_home(home, author) for author in authors} if place and home else {}
+        return {author: name for author, name in ours.items() if name and name != author}
+
     def elsewhere(self) -> list[Work]:
         """What the same turns did in other worktrees and repositories. Its hunks are numbered after ours."""
         return self.by_place()[1]
@@ -263,7 +280,7 @@ class Diff:
             turn_shape(turn, authors)
             | place_shape(self._backend, turn)
             | progress.of(turn.number).to_json()
-            | store.conversations.of_turn(turn.number).to_json()
+            | conversation_of(self._backend, turn.number).to_json()
             for turn in work.turns
         ]
         shape: Shape = {
