@@ -62,7 +62,6 @@ def test_a_watch_goes_on_after_a_move(project):
 def test_an_unrelated_clone_at_the_same_path_gets_a_history_of_its_own(home, project):
     stranger = home.project("stranger", {"README.md": "# Other\n", "theirs": "1"})
     project.turn({"a": "1"}, "first")
-    until(lambda: '"in_turn": false' in (project.store_folder / "identity.json").read_text())
     shutil.rmtree(project.root)
     home.run("git", "clone", "-q", "stranger", "shop")
     assert project.turnctl("restore", "--before", 1, check=False).status == 1
@@ -87,7 +86,6 @@ def test_a_new_clone_of_the_same_repository_and_an_empty_folder_go_on(home, proj
 
 def test_an_agent_that_starts_over_can_be_undone(project):
     with project.open_turn():
-        until(lambda: '"in_turn": true' in (project.store_folder / "identity.json").read_text())
         script = "rm -rf shop; git init -q shop; cd shop; echo 1 > new; git add new; git commit -qm new"
         project.home.run("sh", "-c", script)
     project.turnctl("undo", 1)

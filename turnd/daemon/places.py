@@ -37,6 +37,7 @@ class Places:
         self.home = home
         self._nested = {home.root / folder for folder in nested}
         self._locations = locations
+        self._unrecorded: set[Path] = set()
         self._found: dict[Path, Place | None] = {place.root: place for place in (*known, home)}
 
     def of(self, path: Path) -> Place | None:
@@ -51,8 +52,10 @@ class Places:
             if has_repository(folder):
                 self._found[folder] = place = self._recorded(folder, create=self.is_worktree(folder))
                 return place or (self.home if at_home else None)
-            if not at_home and folder.is_dir() and (place := self._recorded(folder, create=False)):
-                return place
+            if not at_home and folder not in self._unrecorded and folder.is_dir():
+                if place := self._recorded(folder, create=False):
+                    return place
+                self._unrecorded.add(folder)
         return None
 
     def is_worktree(self, root: Path) -> bool:

@@ -141,6 +141,9 @@ class Recorder:
         try:
             with store.transaction():
                 yield
+                in_turn = outermost and store.turns.any_open()
+            if outermost:
+                self.whereabouts.note_turn(in_turn)
         except BaseException as error:
             if outermost:
                 self.close()

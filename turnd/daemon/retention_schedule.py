@@ -28,7 +28,6 @@ class RetentionSchedule:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._label: Label | None = None
-        self._in_turn: bool | None = None
         self._working = False
         self._due = time.monotonic() + _FIRST_PASS_SECONDS
         # A pass is also due once any of these has moved.
@@ -42,10 +41,7 @@ class RetentionSchedule:
         if store.folder and (label := Label.of(store)) != self._label:
             label.save(store.folder)
             self._label = label
-            self._in_turn = None
-        if (in_turn := bool(store.turns.open())) != self._in_turn:
-            self._recorder.whereabouts.save(in_turn=in_turn)
-            self._in_turn = in_turn
+            self._recorder.whereabouts.save()
         if self._working:
             return math.inf
         if not (

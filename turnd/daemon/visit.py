@@ -28,6 +28,8 @@ from turnd.turns.step import Effect
 
 Tool = ToolStarted | ToolEnded
 
+_HOOK_SECONDS = 1.5
+
 
 @dataclass
 class Progress:
@@ -54,6 +56,8 @@ class Visit:
         self._writer: EffectWriter | None = None
         self._sent: dict[tuple[type, str], EvidenceRecord] = {}
         self._sent_turns: dict[int, Turn] = {}
+        self._starts: dict[str, float] = {}  # Of the open spans, as they were placed here.
+        self._captured = -math.inf  # The capture before that of the present update.
 
     def is_behind(self, progress: Progress) -> bool:
         records = self._concerning(progress)
@@ -71,6 +75,7 @@ class Visit:
             member = sessions.admit(self._key, row.agent, hooked=row.hooked, pid=row.pid, state=row.state)
             member.session.rename(row.name or "", row.name_source)
             member.heard = time.monotonic()
+            self._captured = capturer.moment
             capturer.capture(path for tool in tools for path in writer.edits_of(tool.call))
             records = self._concerning(progress)
             turns = self._turns_of(records, progress)
@@ -149,9 +154,8 @@ class Visit:
         effects = []
         for name, record in records.items():
             if isinstance(record, SpanRecord) and (hosted or record != self._sent.get(name)):
-                # A file's time is coarse, and this capture came after the one that ended the span.
-                end = min(record.end + FINE_TICK, max(record.end, recording.capturer.moment))
-                effects.append(Effect(None, record._replace(end=min([end, *hosted]))))
+                span = self._placed(record, recording.capturer.moment, tools)
+                effects.append(Effect(None, span._replace(end=min([span.end, *hosted]))))
                 if hosted:
                     self.since.pop(int(record.turn or 0), None)
             elif record != self._sent.get(name):
@@ -174,6 +178,20 @@ class Visit:
             if isinstance(tool, ToolEnded) and not tool.failed and number:
                 name_ignored_edits(recording.store, number, tool.call, self.place.root)
         self._sent = records
+
+    def _placed(self, span: SpanRecord, now: float, tools: Sequence[Tool]) -> SpanRecord:
+        """Files' times are coarse, so a span must lie between this workspace's own captures."""
+        start, end = self._starts.pop(span.id, None), span.end
+        if end < math.inf:
+            # What was written during the last capture is dated just after it.
+            overlapped = end if start is None else math.nextafter(self._captured, math.inf)
+            end = max(min(end + FINE_TICK, max(end, now)), overlapped)
+        elif start is None and any(isinstance(tool, ToolStarted) for tool in tools):
+            start = now if span.tool and now - span.start < _HOOK_SECONDS else None  # Its hook still waits.
+        start = span.start if start is None else max(start, span.start)
+        if end == math.inf:
+            self._starts[span.id] = start
+        return span._replace(start=start, end=end)
 
     def _copy_turn(self, store: Store, number: int, home: Turn | None, keeps_prompts: bool) -> None:
         """`home` is None for a turn that has been merged into another or cancelled."""

@@ -58,12 +58,18 @@ class Whereabouts:
                 self.save()
         return self.workspace.root != root
 
-    def save(self, **fields: bool) -> None:
-        """Writes down what the folder is now, and any other `fields` of its identity."""
+    def note_turn(self, in_turn: bool) -> None:
+        if self._identity and self._identity.in_turn != in_turn:
+            self._identity = self._identity._replace(in_turn=in_turn)
+            self._identity.save(self._folder)
+
+    def save(self, ignored: bool = False) -> None:
+        """Writes down what the folder is now. `ignored` marks it as a folder that git ignores."""
         root, marks = self.workspace.root, self._accepted
         if marks and marks == Marks.of(root):
             known = self._identity or Identity(str(root), marks, time.time())
-            identity = known.seen_at(root, marks, self._logged_commits(), time.time())._replace(**fields)  # type: ignore[arg-type]
+            identity = known.seen_at(root, marks, self._logged_commits(), time.time())
+            identity = identity._replace(ignored=ignored or known.ignored)
             if identity != Identity.load(self._folder):
                 self._locations.bind(self._folder, identity)
             self._identity = identity

@@ -53,6 +53,9 @@ class Turns:
     def open(self) -> list[Turn]:
         return self.select("outcome = 'open'")
 
+    def any_open(self) -> bool:
+        return self._db.execute("SELECT 1 FROM turns WHERE outcome = 'open'").fetchone() is not None
+
     def open_in(self, session: int) -> Turn | None:
         return next(iter(self.select("outcome = 'open' AND session = ?", [session], last=1)), None)
 
