@@ -31,8 +31,15 @@ def rows(group, context):
         if isinstance(command, click.Group):
             yield from rows(command, inner)
             continue
-        words = [inner.command_path, *(w for w in command.collect_usage_pieces(inner) if w != "[OPTIONS]")]
-        options = [option for option in command.params if option.name not in SHARED]
+        words = [
+            inner.command_path,
+            *(w for w in command.collect_usage_pieces(inner) if w not in ("", "[OPTIONS]")),
+        ]
+        options = [
+            option
+            for option in command.params
+            if isinstance(option, click.Option) and option.name not in SHARED
+        ]
         flags = [record[0] for option in options if (record := option.get_help_record(inner))]
         cells = [
             f"`{' '.join(words)}`",

@@ -4,31 +4,32 @@ from typing import NoReturn
 
 import click
 
+from turnctl.examples import EXAMPLES
 from turnctl.invocation import shared_options
 from turnd import __version__
 from turnd.cli.program import LazyGroup, run_program
 
 COMMANDS = {
-    "Read": {
+    "Everyday commands": {
         "status": "status:status",
         "log": "log:log",
         "show": "show:show",
-        "diff": "diff:diff",
-        "changes": "changes:changes",
         "blame": "blame:blame",
         "why": "why:why",
         "review": "review:review",
-        "lsp": "lsp:lsp",
-    },
-    "Act": {
         "keep": "keep:keep",
         "undo": "undo:undo",
         "redo": "undo:redo",
-        "restore": "restore:restore",
-        "discard": "restore:discard",
-        "stage": "stage:stage",
         "commit": "stage:commit",
+        "summary": "summary:summary",
     },
+    "Work with git": {
+        "changes": "changes:changes",
+        "diff": "diff:diff",
+        "stage": "stage:stage",
+        "notes": "notes:notes",
+    },
+    "Go back": {"restore": "restore:restore", "discard": "restore:discard"},
     "Audit": {
         "report": "report:report",
         "undone": "report:undone",
@@ -36,10 +37,6 @@ COMMANDS = {
         "sessions": "sessions:sessions",
         "bisect": "bisect:bisect",
         "export": "export:export",
-    },
-    "Hand over": {
-        "summary": "summary:summary",
-        "notes": "notes:notes",
     },
     "Mark turns": {
         "start": "turns:start",
@@ -53,31 +50,52 @@ COMMANDS = {
         "watch": "watch:watch",
         "hooks": "hooks:hooks",
         "completion": "completion:completion",
+        "lsp": "lsp:lsp",
     },
     "Maintain": {
+        "doctor": "doctor:doctor",
+        "check": "check:check",
         "gc": "retention:gc",
         "forget": "retention:forget",
         "purge": "retention:purge",
         "reset": "retention:reset",
-        "check": "check:check",
-        "doctor": "doctor:doctor",
     },
 }
 
+_EPILOG = """\b
+Commands take a selection of work, SEL. Paths after `--` narrow it.
+  7     a turn            s2       a session      pending  not yet reviewed
+  3..7  turns 3 to 7      s2.1     a subagent     outside  your own edits
+  2,4   a list            c41      one change     main..   git's commits
+  @     the latest turn   NAME     a session      try-b/7  in another worktree
 
-@click.group(cls=LazyGroup, package="turnctl.commands", sections=COMMANDS, params=shared_options())
+\b
+To take something back in your files (`redo` reverses each of these):
+  undo     one turn or hunk, and no other work
+  restore  whole files, to how they were before or after a turn
+  discard  whole files, to what git's index holds
+
+\b
+To take something out of the history, for good (no file changes):
+  cancel   the open turn
+  forget   some turns, with their prompts
+  purge    every past version of one file, such as a leaked secret
+  reset    everything
+"""
+
+
+@click.group(
+    cls=LazyGroup,
+    package="turnctl.commands",
+    sections=COMMANDS,
+    described=1,
+    examples=EXAMPLES,
+    params=shared_options(),
+    epilog=_EPILOG,
+)
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def turnctl() -> None:
-    """Show, blame, undo, stage and audit the work that turnd has recorded.
-
-    \b
-    SEL selects work:
-      7        a turn             s2        a session       c41      one change
-      3..7     turns 3 to 7       s2.1      a subagent      outside  your own edits
-      @        the latest turn    s2:3..7   both at once    pending  not yet reviewed
-      2,4      a list             NAME      a session       main..   git's commits
-    In another worktree: try-b/7. Paths after `--` narrow it.
-    """
+    """Show, blame, undo and commit the work that `turnd run -- AGENT` has recorded."""
 
 
 def main() -> NoReturn:

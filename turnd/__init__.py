@@ -1,6 +1,6 @@
 """Records what terminal coding agents change, turn by turn. `turnd.open` is the way in from Python."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False  # Importing `typing` would slow the hook client down.
 if TYPE_CHECKING:

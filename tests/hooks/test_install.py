@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.support.home import read_tree
 from turnd.agents.hooks import jsonc, launcher, settings
-from turnd.agents.hooks.install import AGENTS, HookState, LastingHooks
+from turnd.agents.hooks.install import AGENTS, HookState, InstalledHooks
 from turnd.errors import BadInput, Conflict
 from turnd.locations import Locations
 
@@ -31,7 +31,7 @@ SETTINGS = [
 
 
 def lasting(home, agent="claude", **variables):
-    return LastingHooks(agent, home.locations, home.environment | variables)
+    return InstalledHooks(agent, home.locations, home.environment | variables)
 
 
 def holding(home, content):
@@ -217,7 +217,7 @@ def test_another_name_for_the_same_python_is_no_upgrade(home, monkeypatch):
 
 def test_hooks_of_another_turnd_home_are_replaced(home):
     old = home.folder / "old's $home"
-    install(LastingHooks("claude", Locations(old, old, home.folder), {}))
+    install(InstalledHooks("claude", Locations(old, old, home.folder), {}))
     hooks = lasting(home)
     install(hooks)
     assert len(json.loads(hooks.path.read_text())["hooks"]["Stop"]) == 1

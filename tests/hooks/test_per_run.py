@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.hooks import listening
 from turnd.agents.hooks import claude_policy
-from turnd.agents.hooks.install import LastingHooks
+from turnd.agents.hooks.install import InstalledHooks
 from turnd.agents.hooks.per_run import add_hooks
 from turnd.errors import TurndError
 
@@ -63,7 +63,7 @@ def test_where_there_is_no_safe_way_nothing_changes(home, command, position):
 
 
 def test_an_event_arrives_once_beside_lasting_hooks(home):
-    lasting = LastingHooks("claude", home.locations, home.environment)
+    lasting = InstalledHooks("claude", home.locations, home.environment)
     lasting.install(lasting.plan_install())
     words, environment = hooked(home, "claude")
     files = [lasting.path, Path(words[1].partition("=")[2], "hooks/hooks.json")]

@@ -2,12 +2,12 @@
 
 import json
 
-from turnd.agents.hooks.install import LastingHooks
+from turnd.agents.hooks.install import InstalledHooks
 
 
 def test_an_unwrapped_turn_is_recorded_apart_from_the_users_edit(home, project):
     project.turn({"a.txt": "a\n"})
-    hooks = LastingHooks("gemini", home.locations, home.environment)
+    hooks = InstalledHooks("gemini", home.locations, home.environment)
     hooks.install(hooks.plan_install())
     installed = json.loads(hooks.path.read_text())["hooks"]
 

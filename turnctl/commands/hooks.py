@@ -1,4 +1,4 @@
-"""`turnctl hooks`: lasting hooks in the agents' own settings."""
+"""`turnctl hooks`: installed hooks in the agents' own settings."""
 
 import click
 
@@ -18,9 +18,9 @@ _AFTER_INSTALLING = {
 
 @click.group()
 def hooks() -> None:
-    """Install or remove an agent's lasting hooks.
+    """Install turnd's hooks in an agent's settings, or remove them.
 
-    Hooks tell turnd which subagent and tool made each change. Lasting ones also record an agent that is
+    Hooks tell turnd which subagent and tool made each change. Installed ones also record an agent that is
     started without `turnd run`, in workspaces that have a history.
     """
 
@@ -32,11 +32,11 @@ def hooks() -> None:
 @json_option
 def install(invocation: Invocation, agent: str, dry_run: bool, as_json: bool) -> None:
     """Add turnd's hooks to the agent's settings. All else stays as it is."""
-    lasting = invocation.project.installation.hooks(agent)
-    plan, say = lasting.plan_install(), invocation.output.say
+    installed = invocation.project.installation.hooks(agent)
+    plan, say = installed.plan_install(), invocation.output.say
     path = printable(str(plan.path))
     if not dry_run:
-        lasting.install(plan)
+        installed.install(plan)
     if not plan.changes:
         say(f"turnd's hooks are already in {path}")
     elif dry_run:
@@ -45,7 +45,7 @@ def install(invocation: Invocation, agent: str, dry_run: bool, as_json: bool) ->
         say(f"Added turnd's hooks to {path}")
         say(_AFTER_INSTALLING[agent])
         say("Runs without `turnd run` are recorded in workspaces that you have wrapped or watched.")
-    if (now := lasting.status()).state is HookState.DISABLED:
+    if (now := installed.status()).state is HookState.DISABLED:
         say(printable(f"Warning: {now.problem}. {now.remedy}"))
     if as_json:
         shape = {"agent": agent, "path": str(plan.path), "changed": bool(plan.changes)}
@@ -59,10 +59,10 @@ def install(invocation: Invocation, agent: str, dry_run: bool, as_json: bool) ->
 @json_option
 def uninstall(invocation: Invocation, agent: str, dry_run: bool, as_json: bool) -> None:
     """Take turnd's hooks out of the agent's settings."""
-    lasting = invocation.project.installation.hooks(agent)
-    plan = lasting.plan_uninstall()
+    installed = invocation.project.installation.hooks(agent)
+    plan = installed.plan_uninstall()
     if not dry_run:
-        lasting.uninstall(plan)
+        installed.uninstall(plan)
     done = "Would remove turnd's hooks from" if dry_run else "Removed turnd's hooks from"
     invocation.output.say(f"{done if plan.changes else 'turnd has no hooks in'} {printable(str(plan.path))}")
     if as_json:
@@ -74,7 +74,7 @@ def uninstall(invocation: Invocation, agent: str, dry_run: bool, as_json: bool) 
 @command()
 @json_option
 def status(invocation: Invocation, as_json: bool) -> None:
-    """Say which agents have lasting hooks."""
+    """Say which agents have installed hooks."""
     statuses = invocation.project.installation.hook_statuses()
     if as_json:
         invocation.output.json([{**each._asdict(), "path": str(each.path)} for each in statuses])

@@ -58,7 +58,7 @@ def _lines(
     rows: Sequence[SessionEntry], home: Path | None, paint: Painter, width: int | None
 ) -> Iterator[str]:
     """With `home`, each row begins with its workspace."""
-    figures = ["turns", "files", "lines", "auto", "subagent"]
+    figures = ["turns", "files", "lines", "not asked", "subagent"]
     heading = [*(["workspace"] if home else []), "session", "started", "lasted", *figures]
     cells = [[*([Cell(_place(summary.root, home))] if home else []), *_cells(summary)] for summary in rows]
     used = sum(

@@ -46,7 +46,11 @@ def _conflict_options(function: _Function) -> _Function:
         "--skip-conflicts", is_flag=True, help="Leave what later work depends on; do the rest."
     )
     take = click.option(
-        "--with-dependents", is_flag=True, help="Also take out later work that depends on it."
+        "--with-later-work",
+        "--with-dependents",
+        "with_dependents",
+        is_flag=True,
+        help="Also take out later work that depends on it.",
     )
     return take(skip(function))
 

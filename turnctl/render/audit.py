@@ -15,10 +15,16 @@ from turnd.model import Approval, Change, TurnKind
 from turnd.text import counted, headline, printable
 
 _MEANINGS = {
-    Route.DECIDED: "approved in a dialog",
-    Route.AUTO: "applied without asking",
+    Route.DECIDED: "you approved it in a dialog",
+    Route.AUTO: "applied without asking you",
     Route.SUBAGENT: "made inside a subagent",
-    Route.UNKNOWN: "not known whether anyone was asked",
+    Route.UNKNOWN: "not known whether you were asked",
+}
+ROUTE_NAMES = {
+    Route.DECIDED: "approved",
+    Route.AUTO: "not asked",
+    Route.SUBAGENT: "subagent",
+    Route.UNKNOWN: "unknown",
 }
 _STYLES = {Route.DECIDED: Style.GREEN, Route.AUTO: Style.YELLOW, Route.SUBAGENT: Style.MAGENTA}
 _FINDINGS_IN_REPORT = 20
@@ -26,10 +32,10 @@ _LINES_IN_REPORT = 4
 
 
 def route_words(change: Change) -> str | None:
-    """`auto`, or `subagent, approved`; None for what no session made."""
+    """`not asked`, or `subagent, approved`; None for what no session made."""
     route = route_of(change)
     approved = route is Route.SUBAGENT and change.credit.approval is Approval.DECIDED
-    return f"{route}, approved" if approved else route
+    return f"{route}, approved" if approved else route and ROUTE_NAMES[route]
 
 
 def report_lines(
@@ -79,7 +85,7 @@ def _route_table(report: AuditReport, paint: Painter) -> Iterator[str]:
         if route is Route.SUBAGENT and tally.changes:
             meaning += f"; {tally.approved or 'none'} seen approved"
         counts = [Cell(str(tally.changes)), Cell(str(len(tally.paths))), *_line_cells([tally])]
-        rows.append([Cell(route, _STYLES.get(route)), *counts, Cell(meaning, Style.DIM)])
+        rows.append([Cell(ROUTE_NAMES[route], _STYLES.get(route)), *counts, Cell(meaning, Style.DIM)])
     return table_lines(["route", "changes", "files", "added", "removed", ""], rows, paint, right=range(1, 5))
 
 
@@ -93,7 +99,8 @@ def _file_table(report: AuditReport, paint: Painter) -> Iterator[str]:
         ]
         for path, own in report.files.items()
     ]
-    return table_lines(["file", *routes, "added", "removed"], rows, paint, right=range(1, len(routes) + 3))
+    names = (ROUTE_NAMES[route] for route in routes)
+    return table_lines(["file", *names, "added", "removed"], rows, paint, right=range(1, len(routes) + 3))
 
 
 def finding_lines(

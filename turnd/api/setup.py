@@ -1,8 +1,8 @@
-"""turnd on this machine, whatever the workspace: the agents' lasting hooks, and the doctor."""
+"""turnd on this machine, whatever the workspace: the agents' installed hooks, and the doctor."""
 
 from typing import TYPE_CHECKING
 
-from turnd.agents.hooks.install import AGENTS, HookState, HookStatus, LastingHooks, hook_statuses
+from turnd.agents.hooks.install import AGENTS, HookState, HookStatus, InstalledHooks, hook_statuses
 from turnd.api.backend import Backend
 from turnd.errors import BadInput
 
@@ -16,9 +16,9 @@ class Installation:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
 
-    def hooks(self, agent: str) -> LastingHooks:
-        """Plans, installs and removes one agent's lasting hooks."""
-        return LastingHooks(agent, self._backend.locations, self._backend.environment)
+    def hooks(self, agent: str) -> InstalledHooks:
+        """Plans, installs and removes one agent's installed hooks."""
+        return InstalledHooks(agent, self._backend.locations, self._backend.environment)
 
     def hook_statuses(self) -> list[HookStatus]:
         return hook_statuses(self._backend.locations, self._backend.environment)

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from turnd.agents.hooks import launcher
-from turnd.agents.hooks.install import HookState, LastingHooks
+from turnd.agents.hooks.install import HookState, InstalledHooks
 from turnd.daemon import client
 from turnd.errors import BadInput, TurndError
 from turnd.locations import Locations
@@ -26,7 +26,7 @@ def plugin(folder: Path) -> None:
     try:
         files = launcher.launcher_files(locations)
         # With hooks in the settings too, each event would come twice.
-        state = LastingHooks("claude", locations, os.environ).status().state
+        state = InstalledHooks("claude", locations, os.environ).status().state
         doubled = state in (HookState.INSTALLED, HookState.OUTDATED)
         script = b"" if doubled else files[launcher.launcher_path(locations)]
         launcher.write_private({**files, folder / launcher.LAUNCHER_NAME: script})

@@ -15,13 +15,28 @@ from turnd.store.faults import explain
 from turnd.text import printable
 
 
+# For each command, some arguments with what they do. A command inside a group is named as in "hooks install".
+Examples = Mapping[str, Mapping[str, str]]
+
+
 class LazyGroup(click.Group):
-    """Imports a subcommand only to run it. `sections` maps a heading to `{name: "module:attribute"}`."""
+    """Imports a subcommand only to run it. `sections` maps a heading to `{name: "module:attribute"}`.
+
+    The help describes the commands of the first `described` sections, and only names the others.
+    """
 
     def __init__(
-        self, *args: Any, package: str, sections: Mapping[str, Mapping[str, str]], **more: Any
+        self,
+        *args: Any,
+        package: str,
+        sections: Mapping[str, Mapping[str, str]],
+        examples: Examples,
+        described: int | None = None,
+        **more: Any,
     ) -> None:
         super().__init__(*args, context_settings={"help_option_names": ["-h", "--help"]}, **more)
+        self._examples = examples
+        self._described = described
         self._package = package
         self._sections = sections
         self._places = {name: place for section in sections.values() for name, place in section.items()}
@@ -34,7 +49,17 @@ class LazyGroup(click.Group):
             return None
         module, _, attribute = self._places[cmd_name].partition(":")
         command: click.Command = getattr(import_module(f"{self._package}.{module}"), attribute)
+        self._add_examples(cmd_name, command)
         return command
+
+    def _add_examples(self, name: str, command: click.Command) -> None:
+        for inner_name, inner in command.commands.items() if isinstance(command, click.Group) else ():
+            self._add_examples(f"{name} {inner_name}", inner)
+        examples = self._examples.get(name, {})
+        lines = {f"{self.name} {name} {words}".rstrip(): what for words, what in examples.items()}
+        width = max(map(len, lines), default=0)
+        rows = (f"{line:{width}}  # {what}" for line, what in lines.items())
+        command.epilog = "\n".join(["\b", f"Example{'s' * (len(lines) > 1)}:", *rows]) if lines else None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -56,14 +81,17 @@ class LazyGroup(click.Group):
             return 0
         return status
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        widest = max(map(len, self._places))
-        for heading, section in self._sections.items():
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """The commands come first, since they are what a newcomer looks for."""
+        sections = list(self._sections.items())
+        for heading, section in sections[: self._described]:
             commands = {name: self.get_command(ctx, name) for name in section}
             with formatter.section(heading):
-                formatter.write_dl(
-                    [(name.ljust(widest), c.get_short_help_str(90)) for name, c in commands.items() if c]
-                )
+                formatter.write_dl([(name, c.get_short_help_str(150)) for name, c in commands.items() if c])
+        if self._described is not None:
+            with formatter.section(f"More commands (`{self.name} COMMAND --help` explains each)"):
+                formatter.write_dl([(name, ", ".join(names)) for name, names in sections[self._described :]])
+        click.Command.format_options(self, ctx, formatter)
 
 
 def report(error: TurndError) -> None:

@@ -53,12 +53,6 @@ def run(
 
     The agent's terminal, signals and exit status are as they would be without turnd. A command that takes
     no prompts, or has no terminal, is one turn.
-
-    \b
-    Examples:
-      turnd run -- claude
-      turnd run --name "tax rules" -- npx @openai/codex
-      turnd run -- make fmt
     """
     if not command:
         raise BadUsage("There is no command to run", "Put the agent after `--`, as in `turnd run -- claude`.")

@@ -47,7 +47,7 @@ def serve(on_demand: bool, detached: bool) -> None:
     with suppress(OSError):
         start_logging(locations.log, also_to_stderr=not on_demand)
     with suppress(OSError):
-        refresh_launcher(locations)  # After an upgrade, lasting hooks get the new client.
+        refresh_launcher(locations)  # After an upgrade, installed hooks get the new client.
     server = Server(locations, environment, on_demand)
     gc.freeze()  # Collections during a large capture need not walk every module again.
     server.listen()
@@ -70,7 +70,7 @@ def _share_one_heap() -> None:
 
 
 def _become_the_daemon(locations: Locations, on_demand: bool) -> DaemonLock | None:
-    """None if another serves, and that is enough. A lasting daemon takes over from one started on demand."""
+    """None if another serves, and that is enough. A installed daemon takes over from one started on demand."""
     lock = DaemonLock(locations)
     deadline = time.monotonic() + _WAIT_SECONDS
     while not lock.take():

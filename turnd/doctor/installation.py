@@ -82,8 +82,8 @@ def profiles(setup: Setup) -> Diagnoses:
 
 def hooks(setup: Setup) -> Diagnoses:
     statuses = hook_statuses(setup.locations, setup.environment)
-    lasting = ", ".join(each.agent for each in statuses if each.state is HookState.INSTALLED)
-    yield Diagnosis(Level.OK, f"Lasting hooks: {lasting or 'none'}")
+    installed = ", ".join(each.agent for each in statuses if each.state is HookState.INSTALLED)
+    yield Diagnosis(Level.OK, f"Installed hooks: {installed or 'none'}")
     for each in statuses:
         if each.problem:
             yield Diagnosis(Level.PROBLEM, f"{each.agent}: {each.problem}", each.remedy)

@@ -127,7 +127,8 @@ def plan_stage(
         if with_dependencies or any(clash.change is None for clash in clashes):
             hint = f"{'Commit' if commit else 'Stage'} the older work first: `git add -p` can pick it out."
             raise Entangled(opening, clashes, hint)
-        raise HasDependencies(opening, clashes, "Add `--with-dependencies` to take that work along.")
+        hint = "Add `--with-earlier-work` (or `--with-dependencies`) to take that work along."
+        raise HasDependencies(opening, clashes, hint)
     _leave_out_what_git_would(plan)
     return plan
 

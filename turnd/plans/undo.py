@@ -125,7 +125,7 @@ class _Planner:
             skip = "`--skip-conflicts` to leave those lines and do the rest."
             if self._on_conflict is OnConflict.TAKE_DEPENDENTS:
                 raise Entangled(opening, self._clashes, f"Add {skip}")
-            hint = f"Add `--with-dependents` to take that work out too, or {skip}"
+            hint = f"Add `--with-later-work` (or `--with-dependents`) to take that work out too, or {skip}"
             raise HasDependents(opening, self._clashes, hint)
         plan.skipped = self._clashes
         return plan

@@ -48,6 +48,10 @@ def resolve_any(
         return union(store, parts)
     if revision != text:
         raise TurndError(f"Git knows no revision `{headline(revision)}`", "List the commits with `git log`.")
+    from turnd.views.suggestions import likely_selection
+
+    if meant := likely_selection(store, text):
+        raise BadUsage(f"`{headline(text)}` is not a selection", f"Did you mean `{meant}`?")
     return resolve(store, text, paths, git)  # Raises, saying what a SEL can be.
 
 

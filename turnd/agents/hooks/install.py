@@ -54,10 +54,10 @@ class SettingsChange(NamedTuple):
 
 
 def hook_statuses(locations: Locations, environment: Mapping[str, str]) -> list[HookStatus]:
-    return [LastingHooks(agent, locations, environment).status() for agent in AGENTS]
+    return [InstalledHooks(agent, locations, environment).status() for agent in AGENTS]
 
 
-class LastingHooks:
+class InstalledHooks:
     def __init__(self, agent: str, locations: Locations, environment: Mapping[str, str]) -> None:
         self.agent = agent
         self.path = _settings_path(agent, environment, locations.home).absolute()

@@ -12,7 +12,7 @@ from turnd.errors import TurndError
 from turnd.locations import Locations
 from turnd.service.environment import own_python
 
-# Names the agent whose lasting hooks are to keep quiet, since this run has its own.
+# Names the agent whose installed hooks are to keep quiet, since this run has its own.
 HOOKED_VARIABLE = "TURND_HOOKED"
 
 _OPENCODE_VARIABLE = "OPENCODE_CONFIG_CONTENT"
