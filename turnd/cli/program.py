@@ -14,7 +14,6 @@ from turnd.errors import TurndError
 from turnd.store.faults import explain
 from turnd.text import printable
 
-
 # For each command, some arguments with what they do. A command inside a group is named as in "hooks install".
 Examples = Mapping[str, Mapping[str, str]]
 

@@ -70,7 +70,7 @@ def _share_one_heap() -> None:
 
 
 def _become_the_daemon(locations: Locations, on_demand: bool) -> DaemonLock | None:
-    """None if another serves, and that is enough. A installed daemon takes over from one started on demand."""
+    """None if another serves, and that is enough. A lasting daemon takes over from one started on demand."""
     lock = DaemonLock(locations)
     deadline = time.monotonic() + _WAIT_SECONDS
     while not lock.take():
