@@ -14,7 +14,7 @@ from turnctl.render.times import full_moment
 from turnctl.render.turns import prompt_line
 from turnctl.render.view import View
 from turnctl.selecting import audited_project
-from turnd.api.audit import FileEdit
+from turnd.api.audit import FileChange
 from turnd.text import headline, printable
 
 
@@ -39,7 +39,7 @@ def file(invocation: Invocation, path: str, transcripts: bool, as_json: bool) ->
         output.say(f"{printable(invocation.paint.path(path))} has not changed since recording began.")
 
 
-def _lines(edits: Sequence[FileEdit], authors: Authors, paint: Painter, view: View) -> Iterator[str]:
+def _lines(edits: Sequence[FileChange], authors: Authors, paint: Painter, view: View) -> Iterator[str]:
     for index, (change, work) in enumerate(edits):
         facts = [
             paint(f"c{change.id}", Style.BOLD),

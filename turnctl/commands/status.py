@@ -11,7 +11,7 @@ from turnctl.render.styles import Painter, Style
 from turnctl.render.turns import prompt_line, turn_line, warning_lines
 from turnd.api import Project
 from turnd.api.selectors import HOW_TO_BEGIN
-from turnd.api.status import LiveSession, ProjectStatus
+from turnd.api.status import ProjectStatus, RunningSession
 from turnd.errors import BadInput
 from turnd.model import State
 from turnd.short_status import status_line
@@ -93,7 +93,7 @@ def _long(found: ProjectStatus, authors: Authors, paint: Painter, width: int | N
         yield from ("", HOW_TO_BEGIN)
 
 
-def _session_lines(live: LiveSession, authors: Authors, paint: Painter, place: str = "") -> Iterator[str]:
+def _session_lines(live: RunningSession, authors: Authors, paint: Painter, place: str = "") -> Iterator[str]:
     session, turn = live
     traits = [
         *(["hooks" if session.wrapped else "hooks only"] if session.hooked else []),

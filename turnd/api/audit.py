@@ -54,7 +54,7 @@ class SessionEntry(NamedTuple):
         }
 
 
-class FileEdit(NamedTuple):
+class FileChange(NamedTuple):
     """One change in a file's history."""
 
     change: Change
@@ -118,11 +118,11 @@ class Auditing:
         return sorted(entries, key=lambda entry: entry.record.started), left_out
 
     @in_snapshot
-    def file_history(self, path: str) -> list[FileEdit]:
+    def file_history(self, path: str) -> list[FileChange]:
         changes = _changes(self._backend.store, path)
         if transcript_of(self._backend):
             changes = [change for change in changes if change.credit.author]  # The rest only reveal lines.
-        return [FileEdit(c, work_of(self._backend, [c], f"change c{c.id}")) for c in changes]
+        return [FileChange(c, work_of(self._backend, [c], f"change c{c.id}")) for c in changes]
 
 
 def _entries(root: Path, store: Store, period: tuple[float, float]) -> list[SessionEntry]:

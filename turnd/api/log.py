@@ -32,7 +32,7 @@ from turnd.views.log import (
 )
 from turnd.views.selection import Selector, ambiguous_in
 
-__all__ = ["GitMove", "Timeline", "TurnEntry"]
+__all__ = ["GitMove", "TurnEntry", "TurnLog"]
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class TurnEntry:
         return select(self._backend, str(self.number), self._paths)
 
 
-class Timeline:
+class TurnLog:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import threading
 
     from turnd.api.assigning import Assignment
-    from turnd.api.audit import Auditing, FileEdit, SessionEntry
+    from turnd.api.audit import Auditing, FileChange, SessionEntry
     from turnd.api.bisecting import Bisection, Export
     from turnd.api.blame import LineOrigin
     from turnd.api.changes import AuthorChanges
@@ -26,13 +26,13 @@ if TYPE_CHECKING:
     from turnd.api.editing import Editing
     from turnd.api.events import ProjectEvent
     from turnd.api.git_index import GitIndex
-    from turnd.api.log import Timeline, TurnEntry
+    from turnd.api.log import TurnEntry, TurnLog
     from turnd.api.notes import Notes
     from turnd.api.recording import RecordingControl
     from turnd.api.reviewing import Kept, Reviewing
     from turnd.api.setup import Installation
     from turnd.api.staging import CommitPlan, IndexPlan
-    from turnd.api.status import LiveSession, ProjectStatus
+    from turnd.api.status import ProjectStatus, RunningSession
     from turnd.api.storage import ForgetPlan, PurgePlan, Storage
     from turnd.api.story import Story
     from turnd.api.undoing import TreePlan
@@ -154,7 +154,7 @@ class Project:
         return status(self._backend)
 
     @in_snapshot
-    def live_sessions(self) -> list[LiveSession]:
+    def live_sessions(self) -> list[RunningSession]:
         from turnd.api.status import live
 
         return live(self._backend.store_or_empty)
@@ -222,7 +222,7 @@ class Project:
         return changes(self._backend, self._paths(paths))
 
     @in_snapshot
-    def file_history(self, path: AnyPath) -> list[FileEdit]:
+    def file_history(self, path: AnyPath) -> list[FileChange]:
         """Every change to one file, oldest first, through renames."""
         return self.audit.file_history(self._backend.path(path))
 
@@ -392,10 +392,10 @@ class Project:
         return Worktrees(self._backend)
 
     @property
-    def timeline(self) -> Timeline:
-        from turnd.api.log import Timeline
+    def timeline(self) -> TurnLog:
+        from turnd.api.log import TurnLog
 
-        return Timeline(self._backend)
+        return TurnLog(self._backend)
 
     @property
     def audit(self) -> Auditing:

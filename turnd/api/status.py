@@ -22,7 +22,7 @@ _RECENT_TURNS = 20
 _PING_SECONDS = 2
 
 
-class LiveSession(NamedTuple):
+class RunningSession(NamedTuple):
     session: Session
     turn: Turn | None  # The open one.
 
@@ -51,7 +51,7 @@ class PendingCounts(NamedTuple):
 
 class WorktreeStatus(NamedTuple):
     worktree: Worktree
-    sessions: Sequence[LiveSession]  # Those that were started there.
+    sessions: Sequence[RunningSession]  # Those that were started there.
 
     def to_json(self) -> Shape:
         return self.worktree.to_json() | {"sessions": [session.to_json() for session in self.sessions]}
@@ -63,7 +63,7 @@ class ProjectStatus(NamedTuple):
     daemon_pid: int | None
     files: int | None  # None if nothing is recorded.
     watched: bool
-    sessions: Sequence[LiveSession]
+    sessions: Sequence[RunningSession]
     latest_turn: Turn | None
     flagged_turns: Sequence[Turn]  # The recent ones that have warnings.
     skipped: Mapping[str, str]  # Why each path is not captured.
@@ -86,8 +86,8 @@ class ProjectStatus(NamedTuple):
         }
 
 
-def live(store: Store) -> list[LiveSession]:
-    return [LiveSession(session, store.turns.open_in(session.number)) for session in live_sessions(store)]
+def live(store: Store) -> list[RunningSession]:
+    return [RunningSession(session, store.turns.open_in(session.number)) for session in live_sessions(store)]
 
 
 def other_worktrees(worktrees: Worktrees) -> list[WorktreeStatus]:
