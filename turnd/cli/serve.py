@@ -50,6 +50,8 @@ def serve(on_demand: bool, detached: bool) -> None:
         refresh_launcher(locations)  # After an upgrade, installed hooks get the new client.
     server = Server(locations, environment, on_demand)
     gc.freeze()  # Collections during a large capture need not walk every module again.
+    # A weave is garbage in circles, and often old by then. So the older generations get their turns sooner.
+    gc.set_threshold(gc.get_threshold()[0], 1, 1)
     server.listen()
     if on_demand:  # Whoever started us reads stderr to its end.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
