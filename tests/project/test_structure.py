@@ -1,4 +1,4 @@
-"""The shape of the source: no import circles."""
+"""The shape of the source: no import circles, and one meaning for each class name."""
 
 import ast
 from collections import defaultdict
@@ -57,3 +57,13 @@ def test_no_packages_import_each_other_in_a_circle(modules):
                 graph[".".join(own[:depth])].add(".".join(others[:depth]))
 
     assert circle_in(graph) is None
+
+
+def test_no_class_name_is_defined_twice(modules):
+    homes = defaultdict(list)
+    for name, tree in modules.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef):
+                homes[node.name.lstrip("_")].append(name)
+
+    assert {name: places for name, places in homes.items() if len(places) > 1} == {}

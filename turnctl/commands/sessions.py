@@ -9,7 +9,7 @@ import click
 from turnctl.invocation import Invocation, command, json_option, transcripts_option
 from turnctl.render.authors import author_color
 from turnctl.render.styles import Painter, Style, columns
-from turnctl.render.table import Cell, table_lines
+from turnctl.render.table import TableCell, table_lines
 from turnctl.render.times import duration, moment
 from turnd.api.audit import SessionEntry
 from turnd.api.reports import Route
@@ -60,26 +60,28 @@ def _lines(
     """With `home`, each row begins with its workspace."""
     figures = ["turns", "files", "lines", "not asked", "subagent"]
     heading = [*(["workspace"] if home else []), "session", "started", "lasted", *figures]
-    cells = [[*([Cell(_place(summary.root, home))] if home else []), *_cells(summary)] for summary in rows]
+    cells = [
+        [*([TableCell(_place(summary.root, home))] if home else []), *_cells(summary)] for summary in rows
+    ]
     used = sum(
         max(len(title), *(columns(row[i].text) for row in cells)) + 2 for i, title in enumerate(heading)
     )
     for row, summary in zip(cells, rows, strict=True):
-        row.append(Cell(headline(summary.record.name or "", max(12, (width or 160) - used))))
+        row.append(TableCell(headline(summary.record.name or "", max(12, (width or 160) - used))))
     return table_lines([*heading, "name"], cells, paint, right=range(len(heading) - 6, len(heading)))
 
 
-def _cells(summary: SessionEntry) -> list[Cell]:
+def _cells(summary: SessionEntry) -> list[TableCell]:
     session, total = summary.record, summary.total
     lasted = duration(summary.last_active - session.started)
     return [
-        Cell(f"{session.author} {headline(session.agent, 20)}", f"38;5;{author_color(session.author)}"),
-        Cell(moment(session.started), Style.DIM),
-        Cell("live", Style.GREEN) if session.ended is None else Cell(lasted),
-        Cell(str(summary.turns)),
-        Cell(str(len(total.paths))),
-        Cell(f"+{total.added} -{total.removed}"),
-        *(Cell(str(summary.routes[route])) for route in (Route.AUTO, Route.SUBAGENT)),
+        TableCell(f"{session.author} {headline(session.agent, 20)}", f"38;5;{author_color(session.author)}"),
+        TableCell(moment(session.started), Style.DIM),
+        TableCell("live", Style.GREEN) if session.ended is None else TableCell(lasted),
+        TableCell(str(summary.turns)),
+        TableCell(str(len(total.paths))),
+        TableCell(f"+{total.added} -{total.removed}"),
+        *(TableCell(str(summary.routes[route])) for route in (Route.AUTO, Route.SUBAGENT)),
     ]
 
 

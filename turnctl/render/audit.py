@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from turnctl.render.authors import Authors
 from turnctl.render.places import not_recorded_lines
 from turnctl.render.styles import Painter, Style, columns, padded
-from turnctl.render.table import Cell, table_lines
+from turnctl.render.table import TableCell, table_lines
 from turnctl.render.times import moment
 from turnctl.render.turns import prompt_line
 from turnd.api.authors import caveat
@@ -70,11 +70,11 @@ def report_lines(
         yield from not_recorded_lines(report.not_recorded, paint)
 
 
-def _line_cells(tallies: Sequence[Tally]) -> list[Cell]:
+def _line_cells(tallies: Sequence[Tally]) -> list[TableCell]:
     added, removed = sum(tally.added for tally in tallies), sum(tally.removed for tally in tallies)
     return [
-        Cell(f"+{added}", Style.GREEN if added else Style.DIM),
-        Cell(f"-{removed}", Style.RED if removed else Style.DIM),
+        TableCell(f"+{added}", Style.GREEN if added else Style.DIM),
+        TableCell(f"-{removed}", Style.RED if removed else Style.DIM),
     ]
 
 
@@ -84,8 +84,10 @@ def _route_table(report: AuditReport, paint: Painter) -> Iterator[str]:
         meaning = _MEANINGS[route]
         if route is Route.SUBAGENT and tally.changes:
             meaning += f"; {tally.approved or 'none'} seen approved"
-        counts = [Cell(str(tally.changes)), Cell(str(len(tally.paths))), *_line_cells([tally])]
-        rows.append([Cell(ROUTE_NAMES[route], _STYLES.get(route)), *counts, Cell(meaning, Style.DIM)])
+        counts = [TableCell(str(tally.changes)), TableCell(str(len(tally.paths))), *_line_cells([tally])]
+        rows.append(
+            [TableCell(ROUTE_NAMES[route], _STYLES.get(route)), *counts, TableCell(meaning, Style.DIM)]
+        )
     return table_lines(["route", "changes", "files", "added", "removed", ""], rows, paint, right=range(1, 5))
 
 
@@ -93,8 +95,8 @@ def _file_table(report: AuditReport, paint: Painter) -> Iterator[str]:
     routes = [route for route, tally in report.routes.items() if tally.changes]
     rows = [
         [
-            Cell(printable(paint.path(path))),
-            *(Cell(str(own[r].changes)) if r in own else Cell("-", Style.DIM) for r in routes),
+            TableCell(printable(paint.path(path))),
+            *(TableCell(str(own[r].changes)) if r in own else TableCell("-", Style.DIM) for r in routes),
             *_line_cells(list(own.values())),
         ]
         for path, own in report.files.items()

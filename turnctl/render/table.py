@@ -8,16 +8,16 @@ from turnctl.render.styles import Painter, Style, columns
 _WIDEST = 60  # A longer cell does not push the other rows aside.
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     text: str  # Unpainted, and safe for a terminal.
     style: str | None = None
 
 
 def table_lines(
-    heading: Sequence[str], rows: Sequence[Sequence[Cell]], paint: Painter, right: Collection[int] = ()
+    heading: Sequence[str], rows: Sequence[Sequence[TableCell]], paint: Painter, right: Collection[int] = ()
 ) -> Iterator[str]:
     """`right` has the indexes of the columns to align to the right."""
-    rows = [[Cell(text, Style.DIM) for text in heading], *rows]
+    rows = [[TableCell(text, Style.DIM) for text in heading], *rows]
     widths = [
         max(width for width in (columns(cell.text) for cell in column) if width <= _WIDEST)
         for column in zip(*rows, strict=True)
