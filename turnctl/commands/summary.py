@@ -56,9 +56,7 @@ def summary(
             output.raw(text)
             return
         _write(invocation.folder / page_path, text, dry_run)
-        output.say(
-            f"{'Would write' if dry_run else 'Wrote'} {printable(page_path)}, about {work.description}."
-        )
+        output.say(f"{'Would write' if dry_run else 'Wrote'} {printable(page_path)}.")
 
 
 def _write(path: Path, page: bytes, dry_run: bool) -> None:

@@ -78,7 +78,10 @@ def _facts(
         facts["Prompt"] = excerpt(asked, width, most=20) if quote else [prompt_line(story.turn)]
         facts["Answer"] = excerpt(story.conversation.answer if quote else None, width, most=20)
     replaced = [paint("- " + printable(text, keep="\t"), Style.RED) for text in story.replaced[:_LINES_SHOWN]]
-    writers = [f"written in turn {turn.number}: {prompt_line(turn)}" for turn in story.replaced_turns[:3]]
+    writers = [
+        f"written in turn {turn.number}: {prompt_line(authors.project.story.asking(turn))}"
+        for turn in story.replaced_turns[:3]
+    ]
     facts["Replaced"] = [*replaced, *_more(story.replaced), *writers]
     facts["Layout"] = [f"by {maker(story.laid_out_by)}"] if story.laid_out_by else []
     if commit := story.commit:

@@ -95,6 +95,13 @@ class Story:
     def conversation(self, turn: Turn) -> Conversation:
         return conversation_of(self._backend, turn.number)
 
+    @in_snapshot
+    def asking(self, turn: Turn) -> Turn:
+        """The turn whose prompt asked for the work: this one, or the one that its mere "yes" answers."""
+        from turnd.views.prompts import turn_agreed_to
+
+        return turn_agreed_to(self._backend.store, turn) or turn
+
     def progress(self, turns: Sequence[Turn]) -> TurnProgresses:
         return TurnProgresses(self._backend, turns)
 

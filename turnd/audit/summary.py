@@ -45,7 +45,7 @@ _NEIGHBOURS = 30  # Turns of a session that are looked at on each side of the se
 class WriterKind(StrEnum):
     AGENT = "agent"
     HAND = "hand"  # A person, or any program that is no agent.
-    LAYOUT = "layout"  # An older line, laid out anew.
+    LAYOUT = "layout"  # An older line laid out anew, or a blank one that no agent added.
     UNKNOWN = "unknown"
 
 
@@ -285,6 +285,8 @@ def _blamed(
         if change is None:
             return _line(line)._replace(writer=WriterKind.UNKNOWN)
         credit = change.credit
+        if credit.author == OUTSIDE and now.is_blank:
+            return _line(line)._replace(writer=WriterKind.LAYOUT)
         was_shown = credit.approval is Approval.DECIDED and credit.evidence is Evidence.TOOL
         reviewed = was_shown or change.id in kept.get(source, ()) or now.owner in kept.get(now, ())
         return _line(line)._replace(writer=_writer(change), turn=credit.turn, reviewed=reviewed)

@@ -40,13 +40,14 @@ def handover(u):
     shutil.copytree(
         Path(click.__file__).parent, upstream / "src/click", ignore=shutil.ignore_patterns("*.pyc")
     )
+    (upstream / ".gitignore").write_text("__pycache__/\n")
     u.sh("git init -qb main; git add -A; git commit -qm 'Import click'", upstream)
     u.sh(f"git remote add origin {upstream}; git fetch -q; git checkout -qfB main origin/main")
     u.sh("git checkout -qb plural; turnctl notes --auto")
     u.hooks = u.name == "codex"
     u.setup()
     u.start()
-    anchor, check = "def safecall(", Shell("python -m compileall -q src")
+    anchor, check = "def echo(", Shell("python -m compileall -q src")
     plural = "def plural(count,word):\n    return f'{count} {word}'+('s' if count>1 else '')\n\n\n"
     u.ask("Messages say 1 files. What would you do", Reply("I would add a `plural` helper. Shall I?"))
     line = next(line for line in (REPO / utils).read_text().splitlines(True) if line.startswith(anchor))
