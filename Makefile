@@ -4,8 +4,10 @@ PYTHON ?= $(or $(shell for name in python3 python3.15 python3.14 python3.13 pyth
 	$(error turnd needs Python 3.11 or later. Install one (on macOS: brew install python), or set PYTHON))
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
+# The Node that comes with the tests' VS Code, if that is installed, and else the system's.
+NPM := PATH="$(abspath editors/.tools/code/bin):$$PATH" npm --prefix editors/vscode
 
-.PHONY: demo test test-slow test-macos test-reftable lint live soak bench screenshot
+.PHONY: demo test test-slow test-macos test-reftable test-editors lint vsix live soak bench screenshot
 
 demo: $(VENV)/.product
 	"$(BIN)/turnd" demo
@@ -28,6 +30,16 @@ test-macos: $(VENV)/.tools $(VENV)/fold_case.so
 	LD_PRELOAD="$(abspath $(VENV))/fold_case.so" "$(BIN)/pytest" -q -n 4 -m folding
 	LD_PRELOAD="$(abspath $(VENV))/fold_case.so" "$(BIN)/pytest" -q -n 4 -m folding --simulate watcher
 
+# Installs real VS Code, Neovim and Helix, and drives them.
+test-editors: $(VENV)/.editors
+	editors/install-tools.sh
+	$(MAKE) vsix
+	$(NPM) run --silent lint
+	"$(BIN)/pytest" -q -x tests/editors $(ARGS)
+
+vsix: editors/vscode/node_modules/.package-lock.json
+	$(NPM) run --silent package
+
 lint: $(VENV)/.tools
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
@@ -45,6 +57,11 @@ bench: $(VENV)/.tools
 
 screenshot: $(VENV)/.tools
 	"$(BIN)/python" -m scripts.screenshot
+	SCREENSHOTS="$(abspath build/screenshots)" $(MAKE) test-editors
+	cp build/screenshots/dark.png docs/vscode.png
+
+editors/vscode/node_modules/.package-lock.json: editors/vscode/package-lock.json
+	$(NPM) ci --no-audit --no-fund
 
 $(VENV)/fold_case.so: tests/macos/fold_case.c | $(VENV)/.product
 	$(CC) -shared -fPIC -O1 -o $@ $< -ldl
@@ -56,4 +73,8 @@ $(VENV)/.product: pyproject.toml
 
 $(VENV)/.tools: $(VENV)/.product
 	"$(BIN)/pip" install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@
+
+$(VENV)/.editors: $(VENV)/.tools
+	"$(BIN)/pip" install --quiet --disable-pip-version-check --editable '.[editors]'
 	@touch $@

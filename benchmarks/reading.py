@@ -3,6 +3,7 @@
 import random
 from contextlib import closing
 
+from benchmarks.editing import language_server
 from benchmarks.harness import MB, disk_use, report_amount
 from benchmarks.recording import await_rest, forget
 from benchmarks.repositories import path_of, source_text
@@ -37,6 +38,7 @@ def much_edited_file(bench):
         project, f"`blame` {what}", lambda: bench.process(project, "turnctl", "blame", "big.py"), 10
     )
     bench.against_python(project, f"`undo` {what}", undo, 10)
+    language_server(bench, project, "big.py", what)
 
 
 def long_history(bench):

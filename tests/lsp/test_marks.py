@@ -27,7 +27,7 @@ async def test_it_is_quiet_without_a_history_and_wakes_when_one_begins(home):
 
         await editor.expect_hints("a.txt", [(3, 4), (9, 9)])
         first, second = editor.diagnostics[editor.uri("a.txt")]
-        assert (first.severity, first.message) == (4, "Pending: turn 1, s1 manual?: Count (+2 -1)")
+        assert (first.severity, first.message) == (4, "Pending: turn 1, s1 manual? · Count (+2 -1)")
         lenses = [(lens.range.start.line, lens.command.title) for lens in await editor.lenses("a.txt")]
         assert lenses == [(3, "Keep"), (3, "Undo"), (9, "Keep"), (9, "Undo")]
         assert "-line 8" in await editor.hover("a.txt", second.range.start.line)
@@ -63,7 +63,7 @@ async def test_positions_are_in_the_editors_units(home, encoding, width):
         await editor.expect_hints("a.txt", [(3, 3)])
 
         [hint], [inlay] = editor.diagnostics[editor.uri("a.txt")], await editor.inlay_hints("a.txt")
-        assert (hint.range.end.character, inlay.position.character, inlay.label) == (width, width, "turn 1")
+        assert (hint.range.end.character, inlay.position.character, inlay.label) == (width, width, "← turn 1")
 
 
 def test_lines_are_matched_in_a_file_that_is_not_utf_8():

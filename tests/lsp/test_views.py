@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.agents import Hooked, Wrapper
 from tests.support.editor import editor_in
+from tests.support.home import Project
 from turnd import __version__
 
 TEXT = "".join(f"line {n}\n" for n in range(12))
@@ -100,7 +101,7 @@ async def test_the_sidebar_lists_pending_files_turns_and_lost_work(project, edit
 
     second, first = await tree(editor, "turns")
     assert (second["label"], second["description"]) == ("2 Use digits", "kept · s2 manual")
-    assert first["description"] == "pending, overwritten · s1 claude"
+    assert first["description"] == "pending · s1 claude"
     assert [row["label"] for row in await tree(editor, "turns", first)] == ["a.txt", "old.txt", "new.txt"]
     assert [row["label"] for row in await tree(editor, "fileHistory", uri=editor.uri("old.txt"))] == [
         first["label"]
@@ -132,6 +133,26 @@ async def test_sessions_are_steered_and_the_history_is_reset(project, editor):
     editor.answers = ["Forget"]
     await editor.command("reset")
     assert await tree(editor, "turns") == []
+
+
+async def test_other_worktrees_turns_are_listed_and_a_carried_line_keeps_its_turn(project, editor):
+    project.commit()
+    side = Project(project.home, project.home.folder / "side")
+    project.git("worktree", "add", "-q", str(side.root))
+    side.turn({"a.txt": "from the side\n" + side.read("a.txt")}, "Try another way")
+    side.commit()
+    project.git("merge", "-q", "side")
+    project.sync()
+    editor.open("a.txt")
+    assert "Turn side/1" in await editor.hover("a.txt", 0)
+    project.git("worktree", "remove", "side")
+
+    worktree, _ = await tree(editor, "turns")
+    [turn] = await tree(editor, "turns", worktree)
+
+    assert (worktree["description"], turn["label"]) == ("removed worktree", "1 Try another way")
+    assert turn["actions"] == ["compare"]
+    assert (await sides(editor, turn["target"]))[1] == project.read("a.txt")
 
 
 async def test_the_next_hunk_is_found_across_files_and_round_again(editor):

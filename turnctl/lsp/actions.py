@@ -1,5 +1,6 @@
 """The server's commands. Each plans through the API, asks if it must, and applies the plan that it showed."""
 
+import os
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -60,13 +61,7 @@ class Actions:
         return None
 
     async def keep(self, target: Target) -> None:
-        def keep(project: Project) -> None:
-            work = target.work(project)
-            if target.hunks:  # Without a choice of hunks, all of each change would be kept.
-                work = work.hunks(*(name for file in work.diff().files for name in file.hunk_ids))
-            project.keep(work)
-
-        await self._run(target, keep)
+        await self._run(target, lambda project: project.keep(target.work(project)))
 
     async def undo(self, target: Target) -> None:
         await self._write(target, "Undo", lambda p, along: p.plan_undo(target.work(p), with_dependents=along))
@@ -178,7 +173,7 @@ class Actions:
         await self._run(target, lambda project: project.storage.reset())
 
     async def _run(self, target: Target, job: Callable[[Project], _Result]) -> _Result:
-        return await self._lane.run(target.root, job)
+        return await self._lane.run(target, job)
 
     async def _ask(self, question: str, *choices: str) -> str:
         if choice := await self._dialogs.ask(question, *choices):
@@ -252,7 +247,8 @@ class Actions:
 
     async def _settle_unsaved(self, target: Target, paths: Sequence[str]) -> list[str]:
         """Asks before a write under unsaved edits. Returns the buffers to save first."""
-        files = {Path(target.root, path) for path in paths}
+        root = await self._run(target, lambda project: project.root)
+        files = {Path(os.path.normpath(root / path)) for path in paths}
         unsaved = [buffer for buffer in self._buffers() if buffer.file in files and buffer.unsaved]
         if not unsaved:
             return []

@@ -62,7 +62,7 @@ def lenses(marks: FileMarks, extension: bool) -> Iterator[types.CodeLens]:
 
 def inlay_hints(marks: FileMarks, first: int, last: int, codec: PositionCodec) -> list[types.InlayHint]:
     return [
-        types.InlayHint(position=_end_of(marks, mark.first, codec), label=f"turn {turn}", padding_left=True)
+        types.InlayHint(position=_end_of(marks, mark.first, codec), label=f"← turn {turn}", padding_left=True)
         for mark in marks.hunks
         if first <= mark.first <= last and (turn := mark.credit.turn)
     ]
@@ -93,32 +93,37 @@ def code_actions(marks: FileMarks, first: int, last: int) -> list[types.CodeActi
 
 def hover(project: Project, marks: FileMarks, line: int, extension: bool) -> str | None:
     """Markdown. A line that no agent may have written has none, to leave room for other servers' hovers."""
-    origin, pending = marks.origin(line), marks.within(line, line)
-    stories: dict[Credit, Mark | None] = {}
+    pending, parts = marks.within(line, line), []
+    # Blame takes far longer than the marks do, so a pending line does without it.
+    origin = None if any(line in mark.added for mark in pending) else marks.origin(line)
     if origin and (session_of(origin.author) or origin.evidence is Evidence.AMBIGUOUS):
-        stories[origin.credit] = None
-    stories |= {mark.credit: mark for mark in pending}
-    parts = []
-    for credit, mark in stories.items():
-        heading, *story = _story(project, credit)
-        links = [_links(marks, credit, mark)] if extension and (mark or credit.turn) else []
-        parts.append("\n\n".join([heading, *links, *story, *(_removed(mark) if mark else ())]))
-    return "\n\n---\n\n".join(parts) or None
+        there = origin.worktree.label if origin.worktree else None
+        heading, *story = _story(
+            project.in_place(origin.worktree) if origin.worktree else project, origin.credit, there
+        )
+        parts.append([heading, _links(marks, origin.credit, None, there) * extension, *story])
+    for mark in pending:
+        heading, *story = _story(project, mark.credit)
+        parts.append([heading, _links(marks, mark.credit, mark) * extension, *story, *_removed(mark)])
+    return "\n\n---\n\n".join("\n\n".join(filter(None, part)) for part in parts) or None
 
 
-def _whole_turn(marks: FileMarks, credit: Credit) -> Json | None:
-    return {"root": marks.target.root, "selection": str(credit.turn)} if credit.turn else None
+def _whole_turn(marks: FileMarks, credit: Credit, worktree: str | None = None) -> Json | None:
+    place = {"root": marks.target.root} | ({"worktree": worktree} if worktree else {})
+    return place | {"selection": str(credit.turn)} if credit.turn else None
 
 
-def _story(project: Project, credit: Credit) -> Iterator[str]:
+def _story(project: Project, credit: Credit, worktree: str | None = None) -> Iterator[str]:
     authors, turn = project.authors, project.turn(credit.turn) if credit.turn else None
-    label = byline(credit, authors).removesuffix("?")
+    label = byline(credit, authors, worktree).removesuffix("?")
     task = authors.description(credit.author) if is_subagent(credit.author) else None
     facts = filter(None, [task, turn and moment(turn.started), caveat(credit)])
-    yield " · ".join([f"**{escaped(label.replace('turn', 'Turn', 1))}**", *map(escaped, facts)])
+    yield " · ".join(
+        [f"**{escaped(label[0].upper() + label[1:] if turn else label)}**", *map(escaped, facts)]
+    )
     if turn and turn.prompt:
         yield fenced(excerpt(turn.prompt))
-    if turn and (answer := project.editing.answer(turn.number)):
+    if turn and (answer := project.story.conversation(turn).answer):
         yield from ("The agent answered:", fenced(excerpt(answer)))
 
 
@@ -129,23 +134,23 @@ def _removed(mark: Mark) -> Iterator[str]:
         yield fenced(excerpt(removed.decode(encoding_of(removed), "replace")), "diff")
 
 
-def _links(marks: FileMarks, credit: Credit, mark: Mark | None) -> str:
+def _links(marks: FileMarks, credit: Credit, mark: Mark | None, worktree: str | None = None) -> str:
     """Diff editors have no lenses, so the hover carries the actions too."""
     verbs: Sequence[str] = _VERBS if mark else ()
     target = marks.target_of([mark] if mark else [])
     links = [command_link(verb, f"turnctl.{verb.lower()}", [target]) for verb in verbs]
-    if turn := _whole_turn(marks, credit):
+    if turn := _whole_turn(marks, credit, worktree):
         links.append(command_link("Open the turn", "turnd.compare", [{"target": turn}]))
     return " · ".join(links)
 
 
 def _comment_place(marks: FileMarks, mark: Mark, line: int) -> CommentPlace:
     hunk, recorded = mark.hunk, marks.map.recorded(line)
-    group = str(mark.credit.turn or f"c{hunk.changes[-1].id}")
+    group = str(mark.credit.turn or f"c{hunk.by_agents[-1].id}")
     if hunk.added:
         index = recorded if recorded is not None and recorded in hunk.added else hunk.added[0]
         shown = DiffLine(Sign.ADDED, marks.review.lines[index], None, index + 1)
     else:
         index, texts = hunk.removed[0] if hunk.removed else (0, [b""])
         shown = DiffLine(Sign.REMOVED, texts[0], index + 1, None)
-    return CommentPlace.of(group, hunk.changes[-1].path, shown)
+    return CommentPlace.of(group, hunk.by_agents[-1].path, shown)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import unquote_to_bytes, urlsplit
 
+from turnctl.lsp.targets import Target
 from turnd.api import Project, TurndError
 
 log = logging.getLogger(__name__)
@@ -38,9 +39,13 @@ class Lane:
     async def call(self, job: Callable[[], _Result]) -> _Result:
         return await asyncio.wrap_future(self._thread.submit(job))
 
-    async def run(self, root: Path | str, job: Callable[[Project], _Result]) -> _Result:
+    async def run(self, where: Path | Target, job: Callable[[Project], _Result]) -> _Result:
         def in_snapshot() -> _Result:
-            project = self.project(Path(root))
+            project = (
+                self.project(where)
+                if isinstance(where, Path)
+                else where.project(self.project(Path(where.root)))
+            )
             with project.snapshot():
                 return job(project)
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
-from pathlib import Path
 from typing import NamedTuple
 
 from turnctl.lsp.buffers import LineMap
@@ -14,13 +13,14 @@ from turnd.api.authors import AuthorDirectory, caveat
 from turnd.api.blame import LineOrigin
 from turnd.api.editing import FileReview, PlacedHunk, hunk_id
 from turnd.model import Credit, Evidence
-from turnd.text import headline, listed
+from turnd.text import headline, listed, printable
 
 
-def byline(credit: Credit, authors: AuthorDirectory) -> str:
+def byline(credit: Credit, authors: AuthorDirectory, worktree: str | None = None) -> str:
     """As in "turn 7, s2 claude". A question mark follows an author that is not certain."""
     who = "you" if credit.evidence is Evidence.EDITOR else authors.label(credit.author)
-    return f"turn {credit.turn}, " * bool(credit.turn) + who + "?" * bool(caveat(credit))
+    where = f"{printable(worktree)}/" if worktree else ""
+    return f"turn {where}{credit.turn}, " * bool(credit.turn) + who + "?" * bool(caveat(credit))
 
 
 class Mark(NamedTuple):
@@ -34,20 +34,20 @@ class Mark(NamedTuple):
 
     @property
     def credit(self) -> Credit:
-        return self.hunk.changes[-1].credit
+        return self.hunk.by_agents[-1].credit
 
 
 class FileMarks:
     """`origin` and `blame_runs` read the history, so they belong in the snapshot that gave the marks."""
 
     def __init__(
-        self, project: Project, root: Path, review: FileReview, lines: list[str], old: "FileMarks | None"
+        self, project: Project, review: FileReview, lines: list[str], old: "FileMarks | None"
     ) -> None:
         self._project = project
         self.review = review
         self.lines = lines
         self.map = LineMap(review.lines, lines)
-        self.target = Target(root=str(root), selection=PENDING, path=review.path)
+        self.target = Target(root=str(project.root), selection=PENDING, path=review.path)
         self._labels: list[tuple[str, str]] = (
             old._labels if old and old.review is review else _labels(project, review.hunks)
         )
@@ -84,10 +84,14 @@ class FileMarks:
     def blame_runs(self) -> list[Json]:
         runs, line, authors = [], 0, self._project.authors
         origins = map(self.origin, range(len(self.lines)))
-        for _, same in groupby(origins, lambda origin: origin and origin.credit):
+        for _, same in groupby(origins, lambda origin: origin and (origin.credit, origin.worktree)):
             origin, *rest = same
-            label = byline(origin.credit, authors) if origin and origin.author else ""
-            summary = f"{label}: {headline(origin.prompt)}" if origin and origin.prompt else label
+            label = byline(origin.credit, authors) if origin and origin.author and not origin.worktree else ""
+            if origin and origin.worktree:
+                label = byline(
+                    origin.credit, self._project.in_place(origin.worktree).authors, origin.worktree.label
+                )
+            summary = f"{label} · {headline(origin.prompt)}" if origin and origin.prompt else label
             color = author_slot(origin.author if origin else None)
             runs.append(
                 {"line": line, "count": 1 + len(rest), "label": label, "summary": summary, "color": color}
@@ -109,13 +113,13 @@ class FileMarks:
 
 def _labels(project: Project, hunks: Sequence[PlacedHunk]) -> list[tuple[str, str]]:
     authors, labels = project.authors, []
-    prompts = project.editing.prompts({hunk.changes[-1].credit.turn or 0 for hunk in hunks})
+    prompts = project.editing.prompts({hunk.by_agents[-1].credit.turn or 0 for hunk in hunks})
     for hunk in hunks:
-        credit = hunk.changes[-1].credit
+        credit = hunk.by_agents[-1].credit
         label = byline(credit, authors)
-        if len(turns := sorted({change.credit.turn for change in hunk.changes if change.credit.turn})) > 1:
-            who = listed(byline(change.credit._replace(turn=None), authors) for change in hunk.changes)
+        if len(turns := sorted({change.credit.turn for change in hunk.by_agents if change.credit.turn})) > 1:
+            who = listed(byline(change.credit._replace(turn=None), authors) for change in hunk.by_agents)
             label = f"turns {listed(map(str, turns[:-1]))} and {turns[-1]}, {who}"
         prompt = prompts.get(credit.turn or 0)
-        labels.append((label, f"{label}: {headline(prompt, 60)}" if prompt else label))
+        labels.append((label, f"{label} · {headline(prompt, 60)}" if prompt else label))
     return labels

@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Hashable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -23,11 +23,21 @@ log = logging.getLogger(__name__)
 
 _Result = TypeVar("_Result")
 
-# A look at a history costs a fraction of a millisecond. It is frequent only while changes are likely.
-_BUSY_POLL_SECONDS = 0.02
+# A look at a history costs up to a millisecond, so it is frequent only for a while after each change.
+_BUSY_POLL_SECONDS = 0.025
 _IDLE_POLL_SECONDS = 0.25
-_BUSY_SECONDS = 5
+_BUSY_SECONDS = 10
+_WORKTREE_POLL_SECONDS = 2
 _VIEW_PAUSE_SECONDS = 0.3
+
+
+@contextmanager
+def _logged() -> Iterator[None]:
+    """A failure must not end the loop that it happens in."""
+    try:
+        yield
+    except Exception:
+        log.exception("turnd could not update its marks")
 
 
 @dataclass
@@ -53,7 +63,8 @@ class Reviewer:
         self._tasks: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
-        self._tasks = [asyncio.create_task(job()) for job in (self._poll, self._publish, self._announce)]
+        jobs = [self._poll, self._publish, self._announce] + [self._poll_worktrees] * self.dialogs.extension
+        self._tasks = [asyncio.create_task(job()) for job in jobs]
 
     def open_folders(self) -> None:
         workspace = self._server.workspace
@@ -128,7 +139,7 @@ class Reviewer:
         return changed
 
     def _note_change(self, root: Path, project: Project) -> None:
-        self._busy_until = float("inf") if project.timeline.open_turns() else time.monotonic() + _BUSY_SECONDS
+        self._busy_until = time.monotonic() + _BUSY_SECONDS
         # With no daemon running, nothing else would record a checkout, or what came before this server.
         if self._git_stamps.get(root) != (stamp := project.editing.git_stamp()):
             self._git_stamps[root] = stamp
@@ -143,7 +154,7 @@ class Reviewer:
             with project.snapshot():
                 review = project.editing.file(document.buffer.file)
                 if not (old and old.review is review and old.lines is lines):
-                    document.marks = FileMarks(project, root, review, lines, old)
+                    document.marks = FileMarks(project, review, lines, old)
         except TurndError as error:
             log.warning("%s", error.message)
             document.marks = None
@@ -158,32 +169,52 @@ class Reviewer:
 
     async def _poll(self) -> None:
         while True:
-            await self.look()
+            with _logged():
+                await self.look()
             await asyncio.sleep(
                 _BUSY_POLL_SECONDS if time.monotonic() < self._busy_until else _IDLE_POLL_SECONDS
             )
+
+    async def _poll_worktrees(self) -> None:
+        """The sidebar lists the turns of the repository's other worktrees too."""
+
+        def revisions(project: Project) -> list[Hashable]:
+            others = (one for one in project.worktrees.recorded if one.present and not one.is_current)
+            return [(one.root, project.in_place(one).revision()) for one in others]
+
+        known: dict[Path, list[Hashable]] = {}
+        while True:
+            for root in self.folders.opened:
+                with _logged(), suppress(TurndError):
+                    old, known[root] = known.get(root, []), await self.views.run(root, revisions)
+                    if known[root] != old:
+                        self._views_are_old.set()
+            await asyncio.sleep(_WORKTREE_POLL_SECONDS)
 
     async def _publish(self) -> None:
         while await self._marks_are_old.wait():
             self._marks_are_old.clear()
             redraw = False
-            for uri, document in list(self.documents.items()):
-                try:
-                    marks, old = await self.marks(uri), document.published
-                except Exception:  # One file must not stop the marks of the others.
-                    log.exception("no marks for %s", uri)
-                    continue
-                marks = marks if marks and marks.hunks else None
-                if marks is not old and self.documents.get(uri) is document:
-                    document.published = marks
-                    self._send_diagnostics(uri, marks)
-                    redraw = redraw or not (marks and old and marks.review is old.review)
+            for document in list(self.documents.values()):
+                with _logged():
+                    redraw |= await self._publish_marks(document)
             if redraw:
                 self._ask_for_redraw()
-            for uri in list(self.documents):  # So that a hover need not wait for it.
+            for uri in list(self.documents):  # So that a hover need not wait for its blame.
                 if not self._marks_are_old.is_set():
-                    with suppress(Exception):
+                    with _logged():
                         await self.with_blame(uri, lambda _, marks: marks.review.origins)
+
+    async def _publish_marks(self, document: Document) -> bool:
+        """Returns whether the hunks have changed, and not merely moved."""
+        uri = document.buffer.uri
+        marks, old = await self.marks(uri), document.published
+        marks = marks if marks and marks.hunks else None
+        if marks is old or self.documents.get(uri) is not document:
+            return False
+        document.published = marks
+        self._send_diagnostics(uri, marks)
+        return not (marks and old and marks.review is old.review)
 
     async def _announce(self) -> None:
         while await self._views_are_old.wait():

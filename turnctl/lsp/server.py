@@ -1,6 +1,8 @@
 """Which request of the protocol leads where. docs/editors.md describes those that begin with `turnd/`."""
 
+import gc
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,6 +29,7 @@ def serve(environment: Mapping[str, str]) -> None:
     reviewer = Reviewer(server, environment)
     for offer in (_follow_editor, _offer_features, _offer_commands, _offer_file_views, _offer_folder_views):
         offer(server, reviewer)
+    gc.freeze()  # The protocol's many classes would lengthen every collection.
     server.start_io()
 
 
@@ -154,9 +157,9 @@ def _offer_file_views(server: LanguageServer, reviewer: Reviewer) -> None:
         return None
 
 
-async def _view(reviewer: Reviewer, root: Path | str, job: Callable[[Project], _Result]) -> _Result:
+async def _view(reviewer: Reviewer, where: Path | Target, job: Callable[[Project], _Result]) -> _Result:
     try:
-        return await reviewer.views.run(root, job)
+        return await reviewer.views.run(where, job)
     except TurndError as error:
         message = ". ".join(filter(None, [error.message, error.hint]))
         raise JsonRpcException(message, types.LSPErrorCodes.RequestFailed) from None
@@ -167,18 +170,19 @@ def _offer_folder_views(server: LanguageServer, reviewer: Reviewer) -> None:
 
     async def rows(name: str, parent: Target) -> list[Json]:
         try:
-            return await _view(
-                reviewer, parent.root, lambda project: Sidebar(project, folders, parent).rows(name)
-            )
+            return await _view(reviewer, parent, lambda project: Sidebar(project, folders, parent).rows(name))
         except JsonRpcException as error:
             return [row("error", error.message, parent, icon="error")]
 
     @server.feature("turnd/folders")
     async def overview(_: Any) -> list[Json]:
-        return [
-            await _view(reviewer, root, lambda project: source_control.overview(project, folders))
-            for root in folders.opened
-        ]
+        found = []
+        for root in folders.opened:
+            with suppress(JsonRpcException):  # The sidebar says what is wrong with it.
+                found.append(
+                    await _view(reviewer, root, lambda project: source_control.overview(project, folders))
+                )
+        return found
 
     @server.feature("turnd/tree")
     async def tree(params: Any) -> list[Json]:
@@ -202,10 +206,10 @@ def _offer_folder_views(server: LanguageServer, reviewer: Reviewer) -> None:
     async def compare(params: Any) -> Json:
         target = Target.model_validate(params)
         return await _view(
-            reviewer, target.root, lambda project: source_control.comparison(project, folders, target)
+            reviewer, target, lambda project: source_control.comparison(project, folders, target)
         )
 
     @server.feature("turnd/content")
     async def content(params: Any) -> str:
         target = Target.model_validate(params)
-        return await _view(reviewer, target.root, lambda project: source_control.content(project, target))
+        return await _view(reviewer, target, lambda project: source_control.content(project, target))

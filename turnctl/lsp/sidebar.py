@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from turnctl.lsp.folders import Folders
 from turnctl.lsp.markdown import excerpt
+from turnctl.lsp.source_control import work_elsewhere
 from turnctl.lsp.targets import PENDING, Json, Target
 from turnctl.render.authors import author_slot
 from turnctl.render.times import moment
@@ -12,7 +13,6 @@ from turnd.api import Project
 from turnd.api.diffs import FileDiff, Status
 from turnd.api.log import TurnEntry
 from turnd.api.plans import maker
-from turnd.api.reviewing import Standing
 from turnd.model import Outcome, State, TurnKind, session_of
 from turnd.text import counted, headline, listed, printable
 
@@ -23,12 +23,12 @@ _STATES = {
     State.APPROVAL: ("waiting for approval", "bell-dot"),
     State.QUIET: ("quiet", "watch"),
 }
-_STANDINGS = {
-    Standing.PENDING: "circle-filled",
-    Standing.STAGED: "diff-added",
-    Standing.KEPT: "check",
-    Standing.COMMITTED: "git-commit",
-    Standing.UNDONE: "discard",
+_ICONS = {
+    "pending": "circle-filled",
+    "mixed": "color-mode",
+    "kept": "check",
+    "committed": "git-commit",
+    "undone": "discard",
 }
 _KINDS = {
     Status.ADDED: "Created",
@@ -53,7 +53,7 @@ def row(
 ) -> Json:
     """With `children` as "ask", the extension asks for them when the row is opened."""
     return {
-        "id": f"{target.root}\0{key}",
+        "id": f"{target.root}\0{target.worktree}\0{key}",
         "label": label,
         "description": description,
         "tooltip": tooltip or f"{label}\n{description}".strip(),
@@ -74,7 +74,7 @@ class Sidebar:
         self._folders = folders
         self._authors = project.authors
         self._parent = parent
-        self._here = Target(root=parent.root)
+        self._here = Target(root=parent.root, worktree=parent.worktree)
 
     def rows(self, view: str) -> list[Json]:
         views: dict[str, Callable[[], Iterator[Json]]] = {
@@ -84,7 +84,24 @@ class Sidebar:
             "fileHistory": self._file_history,
             "overwritten": self._overwritten,
         }
-        return list(views[view]()) if self._project.has_history else []
+        own = list(views[view]()) if self._project.has_history else []
+        at_top = view in ("sessions", "turns") and self._parent == Target(root=self._parent.root)
+        return [*self._worktrees(view), *own] if at_top else own
+
+    def _worktrees(self, view: str) -> Iterator[Json]:
+        for worktree in self._project.worktrees.recorded:
+            if worktree.is_current or not worktree.is_of_repository:
+                continue
+            there = self._here.but(worktree=worktree.label)
+            live = worktree.present and view == "sessions"
+            sessions = (
+                Sidebar(self._project.in_place(worktree), self._folders, there).rows(view) if live else []
+            )
+            if sessions or view == "turns":
+                about = printable(worktree.branch or "worktree") if worktree.present else "removed worktree"
+                yield row(
+                    "", printable(worktree.label), there, about, icon="git-branch", children=sessions or "ask"
+                )
 
     def _sessions(self) -> Iterator[Json]:
         for session, turn in self._project.live_sessions():
@@ -132,39 +149,54 @@ class Sidebar:
         turns = self._project.turns(None if self._parent.before else _PAGE + 1)
         turns = [turn for turn in turns if turn.number < (self._parent.before or turn.number + 1)]
         shown = turns[-_PAGE:][::-1]
-        states = iter(self._project.review.states([file for turn in shown for file in turn.files]))
-        for turn in shown:
-            hunks = [hunk for _ in turn.files for hunk in next(states)]
-            standings = [each for each in _STANDINGS if any(hunk.standing is each for hunk in hunks)]
-            yield self._turn(turn, standings, any(hunk.overwritten for hunk in hunks))
+        yield from map(self._turn, shown)
         if len(turns) > _PAGE:
             earlier = self._here.but(before=shown[-1].number)
             yield row(f"before {earlier.before}", "Earlier Turns", earlier, icon="ellipsis", children="ask")
 
-    def _turn(self, turn: TurnEntry, standings: Sequence[Standing], overwritten: bool) -> Json:
-        record, is_open = turn.record, turn.outcome is Outcome.OPEN
+    def _turn(self, turn: TurnEntry) -> Json:
+        record, progress = turn.record, turn.progress
+        changed = bool(turn.files or turn.elsewhere)
         outcome = [] if turn.outcome is Outcome.COMPLETED else [turn.outcome]
-        state = [*outcome, *standings, *["overwritten"] * overwritten] or ["no changes"] * (not turn.files)
-        icon = _STANDINGS[standings[0]] if standings else "circle-slash" if overwritten else "circle-outline"
+        state = [*outcome, *progress.parts] or ["no changes"] * (not (changed or turn.not_recorded))
+        icon = "warning" if record.warnings else _ICONS.get(progress.state or "", "circle-outline")
         return row(
             f"turn {turn.number}",
             self._title(turn),
             self._here.but(selection=str(turn.number)),
             " · ".join(filter(None, [", ".join(state), turn.session and self._authors.label(turn.session)])),
             tooltip="\n\n".join([moment(turn.started), excerpt(turn.prompt or ""), *record.warnings]).strip(),
-            icon="sync~spin" if is_open else "warning" if record.warnings else icon,
+            icon="sync~spin" if turn.outcome is Outcome.OPEN else icon,
             author=turn.session,
-            actions=["compare", "keep", "undo", "stage", "commit"] * bool(turn.files) + ["restore"],
-            children="ask" if turn.files else None,
+            actions=["compare"] * changed
+            + self._writing(*["keep", "undo", "stage", "commit"] * changed, "restore"),
+            children="ask" if changed or turn.not_recorded else None,
         )
+
+    def _writing(self, *actions: str) -> list[str]:
+        """A removed worktree can only be read."""
+        return list(actions) if self._project.root.is_dir() else []
 
     def _title(self, turn: TurnEntry) -> str:
         unnamed = "Changes while watching" if turn.record.kind is TurnKind.BURST else "No prompt"
         return f"{turn.number} {headline(turn.prompt or unnamed)}"
 
     def _files_of_turn(self) -> Iterator[Json]:
-        for file in self._parent.work(self._project).diff().files:
-            yield self._file(self._parent.selection or "", file.path, _size(file), ["keep", "undo", "stage"])
+        work, selection = self._parent.work(self._project), self._parent.selection or ""
+        for file in work.diff().files:
+            yield self._file(selection, file.path, _size(file), self._writing("keep", "undo", "stage"))
+        for other, there in work_elsewhere(self._project, self._parent, work):
+            for each in Sidebar(self._project.in_place(other), self._folders, there).rows("turns"):
+                about = f"{printable(other.folder)} · {each['description']}"
+                yield each | {"id": f"{selection}\0{each['id']}", "description": about}
+        for path, reason in work.not_recorded():
+            yield row(
+                f"{selection}\0{path}",
+                printable(path),
+                self._here,
+                f"not recorded: {reason}",
+                icon="eye-closed",
+            )
 
     def _file_history(self) -> Iterator[Json]:
         for turn in reversed(self._project.turns(4 * _PAGE, paths=self._parent.paths)):

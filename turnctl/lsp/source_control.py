@@ -1,7 +1,6 @@
 """A workspace's uncommitted work by author, and the two sides of any diff, for the extension."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 from turnctl.lsp.folders import Folders
 from turnctl.lsp.targets import PENDING, STAGED, UNKNOWN, Json, Target
@@ -9,6 +8,7 @@ from turnctl.render.authors import author_slot
 from turnd.api import Project
 from turnd.api.changes import AuthorChanges, AuthorFile
 from turnd.api.diffs import Status
+from turnd.api.work import Work
 from turnd.model import OUTSIDE, Version
 from turnd.text import byte_size, encoding_of, headline, listed
 
@@ -98,39 +98,60 @@ def _about(project: Project, file: AuthorFile) -> str:
 
 def comparison(project: Project, folders: Folders, target: Target) -> Json:
     """Each side is a target for `content`, or else the file on disk."""
+    title, files, elsewhere = _compared(project, target)
+    shown = [
+        _sides(project, folders, target.but(path=path, hunks=()), on_disk)
+        for path, on_disk in sorted(dict(files).items())
+        if target.path in (None, path)
+    ]
+    for other, there in elsewhere:
+        place = project.in_place(other)
+        shown += [_sides(place, folders, there.but(path=file.path), False) for file in other.diff().files]
+    return {"title": f"{target.path.rpartition('/')[2]} ({title})" if target.path else title, "files": shown}
+
+
+def work_elsewhere(project: Project, target: Target, work: Work) -> list[tuple[Work, Target]]:
+    """What a turn did in other worktrees and repositories."""
+    found = []
+    for other in work.elsewhere() if work.turn and not (target.path or target.worktree) else ():
+        if place := project.worktrees.of(other):
+            turns = ",".join(str(turn.number) for turn in other.turns)
+            found.append((other, Target(root=target.root, worktree=place.label, selection=turns)))
+    return found
+
+
+def _compared(
+    project: Project, target: Target
+) -> tuple[str, list[tuple[str, bool]], list[tuple[Work, Target]]]:
+    """A title, each path with whether its right side is the file on disk, and the work in other places."""
     name = target.selection
     if name == STAGED:
-        title, files = "Staged", [(file.path, False) for file in project.index.staged()]
-    elif name == PENDING:
-        title, files = (
+        return "Staged", [(file.path, False) for file in project.index.staged()], []
+    if name == PENDING:
+        return (
             "Pending",
             [(f.path, f.status is not Status.DELETED) for f in project.editing.pending_files()],
+            [],
         )
-    elif name in (None, UNKNOWN):
+    if name in (None, UNKNOWN):
         changes = [each for each in project.changes(target.paths) if name in (None, each.author or UNKNOWN)]
-        title, files = (
+        return (
             "Uncommitted",
             [(f.path, f.status is not Status.DELETED) for each in changes for f in each.files],
+            [],
         )
-    else:
-        work = target.work(project)
-        title, files = project.authors.label(name), [(file.path, False) for file in work.diff().files]
-        if work.turn:
-            title = f"Turn {work.turn.number}" + f": {headline(work.turn.prompt or '', 40)}" * bool(
-                work.turn.prompt
-            )
-    shown = {path: on_disk for path, on_disk in sorted(files) if target.path in (None, path)}
+    work = target.work(project)
+    title = project.authors.label(name) if work.selector.author else work.description
+    if turn := work.turn:
+        title = f"Turn {turn.number}: {headline(turn.prompt, 40)}" if turn.prompt else f"Turn {turn.number}"
+    return title, [(file.path, False) for file in work.diff().files], work_elsewhere(project, target, work)
 
-    def side(path: str, which: Literal["before", "after"] | None) -> Json:
-        source = which and target.but(path=path, side=which, hunks=()).to_json()
-        return {"uri": folders.uri(project.root / path), "target": source}
 
+def _sides(project: Project, folders: Folders, target: Target, on_disk: bool) -> Json:
+    uri = folders.uri(project.root / (target.path or ""))
     return {
-        "title": f"{next(iter(shown)).rpartition('/')[2]} ({title})" if len(shown) == 1 else title,
-        "files": [
-            {"before": side(path, "before"), "after": side(path, None if on_disk else "after")}
-            for path, on_disk in shown.items()
-        ],
+        "before": {"uri": uri, "target": target.but(side="before").to_json()},
+        "after": {"uri": uri, "target": None if on_disk else target.but(side="after").to_json()},
     }
 
 

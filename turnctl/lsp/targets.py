@@ -22,6 +22,7 @@ class Target(BaseModel):
     model_config = ConfigDict(frozen=True, from_attributes=True)
 
     root: str
+    worktree: str | None = None  # The label of another place, which may have been removed.
     selection: str | None = None
     path: str | None = None
     hunks: tuple[str, ...] = ()  # The ids of pending hunks in `path`.
@@ -39,6 +40,9 @@ class Target(BaseModel):
 
     def to_json(self) -> Json:
         return self.model_dump(exclude_defaults=True)
+
+    def project(self, home: Project) -> Project:
+        return home.in_place(home.worktrees.named(self.worktree)) if self.worktree else home
 
     def work(self, project: Project) -> Work:
         if self.hunks and self.path:

@@ -19,7 +19,7 @@ from turnd.store.meta import MetaKey
 from turnd.store.reading import prompt_starts
 from turnd.store.store import Store
 from turnd.store.weaves import Weaves
-from turnd.text import counted, headline
+from turnd.text import headline
 from turnd.views.file_diff import Status
 from turnd.views.git_side import GitSide
 from turnd.views.pending import is_agents, open_work, pending_in
@@ -76,7 +76,9 @@ class FileReview:
     @cached_property
     def origins(self) -> Sequence[LineOrigin]:
         """Blame, through reformatting. Read it in the snapshot in which `Editing.file` gave this."""
-        return blame(self._backend, self.path, through_layout=True) if self.lines else ()
+        return (
+            blame(self._backend, self.path, through_layout=True, across_worktrees=True) if self.lines else ()
+        )
 
 
 class _Remembered(NamedTuple):
@@ -129,11 +131,12 @@ class Editing:
         )
         ledger = self._backend.store.ledger
         changes = ledger.with_both_halves(ledger.among(marks))
-        description = f"{counted(len(wanted), 'hunk')} in {headline(path)}"
+        description = f"the pending work in {headline(path)}"
         turns = turns_of(self._backend.store, changes)
-        return Work(
-            self._backend, Selection(Selector(word=PENDING), description, changes, turns, marks=marks)
-        )
+        selection = Selection(Selector(word=PENDING), description, changes, turns, marks=marks)
+        work = Work(self._backend, selection, _is_local=True)
+        # Without a choice of hunks, `keep` would mark all of each change.
+        return work.hunks(*(name for file in work.diff().files for name in file.hunk_ids))
 
     @in_snapshot
     def pending_files(self) -> Sequence[PendingFile]:
@@ -149,19 +152,17 @@ class Editing:
 
     @in_snapshot
     def without_subagents(self, work: Work) -> Work:
-        """A session's own work."""
+        """A session's own work, in this workspace alone."""
         own = [change for change in work.changes if change.credit.author == work.selector.author]
         turns = turns_of(self._backend.store, own)
-        return Work(self._backend, work._selection._replace(changes=own, turns=turns, unfiltered=None))
+        return Work(
+            self._backend, work._selection._replace(changes=own, turns=turns, unfiltered=None), _is_local=True
+        )
 
     @in_snapshot
     def prompts(self, turns: Collection[int]) -> dict[int, str]:
         """The start of each of these turns' prompts."""
         return prompt_starts(self._backend.store, turns)
-
-    @in_snapshot
-    def answer(self, turn: int) -> str | None:
-        return self._backend.store.conversations.of_turn(turn).answer
 
     def saved(self, path: str | os.PathLike[str], content: bytes, base: bytes | None, written: float) -> None:
         """Says that an editor wrote what its user had typed over `base`. `written` is the file's time."""

@@ -1,6 +1,7 @@
 """Who wrote each line that a file has now."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from turnd.errors import TurndError
@@ -79,8 +80,16 @@ def layout_sources(weave: Weave) -> dict[Line, Line]:
         removed = [line for edit in edits for line in edit.removed if not line.whole]
         added = [line for edit in edits for line in edit.added if not line.whole]
         if removed and added:
-            origins = layout_origins(weave.path, [x.text for x in removed], [x.text for x in added])
+            origins = _origins(weave.path, tuple(x.text for x in removed), tuple(x.text for x in added))
             for new, old in origins.items():
                 if added[new].owner == change:
                     sources[added[new]] = sources.get(removed[old], removed[old])
     return sources
+
+
+def _origins(path: str, old: tuple[bytes, ...], new: tuple[bytes, ...]) -> dict[int, int]:
+    """An editor blames a file again after each change, so the answers for small edits are remembered."""
+    return (_remembered_origins if sum(map(len, old + new)) < 4000 else layout_origins)(path, old, new)
+
+
+_remembered_origins = lru_cache(4096)(layout_origins)

@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from turnd.model import Change
+from turnd.views.pending import is_agents
 from turnd.weave.atoms import Atom, Atoms, by_change
 from turnd.weave.cells import Line
 from turnd.weave.replay import Touched, Weave, is_wanted
@@ -23,6 +24,11 @@ class PlacedHunk(NamedTuple):
     atoms: Atoms  # Of its lines, if it has any.
     added: Sequence[int] = ()
     removed: Sequence[tuple[int, Sequence[bytes]]] = ()  # Each run, with the line that now follows it.
+
+    @property
+    def by_agents(self) -> Sequence[Change]:
+        """Without those of a formatter that has since laid their lines out anew."""
+        return list(filter(is_agents, self.changes)) or self.changes
 
     @property
     def line(self) -> int:

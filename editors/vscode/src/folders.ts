@@ -53,7 +53,7 @@ export class Folders implements vscode.FileDecorationProvider {
   }
 
   private async refresh(): Promise<void> {
-    this.all = (await this.server.read((client) => client.sendRequest(protocol.folders))) ?? [];
+    this.all = (await this.server.read((client) => client.sendRequest(protocol.folders, {}))) ?? [];
     this.marks = new Map();
     for (const { pending, groups } of this.all) {
       for (const file of pending) this.marks.set(vscode.Uri.parse(file.uri).toString(), file);

@@ -1,5 +1,5 @@
 // What `turnctl lsp` offers beyond the standard. docs/editors.md describes it.
-import { NotificationType0, RequestType, RequestType0 } from "vscode-languageclient/node";
+import { NotificationType0, RequestType } from "vscode-languageclient/node";
 
 /** Names work. The server makes targets and reads them; the extension only hands them back. */
 export interface Target {
@@ -76,7 +76,7 @@ export interface Place {
 }
 
 export const changed = new NotificationType0("turnd/changed");
-export const folders = new RequestType0<Folder[], void>("turnd/folders");
+export const folders = new RequestType<object, Folder[], void>("turnd/folders");
 export const tree = new RequestType<
   { view: string; parent: Target | null; uri: string | null },
   Item[],

@@ -71,6 +71,7 @@ export class Server implements vscode.Disposable {
         markdown: {
           isTrusted: { enabledCommands: ["turnctl.keep", "turnctl.undo", "turnctl.stage", "turnd.compare"] },
         },
+        middleware: { provideInlayHints: () => [] }, // The lenses and the line's blame name the turn.
         outputChannel: this.log,
         revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
         errorHandler: {
