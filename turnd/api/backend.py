@@ -48,6 +48,7 @@ class Backend:
         self.origin: Backend | None = None  # The one through which this other place was reached.
         self._place: Relative | None = None
         self._others: dict[Path, Backend] = {}
+        self._store_folder: Path | None = None  # Holds for one snapshot.
         self._store = store
         self._store_is_given = store is not None
         self._inode: int | None = None
@@ -144,7 +145,11 @@ class Backend:
 
     @property
     def store_folder(self) -> Path:
-        return self._place.store if self._place else self.locations.store(self.workspace.root)
+        if self._place:
+            return self._place.store
+        if self._store_folder is None or not self._snapshots:  # A stranger may come to be at its path.
+            self._store_folder = self.locations.store(self.workspace.root)
+        return self._store_folder
 
     @property
     def has_history(self) -> bool:
@@ -195,6 +200,7 @@ class Backend:
     def snapshot(self) -> Iterator[None]:
         """All reads inside see one state of the history. One inside another is part of the outer one."""
         outermost = not (self._snapshots or self._store_is_given)
+        self._store_folder = self._store_folder if self._snapshots else None
         self._snapshots += 1
         try:
             if outermost and self._store and self._inode != self.database_inode():
