@@ -1,5 +1,7 @@
 """Work in other worktrees and repositories, as each place's own history has it."""
 
+import subprocess
+
 import pytest
 
 from tests.support.agents import Hooked, Wrapper, owners, turns
@@ -88,6 +90,33 @@ def test_an_agent_without_hooks_is_followed_by_its_folder_and_no_further(project
     run(project, f"cd $HOME/side; {AWAITING_HISTORY}; echo x > f; echo 1 > $HOME/other/mine")
     assert owners(side) == [("f", "s1", "timing", 1)]
     assert owners(other) == [("mine", "outside", "none", None)]
+
+
+def test_an_agent_that_was_told_to_make_a_worktree_is_taken_to_work_there(project):
+    with subprocess.Popen(["sh", "-c", "read line", "--worktree"], stdin=subprocess.PIPE) as process:
+        codex = Wrapper(project, "codex", pid=process.pid)
+        side = worktree(project)
+        for name in ("first", "second"):
+            codex.start(name)
+            project.sync()
+            side.write(name, "1")
+            project.write(f"my {name}", "1")
+            codex.end()
+        codex.close()
+    assert owners(side) == [("first", "s1", "timing", 1), ("second", "s1", "timing", 2)]
+    assert {author for _, author, _, _ in owners(project)} == {"outside"}
+
+
+def test_what_a_turn_merges_of_its_own_work_elsewhere_is_its_own_and_the_rest_is_gits(project):
+    side, claude = worktree(project), Hooked(project)
+    side.write("older", "1\n")
+    side.commit()
+    claude.prompt("Delegate")
+    claude.edit("../side/README.md", "Shop", "Store", subagent="x")
+    side.commit()
+    with claude.shell():
+        project.git("merge", "side")
+    assert sorted(owners(project)) == [("README.md", "s1.1", "shell", 1), ("older", "git", "reflog", None)]
 
 
 def test_a_turn_that_only_looks_leaves_no_turn_there(project):

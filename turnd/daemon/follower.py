@@ -9,17 +9,19 @@ No two workspaces are ever locked at once: the follower reads at home, lets go, 
 import logging
 import math
 import os
+import re
 import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from turnd.agents.events import ToolEnded, ToolKind
 from turnd.daemon.effects import monotonic_of
-from turnd.daemon.places import Place, Places, is_used_by_others, processes_under
+from turnd.daemon.merged_work import own_merges
+from turnd.daemon.places import Place, Places, command_of, is_used_by_others, processes_under
 from turnd.daemon.recorder import Recorder, Recording
 from turnd.daemon.session import LiveSession
 from turnd.daemon.trail import Footprint
@@ -27,7 +29,7 @@ from turnd.daemon.visit import Progress, Tool, Visit, name_ignored_edits
 from turnd.errors import TurndError
 from turnd.git_dirs import git_dir_of, made_at
 from turnd.identity import Identity
-from turnd.model import Outcome, TurnKind
+from turnd.model import GIT, Change, Outcome, TurnKind
 from turnd.recording.not_recorded import NO_HISTORY, TOO_LATE, UNWRITABLE
 from turnd.recording.observer import WorkspaceGone
 from turnd.recording.timeline import Activity
@@ -43,6 +45,7 @@ Opener = Callable[[Workspace, Path], AbstractContextManager[Recorder]]
 
 _LOOK_SECONDS = 0.25
 _LOOK_REST = 50  # Times the length of a look at the processes, so that it takes at most 2% of a core.
+_WORKTREE_OPTION = re.compile("--worktree(=|$)")
 _RECENT_TURNS = 3
 _MOST_CALLS = 500
 
@@ -54,6 +57,9 @@ class _Journey:
     visits: dict[Path, Visit] = field(default_factory=dict)  # By store.
     folder: Path | None = None  # Where it was started.
     ignored: Place | None = None  # That folder, if its own workspace ignores it.
+    wants_worktree: bool = False  # It was told to make one, and to work there.
+    worktree: Place | None = None  # That one.
+    merges: set[int] = field(default_factory=set)  # Git's changes at home that were compared with its visits.
     pids: set[int] = field(default_factory=set)
     looked: float = -math.inf
     next_look: float = -math.inf
@@ -74,6 +80,7 @@ class _Leg:
     away: list[str] = field(default_factory=list)  # The ids of commands that ran elsewhere altogether.
     linked: list[tuple[int, Counterpart]] = field(default_factory=list)
     unlinked: list[Counterpart] = field(default_factory=list)
+    by_git: list[Change] = field(default_factory=list)  # At home, in its latest turn, and not yet compared.
 
     @property
     def latest(self) -> int:
@@ -118,6 +125,7 @@ class Follower:
             for visit in journey.visits.values():
                 self._update(visit, leg)
             self._write_at_home(leg)
+            self._credit_merges(journey, leg)
             if leg.progress.row.ended:
                 del self._journeys[leg.progress.row.number]
         return min((journey.next_look for journey in timed), default=math.inf)
@@ -143,10 +151,17 @@ class Follower:
         footprints, trail.changed = list(trail.footprints), False
         trail.footprints.clear()
         progress = Progress(row, {turn.number: turn for turn in turns}, session.evidence())
-        return _Leg(progress, footprints, session.now.is_timed)
+        leg, journey = _Leg(progress, footprints, session.now.is_timed), self._journeys[row.number]
+        for turn in turns[-1:] if journey.visits else ():
+            span = [GIT, turn.start, store.ledger.position() if turn.end is None else turn.end]
+            by_git = store.ledger.select("author = ? AND id > ? AND id <= ?", span)
+            leg.by_git = [change for change in by_git if change.id not in journey.merges]
+            journey.merges = {change.id for change in by_git}
+        return leg
 
     def _set_out(self, journey: _Journey, recording: Recording, session: LiveSession) -> None:
         root = self._home.workspace.root
+        journey.wants_worktree = any(map(_WORKTREE_OPTION.match, command_of(session.row.pid)))
         seen = processes_under(session.row.pid, descend=False) if session.row.pid else []
         if seen and seen[0].folder.is_relative_to(root):
             journey.folder = folder = seen[0].folder
@@ -172,6 +187,15 @@ class Follower:
                 Reach(store).add_counterpart(turn, counterpart)
             for counterpart in leg.unlinked:
                 Reach(store).remove_counterpart(counterpart)
+
+    def _credit_merges(self, journey: _Journey, leg: _Leg) -> None:
+        session, turn = leg.progress.row.number, leg.latest
+        for visit in journey.visits.values() if leg.by_git else ():
+            if (its_turn := visit.numbers.get(turn)) and Store.exists(visit.place.store):
+                there = Store.open_for_reading(visit.place.store)
+                with closing(there), self._home.writing() as (store, _, _):
+                    for change, credit in own_merges(leg.by_git, store, session, turn, there, its_turn):
+                        store.ledger.recredit(change.halves, credit)
 
     # Finding where the agent works.
 
@@ -218,6 +242,11 @@ class Follower:
         began, found = monotonic_of(turn.started), {}
         if journey.ignored:
             found[journey.ignored] = -math.inf
+        if not row.hooked and (worktree := self._own_worktree(journey, row.started, places)):
+            found[worktree] = -math.inf
+            leg.away += [
+                one.id for one in leg.progress.records if isinstance(one, SpanRecord) and not one.manual
+            ]
         is_command = turn.kind is TurnKind.DETECTED and not (row.hooked or row.profiled)
         if is_command and turn.prompt and journey.folder and journey.read_turn != turn.number:
             journey.read_turn = turn.number
@@ -235,6 +264,15 @@ class Follower:
         leg.progress.pids = journey.pids
         for place in found.keys() - {places.home}:
             self._visit(journey, row.number, place).since.setdefault(turn.number, found[place])
+
+    def _own_worktree(self, journey: _Journey, started: float, places: Places) -> Place | None:
+        """An agent may work in the worktree that it made while none of its processes is ever there."""
+        if journey.wants_worktree and journey.worktree is None:
+            taken = {other.worktree.root for other in self._journeys.values() if other.worktree}
+            made = ((made_at(root) or 0, root) for root in places.worktrees() if root not in taken)
+            first = min((pair for pair in made if pair[0] >= started - FINE_TICK), default=None)
+            journey.worktree = first and places.of(first[1])
+        return journey.worktree
 
     def _adopt_new_worktrees(self, journey: _Journey, leg: _Leg, places: Places) -> None:
         """A command may make a worktree and be done there before anyone can see it at work."""

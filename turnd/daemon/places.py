@@ -111,6 +111,13 @@ def processes_under(pid: int, descend: bool = True) -> list[Sighting]:
         return []
 
 
+def command_of(pid: int | None) -> list[str]:
+    try:
+        return psutil.Process(pid).cmdline() if pid else []
+    except psutil.Error:
+        return []
+
+
 def is_used_by_others(root: Path, ours: Collection[int]) -> bool:
     """Whether a process that is none of `ours`, such as the user's shell, works in `root`."""
     seen = _sightings(psutil.process_iter())
