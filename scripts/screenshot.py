@@ -12,6 +12,7 @@ from turnctl.invocation import Invocation
 from turnctl.output import Output
 from turnctl.review.app import ReviewApp
 from turnd.demo.agent import Step
+from turnd.demo.practice import make_repository
 from turnd.demo.stage import Stage
 
 PICTURE = Path(__file__).parent.parent / "docs" / "review.svg"
@@ -85,7 +86,7 @@ def played() -> Iterator[Stage]:
     with tempfile.TemporaryDirectory(prefix="turnd-screenshot-") as folder:
         first, second = (Stage(Path(folder).resolve(), os.environ) for _ in range(2))
         try:
-            first.make_repository(FILES)
+            make_repository(first.root, FILES, first.environment)
             first.start_daemon()
             for stage in (first, second):
                 stage.start_agent(SCRIPT)

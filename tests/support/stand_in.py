@@ -10,7 +10,7 @@ import re
 
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
-from turnd.demo.stage import stand_in_command
+from turnd.demo.practice import stand_in_command
 from turnd.model import Outcome
 
 

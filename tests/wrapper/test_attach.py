@@ -10,7 +10,7 @@ import pytest
 from tests.support.stand_in import files_by_turn, recorded_sessions, recorded_turns
 from tests.support.terminal import is_alive
 from tests.support.waiting import until
-from turnd.demo.stage import stand_in_command
+from turnd.demo.practice import stand_in_command
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
 

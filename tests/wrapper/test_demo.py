@@ -11,7 +11,7 @@ def test_the_demo_shows_its_turns_and_leaves_nothing(home):
 
     assert (result.status, result.stderr) == (0, "")
     _, log, shown, blame = result.stdout.split("$ turnctl ")
-    assert all(prompt[:20] in log for prompt in story.SCRIPT)
+    assert all(prompt[:20] in log for prompt in (story.VALIDATE, story.ADD_TAX, story.EXPLAIN))
     assert re.search(r"\+ ?RATE = 0.2", shown)
     assert "USD" not in shown
     assert "outside" in next(line for line in blame.splitlines() if "EUR" in line)

@@ -12,19 +12,34 @@ from pathlib import Path
 import click
 
 from turnd.demo import story
-from turnd.demo.stage import AGENT_NAME, Stage
+from turnd.demo.practice import AGENT_NAME, make_practice_folder, make_repository
+from turnd.demo.stage import Stage
 from turnd.errors import TurndError
+from turnd.text import printable
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _KEY_SECONDS = 0.012
 
 
 @click.command()
-def demo() -> None:
+@click.option(
+    "--practice",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Play nothing. Put the repository and the agent in DIR, to follow the guide yourself.",
+)
+def demo(practice: Path | None) -> None:
     """Watch turnd record a stand-in agent, in a throwaway repository.
 
     The pty, the daemon and the store are the real ones. Your own history and settings are not touched.
     """
+    if practice:
+        make_practice_folder(practice, os.environ)
+        click.echo(
+            f"In {printable(str(practice / 'shop'))}, start the agent with `turnd run -- ../{AGENT_NAME}`.",
+            err=True,
+        )
+        return
     for number in _ENDINGS:
         signal.signal(number, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="turnd-demo-") as folder:
@@ -47,7 +62,7 @@ class _Show:
     def play(self) -> None:
         self._narrate("A scripted agent works in a throwaway repository, with turnd watching.", gap=False)
         self._show_command(f"turnd run -- {AGENT_NAME}")
-        self._stage.make_repository(story.FILES)
+        make_repository(self._stage.root, story.FILES, self._stage.environment)
         self._stage.start_daemon()
         self._converse()
         self._narrate("Each prompt became a turn.")

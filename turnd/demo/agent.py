@@ -76,7 +76,9 @@ def converse(script: dict[str, list[Step]]) -> None:
                 return
             if prompt := line.strip():
                 report("working")
-                finished = work(script.get(prompt, [["say", "That is not in my script."]]))
+                finished = work(
+                    script.get(prompt, [["say", f"That is not in my script. Try: {'; '.join(script)}"]])
+                )
                 state = "done" if finished else "idle"
         except KeyboardInterrupt:
             show("\n  Interrupted.\n")

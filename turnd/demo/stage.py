@@ -1,9 +1,7 @@
 """A throwaway repository with a daemon of its own, and the stand-in agent under `turnd run` in it."""
 
-import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -17,26 +15,15 @@ import pexpect
 from turnd.daemon.client import connect_if_running
 from turnd.data_folder import HOME_VARIABLE
 from turnd.demo import agent
+from turnd.demo.practice import stand_in_command
 from turnd.errors import TurndError
 from turnd.locations import SESSION_VARIABLE, Locations
 from turnd.model import Outcome
 from turnd.store.store import Store
 
-AGENT_NAME = "stand-in"
-
 _PATIENCE_SECONDS = 30
 _STATE_REPORT = re.compile("\x1b]7501;state=([a-z]+).*?\x1b\\\\")
 _HINT = "`turnctl doctor` looks for the cause."
-
-
-def stand_in_command(folder: Path, script: Mapping[str, list[agent.Step]]) -> list[str]:
-    """Puts the stand-in agent in `folder`, outside the work tree, and returns its command line."""
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "script.json").write_text(json.dumps(script))
-    program = folder / AGENT_NAME
-    if not program.exists():
-        program.symlink_to(os.path.realpath(sys.executable))  # The log names an agent after its program.
-    return [str(program), "-I", "-S", "-X", "utf8", agent.__file__, str(folder / "script.json")]
 
 
 class Stage:
@@ -56,16 +43,6 @@ class Stage:
         self._locations = Locations.from_environment(self.environment)
         self._daemon: subprocess.Popen[bytes] | None = None
         self._terminal: pexpect.spawn[str] | None = None
-
-    def make_repository(self, files: Mapping[str, str]) -> None:
-        self.root.mkdir()
-        for name, text in files.items():
-            (self.root / name).write_text(text)
-        if not shutil.which("git"):
-            raise TurndError("The demo needs git", "Install it, and try again.")
-        identity = ["-c", "user.name=demo", "-c", "user.email=demo@example.com"]
-        for arguments in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Open the shop"]):
-            subprocess.run(["git", *arguments], cwd=self.root, env=self.environment, check=True)
 
     def start_daemon(self) -> None:
         """As our own child, so that it can be ended at any moment of its start."""

@@ -1,4 +1,4 @@
-"""What happens in the demo: three prompts, and one edit by hand between them."""
+"""What happens in the demo: three prompts, and one edit by hand between them. The guide uses three more."""
 
 from turnd.demo.agent import Step
 
@@ -17,6 +17,7 @@ def checkout(email, items):
 _DEFINITION = "def checkout(email, items):\n"
 _ORDER = '    order = {"email": email, "items": items}\n'
 _CHECK = '    if "@" not in email:\n        raise ValueError("bad email")\n'
+_CURRENCY = '    order["currency"] = "USD"\n'
 _RETURN = "    return order\n"
 _THINK: Step = ["wait", 0.25]
 
@@ -39,6 +40,13 @@ SCRIPT: dict[str, list[Step]] = {
         ["say", "Totals include tax."],
     ],
     EXPLAIN: [_THINK, ["say", "The order, as a dict."]],
+    "Log each order": [
+        _THINK,
+        ["replace", CHECKOUT, _CURRENCY, _CURRENCY + "    print(order)\n"],
+        ["say", "Each order is printed."],
+    ],
+    "Give 10% off": [_THINK, ["write", "discount.py", "def discount(total):\n    return total * 0.1\n"]],
+    "Give 5 off": [_THINK, ["write", "discount.py", "def discount(total):\n    return min(total, 5)\n"]],
 }
 
 HAND_EDIT = ('"USD"', '"EUR"')
