@@ -10,7 +10,6 @@ from turnd.api.backend import Backend
 from turnd.api.shapes import Shape
 from turnd.api.worktrees import Worktree, Worktrees
 from turnd.errors import BadInput, DaemonUnavailable, TurndError
-from turnd.locations import Locations
 from turnd.model import Session, Skip, Turn
 from turnd.store.meta import MetaKey
 from turnd.store.reach import Reach, home_of
@@ -103,12 +102,12 @@ def status(backend: Backend) -> ProjectStatus:
     try:
         root = backend.workspace.root
     except BadInput as refusal:  # The daemon can still be asked about.
-        pid, trouble = _ping(backend.locations, None)
+        pid, trouble = _ping(backend, None)
         return ProjectStatus(
             None, refusal.message, pid, None, False, [], None, [], {}, [trouble] if trouble else []
         )
     backend.await_audit()
-    pid, trouble = _ping(backend.locations, root)
+    pid, trouble = _ping(backend, root)
     store, worktrees = backend.store_or_empty, Worktrees(backend)
     others = other_worktrees(worktrees)
     return ProjectStatus(
@@ -148,19 +147,16 @@ def _pending(backend: Backend) -> PendingCounts | None:
     return PendingCounts(len(turns), files)
 
 
-def _ping(locations: Locations, root: Path | None) -> tuple[int | None, str | None]:
+def _ping(backend: Backend, root: Path | None) -> tuple[int | None, str | None]:
     """The daemon's process id, and what keeps it from recording here."""
-    from turnd.daemon.client import connect_if_running
+    from turnd.daemon.client import ping
 
-    connection = connect_if_running(locations)
-    if connection is None:
+    try:
+        reply = ping(backend.locations, backend.environment, _PING_SECONDS)
+    except DaemonUnavailable as error:
+        return None, f"{error.message}. {error.hint}"
+    if reply is None:
         return None, None
-    with connection:
-        connection.channel.settimeout(_PING_SECONDS)
-        try:
-            reply = connection.request("ping")
-        except DaemonUnavailable as error:
-            return None, f"{error.message}. {error.hint}"
     message, hint = reply["workspaces"].get(str(root)) or (None, None)
     return reply["pid"], message and f"Not recording: {message}. {hint or ''}".rstrip()
 

@@ -142,6 +142,19 @@ def open_with(
                 raise
 
 
+def ping(locations: Locations, environment: Mapping[str, str], seconds: float) -> Message | None:
+    """None if no daemon runs. One of an older release stops when it is asked, so another takes its place."""
+    connection = connect_if_running(locations)
+    if connection is None:
+        return None
+    with connection:
+        connection.channel.settimeout(seconds)
+        try:
+            return connection.request("ping")
+        except OutdatedDaemon:
+            return request(locations, environment, "ping")
+
+
 def _start(locations: Locations, environment: Mapping[str, str]) -> Connection:
     """Several clients may do this at once: the daemons' lock lets one serve, and the others leave."""
     import signal

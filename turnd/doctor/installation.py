@@ -86,7 +86,8 @@ def hooks(setup: Setup) -> Diagnoses:
     yield Diagnosis(Level.OK, f"Installed hooks: {installed or 'none'}")
     for each in statuses:
         if each.problem:
-            yield Diagnosis(Level.PROBLEM, f"{each.agent}: {each.problem}", each.remedy)
+            level = Level.NOTE if each.state is HookState.INSTALLED else Level.PROBLEM
+            yield Diagnosis(level, f"{each.agent}: {each.problem}", each.remedy)
 
 
 def permissions(setup: Setup) -> Diagnoses:

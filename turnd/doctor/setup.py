@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from turnd.config import Config, load_config
-from turnd.daemon.client import Message, connect_if_running
+from turnd.daemon.client import Message, ping
 from turnd.errors import BadInput, TurndError
 from turnd.locations import Locations
 from turnd.store.meta import MetaKey
@@ -31,12 +31,7 @@ class Setup:
 
     @cached_property
     def ping(self) -> Message | None:
-        connection = connect_if_running(self.locations)
-        if connection is None:
-            return None
-        with connection:
-            connection.channel.settimeout(_PING_SECONDS)
-            return connection.request("ping")
+        return ping(self.locations, self.environment, _PING_SECONDS)
 
     @cached_property
     def folder(self) -> Path | None:

@@ -71,15 +71,28 @@ class InstalledHooks:
             return HookStatus(self.agent, self.path, HookState.UNREADABLE, error.message, error.hint)
         if not installed:
             return HookStatus(self.agent, self.path, HookState.ABSENT)
-        files = launcher.launcher_files(self._locations)
-        if wanted.changes or any(_read(path) != content for path, content in files.items()):
+        files, start = launcher.launcher_files(self._locations), launcher.launcher_path(self._locations)
+        remedy = f"Run `turnctl hooks install {self.agent}`."
+        # The client beside the launcher is renewed whenever a daemon starts.
+        launches = _read(start) == files[start] and all(path.exists() for path in files)
+        if not launches or (wanted.changes and not self._are_from_an_earlier_release(wanted)):
             problem = "The hooks are incomplete, or another copy of turnd set them up"
-            remedy = f"Run `turnctl hooks install {self.agent}`."
             return HookStatus(self.agent, self.path, HookState.OUTDATED, problem, remedy)
         if switch := self._off_switch(wanted.after or b""):
             problem, remedy = f"`{switch}` turns all hooks off", f"Remove it from {self.path}."
             return HookStatus(self.agent, self.path, HookState.DISABLED, problem, remedy)
+        if wanted.changes:
+            note = "An earlier turnd installed the hooks. They work, and newer ones would tell it more"
+            return HookStatus(self.agent, self.path, HookState.INSTALLED, note, remedy)
         return HookStatus(self.agent, self.path, HookState.INSTALLED)
+
+    def _are_from_an_earlier_release(self, wanted: SettingsChange) -> bool:
+        before, after = wanted.before or b"", wanted.after or b""
+        if self.agent == "opencode":  # The first line has the command.
+            return before.partition(b"\n")[0] == after.partition(b"\n")[0]
+        newest = settings.handlers(_decoded(after)).items()
+        earlier = {event: handlers for event, handlers in newest if event not in launcher.LATER_EVENTS}
+        return settings.handlers(_decoded(before)) == earlier
 
     def plan_install(self) -> SettingsChange:
         before = _read(self.path)

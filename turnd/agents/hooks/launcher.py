@@ -33,6 +33,7 @@ EVENTS = {
         "SessionStart", "BeforeAgent", "BeforeTool", "Notification", "AfterTool", "AfterAgent", "SessionEnd",
     ),
 }  # fmt: skip
+LATER_EVENTS = {"PermissionDenied"}  # Hooks that turnd 0.1 installed lack these.
 _TIMEOUT_SECONDS = 3  # The agent's own limit, in case the client cannot even start.
 
 
