@@ -23,7 +23,11 @@ _current_option = click.option(
     help="Take it as it stands now, with later fixes and reformatting of its lines.",
 )
 _dependencies_option = click.option(
-    "--with-dependencies", is_flag=True, help="Also take the earlier work that it builds on."
+    "--with-earlier-work",
+    "--with-dependencies",
+    "with_dependencies",
+    is_flag=True,
+    help="Also take the earlier work that it builds on.",
 )
 
 
