@@ -47,6 +47,10 @@ class GitSide:
             blobs = {blob.path: blob for blob in read_blobs(git, list(names.values()), self._commit)}
             self._blobs |= {inner[path]: blobs.get(name) for path, name in names.items()}
 
+    def lacks(self, path: str) -> bool:
+        self.load([path])
+        return self._blobs[path] is None
+
     def state(self, weave: Weave) -> FileState:
         """A weave's file as git has it, under the latest of its names that git knows.
 

@@ -61,8 +61,9 @@ def uncommitted_files(store: Store, git: Git, paths: Sequence[str] = ()) -> list
     head.load(dirty)
     index.load(dirty)
     weaves, seen = store.cached(Weaves), set()
-    files: list[UncommittedFile] = []
-    for weave in (weave for path in dirty for weave in weaves.all_at(path)):
+    new = {path: _brand_new(store, path) for path in dirty if head.lacks(path) and index.lacks(path)}
+    files = [file for file in new.values() if file]
+    for weave in (weave for path in dirty if not new.get(path) for weave in weaves.all_at(path)):
         if (key := next(iter(weave.changes), weave.path)) not in seen:
             seen.add(key)
             files += filter(None, [_compared(weave, head.state(weave), index.state(weave))])
@@ -79,6 +80,15 @@ def uncommitted_marks(store: Store, git: Git, changes: Sequence[Change]) -> Mark
         work = difference(weave, head.state(weave)).atoms(weave, {change.id for change in group})
         marks |= weave.compact(work - overtaken(weave, work))
     return marks
+
+
+def _brand_new(store: Store, path: str) -> UncommittedFile | None:
+    """A file that one change wrote whole needs no weave, and a turn may add thousands."""
+    change = store.ledger.latest_of(path) if store.ledger.changed_once(path) else None
+    if not (change and change.added) or change.before.exists:
+        return None
+    share = AuthorStats(change.added, changes={change.id: change})
+    return UncommittedFile(path, path, Status.ADDED, {change.credit.author: share})
 
 
 def _in_file_set(store: Store, git: Git, path: str, recorded: bool) -> bool:
