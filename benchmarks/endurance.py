@@ -46,8 +46,10 @@ def memory_of_many_sessions(bench):
     """An hour's turns of 20 sessions in 5 workspaces, with no pause between them. Half have hooks."""
     projects = [bench.home.project(f"busy-{number}", {"README.md": "# Busy\n"}) for number in range(5)]
     forget(bench, projects[0])
-    wrappers = [Wrapper(project, agent) for project in projects for agent in ("claude", "aider") * 2]
-    hooks = {wrapper: Hooked(wrapper.project, wrapper) for wrapper in wrappers[::2]}
+    wrappers = [
+        Wrapper(project, agent) for agent in ("claude", "claude", "aider", "aider") for project in projects
+    ]
+    hooks = {wrapper: Hooked(wrapper.project, wrapper) for wrapper in wrappers[:10]}
     daemon, samples = psutil.Process(bench.home.daemon_pid()), []
     for number in range(_TURNS_AN_HOUR):
         for wrapper in wrappers:
