@@ -36,7 +36,7 @@ def test_each_state(shop):
         ("committed", [first]), ("mixed", [second]), ("kept", []), ("undone", []),
         (None, []), (None, []), (None, []), ("pending", []),
     ]  # fmt: skip
-    assert shop.api.status().pending == (2, 2)
+    assert shop.api.status().pending == (2, 2, True)
 
 
 def test_a_turn_stays_committed_through_later_work_another_branch_and_a_rebase(shop):

@@ -79,10 +79,9 @@ def _long(found: ProjectStatus, authors: Authors, paint: Painter, width: int | N
         )
         yield from (row("", line) for line in warning_lines(turn, paint))
     if (pending := found.pending) and pending.files:
+        files = "at least " * (not pending.exact) + counted(pending.files, "file")
         turns = f", from {counted(pending.turns, 'turn')}" * bool(pending.turns)
-        yield row(
-            "Pending", f"{counted(pending.files, 'file')} to review{turns}. Run `turnctl review pending`."
-        )
+        yield row("Pending", f"{files} to review{turns}. Run `turnctl review pending`.")
     for index, path in enumerate(sorted(skipped)[:_SKIPPED_LISTED]):
         yield row("" if index else "Skipped", f"{printable(paint.path(path))} ({skipped[path]})")
     if len(skipped) > _SKIPPED_LISTED:

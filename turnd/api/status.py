@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +11,13 @@ from turnd.api.worktrees import Worktree, Worktrees
 from turnd.errors import BadInput, DaemonUnavailable, TurndError
 from turnd.model import Session, Skip, Turn
 from turnd.store.meta import MetaKey
-from turnd.store.reach import Reach, home_of
+from turnd.store.reach import home_of
 from turnd.store.store import Store
 from turnd.text import byte_size
 from turnd.views.live import live_sessions
 
 _RECENT_TURNS = 20
+_FILES_COUNTED = 50  # Each takes a weave.
 _PING_SECONDS = 2
 
 
@@ -46,6 +46,7 @@ class PendingCounts(NamedTuple):
 
     turns: int
     files: int
+    exact: bool  # If not, there may be more.
 
 
 class WorktreeStatus(NamedTuple):
@@ -127,24 +128,12 @@ def status(backend: Backend) -> ProjectStatus:
 
 
 def _pending(backend: Backend) -> PendingCounts | None:
-    from turnd.store.lineage import Lineage
-    from turnd.views.pending import pending_changes
+    from turnd.views.pending import count_pending
 
-    store = backend.store_or_empty
     try:
-        changes = pending_changes(store, backend.git)
+        return PendingCounts(*count_pending(backend.store_or_empty, backend.git, _FILES_COUNTED))
     except TurndError:
         return None
-    turns = {change.credit.turn for change in changes if change.credit.turn}
-    files = len(store.cached(Lineage).by_file(changes))
-    if Reach(store).visited():
-        from turnd.api.work import select
-
-        with suppress(TurndError):
-            for other in select(backend, "pending", ()).elsewhere():
-                files += len(other.diff().files)
-                turns |= {other._abroad.turns[turn.number] for turn in other.turns if other._abroad}
-    return PendingCounts(len(turns), files)
 
 
 def _ping(backend: Backend, root: Path | None) -> tuple[int | None, str | None]:

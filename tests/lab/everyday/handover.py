@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import click
@@ -47,7 +48,7 @@ def handover(u):
     u.hooks = u.name == "codex"
     u.setup()
     u.start()
-    anchor, check = "def echo(", Shell("python -m compileall -q src")
+    anchor, check = "def echo(", Shell(f"{sys.executable} -m compileall -q src")
     plural = "def plural(count,word):\n    return f'{count} {word}'+('s' if count>1 else '')\n\n\n"
     u.ask("Messages say 1 files. What would you do", Reply("I would add a `plural` helper. Shall I?"))
     line = next(line for line in (REPO / utils).read_text().splitlines(True) if line.startswith(anchor))
@@ -57,7 +58,7 @@ def handover(u):
     u.show("turnctl undo 3")
     test = "import unittest\nfrom click.utils import plural\nclass Plural(unittest.TestCase):\n"
     test += "    def test_zero(self): self.assertEqual(plural(0,'file'),'0 files')\n"
-    run = Shell("PYTHONPATH=src python -m unittest -q test_plural")
+    run = Shell(f"PYTHONPATH=src {sys.executable} -m unittest -q test_plural")
     steps = [does("", Write("test_plural.py", test)), does("", run), Reply("The test of zero fails.")]
     u.ask("Test it, with TOKEN=swordfish", *steps, files=["test_plural.py"])
     u.write(utils, (REPO / utils).read_text().replace("count>1", "count!=1"))
