@@ -72,7 +72,7 @@ def _cells(line: LineOrigin, width: int, authors: Authors, paint: Painter) -> tu
         return "", "·", ""
     place = f"{printable(line.worktree.label)}/" if line.worktree else ""
     authors = Authors(authors.project.in_place(line.worktree), paint) if line.worktree else authors
-    turn = authors.project.turn(credit.turn) if credit.turn else None
+    turn = line.turn_record
     unsure = caveat(credit) and not (turn and turn.kind is TurnKind.MANUAL)
     why = prompt_line(turn, width) if turn else headline(caveat(credit) or credit.note or "", width)
     return place + str(credit.turn or ""), authors.label(credit.author) + ("?" if unsure else ""), why

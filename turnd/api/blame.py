@@ -1,5 +1,6 @@
 """Who wrote each line of a file."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -7,7 +8,7 @@ from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend
 from turnd.api.shapes import Shape, line_text
 from turnd.errors import BadUsage, TurndError
-from turnd.model import GIT, Change, Credit, Evidence
+from turnd.model import GIT, Change, Credit, Evidence, Turn
 from turnd.text import counted, headline, printable
 from turnd.textdiff.lines import is_text, split_lines
 from turnd.views import blame as blaming
@@ -28,6 +29,7 @@ class LineOrigin(NamedTuple):
     prompt: str | None  # Its start, on one line.
     noted: "Attester | None" = None  # What its commit's git note says, if it was not written here.
     model: str | None = None
+    turn_record: Turn | None = None
     # If git carried it here from another worktree, that one. `change` and `credit` are then in its numbers.
     worktree: "Worktree | None" = None
 
@@ -71,15 +73,16 @@ def blame(
         lines = unrecorded_lines(backend, path)
     else:
         lines = blaming.blame(backend.store, path, through_layout)
-    credits = {line.change.id: line.change.credit for line in lines if line.change}
-    facts = {change: _about(backend, credit) for change, credit in [(None, _OLDER), *credits.items()]}
+    facts = _about(backend, {None: _OLDER, **{x.change.id: x.change.credit for x in lines if x.change}})
     origins = [
         LineOrigin(line.number, None if line.text is None else line_text(line.text), change, *facts[change])
         for line in lines
         for change in [line.change.id if line.change else None]
     ]
     carried = lines_from_other_worktrees(backend, path, through_layout) if across_worktrees else {}
-    theirs = {source: _about(source[0]._backend, source[1].credit) for source in set(carried.values())}
+    theirs = {
+        (place, c): _about(place._backend, {c.id: c.credit})[c.id] for place, c in set(carried.values())
+    }
     for number, source in carried.items():
         origins[number - 1] = LineOrigin(
             number, origins[number - 1].text, source[1].id, *theirs[source], source[0]
@@ -95,12 +98,21 @@ def blame(
     return origins
 
 
-def _about(backend: Backend, credit: Credit) -> tuple[Credit, str | None, str | None, None, str | None]:
-    store = backend.store_or_empty
-    turn = store.turns.find(credit.turn) if credit.turn else None
-    prompt = headline(turn.prompt, 200) if turn and turn.prompt else None
-    model = store.conversations.model_of(turn.number) if turn else None
-    return credit, AuthorDirectory(backend).agent(credit.author), prompt, None, model
+_About = tuple[Credit, str | None, str | None, None, str | None, Turn | None]
+
+
+def _about(backend: Backend, credits: Mapping[int | None, Credit]) -> dict[int | None, _About]:
+    """For each change, the fields of a `LineOrigin` from `credit` to `turn_record`."""
+    store, authors = backend.store_or_empty, AuthorDirectory(backend)
+    turns = {turn.number: turn for turn in store.turns.among({c.turn for c in credits.values() if c.turn})}
+    models = store.conversations.models_of(turns)
+
+    def about(credit: Credit) -> _About:
+        turn = turns.get(credit.turn or 0)
+        prompt = headline(turn.prompt, 200) if turn and turn.prompt else None
+        return credit, authors.agent(credit.author), prompt, None, models.get(credit.turn or 0), turn
+
+    return {change: about(credit) for change, credit in credits.items()}
 
 
 def lines_from_other_worktrees(

@@ -1,7 +1,9 @@
 """Each turn's answer, commands, model and tokens. They go when their turn does."""
 
+import json
 import re
 import sqlite3
+from collections.abc import Iterable
 
 from turnd.conversation import Conversation, ShellCommand, TokenCounts
 from turnd.text import storable
@@ -29,9 +31,9 @@ class Conversations:
             answer, commands, model, TokenCounts(*tokens) if any(tokens) else None, agent, key
         )
 
-    def model_of(self, turn: int) -> str | None:
-        row = self._db.execute("SELECT model FROM conversations WHERE turn = ?", (turn,)).fetchone()
-        return row[0] if row else None
+    def models_of(self, turns: Iterable[int]) -> dict[int, str | None]:
+        query = "SELECT turn, model FROM conversations WHERE turn IN (SELECT value FROM json_each(?))"
+        return dict(self._db.execute(query, (json.dumps(list(turns)),)))
 
     def has(self, turn: int) -> bool:
         return bool(self._db.execute("SELECT 1 FROM conversations WHERE turn = ?", (turn,)).fetchone())

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from turnd.errors import TurndError
@@ -23,6 +23,9 @@ class Turns:
         query = f"SELECT * FROM turns WHERE {condition} ORDER BY number DESC LIMIT ?"
         rows = self._db.execute(query, [*values, -1 if last is None else last]).fetchall()
         return [_read(row) for row in reversed(rows)]
+
+    def among(self, numbers: Iterable[int]) -> list[Turn]:
+        return self.select("number IN (SELECT value FROM json_each(?))", [json.dumps(list(numbers))])
 
     def find(self, number: int) -> Turn | None:
         return next(iter(self.select("number = ?", [number])), None) if number < 1 << 63 else None
