@@ -95,7 +95,8 @@ def _long(found: ProjectStatus, authors: Authors, paint: Painter, width: int | N
 def _session_lines(live: RunningSession, authors: Authors, paint: Painter, place: str = "") -> Iterator[str]:
     session, turn = live
     traits = [
-        *(["hooks" if session.wrapped else "hooks only"] if session.hooked else []),
+        *(["hooks" if session.wrapped or live.is_visitor else "hooks only"] if session.hooked else []),
+        *(["started elsewhere"] if live.is_visitor else []),
         *(["manual mode"] if session.manual else []),
     ]
     state = paint(*_STATES[session.state]) + (f" in turn {place}{turn.number}" if turn else "")

@@ -25,6 +25,11 @@ class RunningSession(NamedTuple):
     session: Session
     turn: Turn | None  # The open one.
 
+    @property
+    def is_visitor(self) -> bool:
+        """It was started in another workspace."""
+        return home_of(self.session) is not None
+
     def to_json(self) -> Shape:
         session, turn = self
         return {
@@ -91,11 +96,16 @@ def live(store: Store) -> list[RunningSession]:
 
 
 def other_worktrees(worktrees: Worktrees) -> list[WorktreeStatus]:
+    """A session that also works in this worktree is left to this one's list."""
     found = []
+    here = (one for at in worktrees.recorded if at.is_current for one in live(at._backend.store))
+    visiting = {home_of(one.session) for one in here}
     for worktree in (one for one in worktrees.recorded if one.is_of_repository and not one.is_current):
         with worktrees.reading(worktree):
             sessions = live(worktree._backend.store) if worktree.present else []
-            found.append(WorktreeStatus(worktree, [one for one in sessions if not home_of(one.session)]))
+            name = worktree._backend.store_folder.name
+            own = [x for x in sessions if not (x.is_visitor or (name, x.session.number) in visiting)]
+            found.append(WorktreeStatus(worktree, own))
     return found
 
 
