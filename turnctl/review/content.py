@@ -101,6 +101,7 @@ class FileEntry(NamedTuple):
     counts: tuple[int, int] | None
     authors: Sequence[str | None]
     changes: frozenset[int]
+    size: int
 
 
 class PageFile(NamedTuple):

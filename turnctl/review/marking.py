@@ -6,10 +6,10 @@ They need git and each file's whole weave, so they have a thread of their own, a
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from turnctl.invocation import Invocation
 from turnctl.review.content import HunkMarks, MarksOfFile, Node, StatusMark
 from turnctl.review.pages import Pages
 from turnctl.review.reader import Reader
@@ -21,6 +21,7 @@ from turnd.model import is_subagent
 
 _BATCH_FILES = 100
 _WINDOW_HUNKS = 64
+_LONG_BYTES = 200_000
 _SUMMED_FILES = 30  # A larger group's marks are those of the files that have been in view.
 _PAUSE_SECONDS = 0.03  # Before each batch, so that a frame is drawn first.
 _MARKS = {
@@ -47,7 +48,9 @@ class _Window(NamedTuple):
 class Marker:
     def __init__(self, state: ReviewState) -> None:
         self._state = state
-        self._source = _MarkReader(state.invocation)
+        reader = Reader(state.invocation)
+        self._source = _MarkReader(reader, Pages(state.invocation, reader))
+        self._page_source = _MarkReader(state.reader, state.pages)
         self._done: set[_Window] = set()  # Since the history last changed.
         self._wanted = asyncio.Event()
         self._turn = asyncio.Lock()
@@ -98,12 +101,22 @@ class Marker:
     async def _load(self, nodes: Sequence[_Window]) -> None:
         if nodes:
             done = self._done  # If the history changes meanwhile, these marks do not count as current.
+            long = [window for window in nodes if self._is_long_and_current(window.node)]
+            others = [window for window in nodes if window not in long]
             try:
-                self._state.marks.update(await self._source.reader.ask(lambda: self._source.marks(nodes)))
+                for source, some in ((self._page_source, long), (self._source, others)):
+                    if some:
+                        self._state.marks.update(await source.reader.ask(partial(source.marks, some)))
             except TurndError as error:
                 self._state.complain(error)
             done.update(nodes)
             self._state.redraw()
+
+    def _is_long_and_current(self, node: Node) -> bool:
+        """The pages' thread replays such a file anyway, and doing so twice would be most of the cost."""
+        tree = self._state.tree
+        entry = tree.files.get(node.group, {}).get(node.file or 0)
+        return bool(entry and entry.size > _LONG_BYTES and tree.node and tree.node.group == node.group)
 
     def _needs(self) -> Iterator[Iterable[_Window]]:
         """What the page shows, the files in view, then the rest of each small group, which sums them up."""
@@ -126,13 +139,14 @@ class _Known(NamedTuple):
 
 
 class _MarkReader:
-    def __init__(self, invocation: Invocation) -> None:
-        self.reader = Reader(invocation)
-        self._pages = Pages(invocation, self.reader)
+    def __init__(self, reader: Reader, pages: Pages) -> None:
+        self.reader, self._pages = reader, pages
+        self._revision: object = None
         self._known: dict[Node, _Known] = {}
 
     def marks(self, windows: Sequence[_Window]) -> dict[Node, MarksOfFile]:
-        if self.reader.has_changed():
+        before, self._revision = self._revision, self.reader.project.revision()
+        if before not in (None, self._revision):
             self._pages.go_stale()
         files = {}
         for node, _ in windows:

@@ -72,6 +72,7 @@ class Pages:
                 file.counts,
                 [*dict.fromkeys(change.credit.author for change in file.changes)],
                 frozenset(change.id for change in file.changes),
+                file.after.size,
             )
             for key, file in self.work(group).files.items()
         }
