@@ -30,26 +30,40 @@ def plan_restore(store: Store, number: int, after: bool, paths: Sequence[str] = 
             plan.left_out.append(LeftOut(path, CROSSED))
         elif chain[-1].after != chain[0].before or not chain[0].before.known:
             plan.add(Write(path, path, chain[-1].after, chain[0].before, None, chain, _all_of(chain)))
-    _pair_renames(store, plan, later)
+    _follow_renames(store, plan, later)
     plan.folders = folders_made(store, plan.vacated, [Span(position, store.ledger.position(), time or 0.0)])
     plan.warnings += _overlaps(store, turn, position)
     require_known(store, paths)
     return plan
 
 
-def _pair_renames(store: Store, plan: Plan, later: Sequence[Change]) -> None:
-    """Moves a renamed file back as one write, so that its lines keep their authors."""
+def _follow_renames(store: Store, plan: Plan, later: Sequence[Change]) -> None:
+    """Where files have moved, writes each file back and not each path, so that lines keep their authors."""
     if not any(change.partner for change in later):
         return
-    writes = {write.path: write for write in plan.writes}
-    for changes in store.cached(Lineage).by_file(later):
-        back, away = writes.get(path_before(changes[0])), writes.get(changes[-1].path)
-        if back and away and not back.before.exists and not away.after.exists:
-            writes[back.path] = back._replace(
-                old_path=away.path, before=away.before, changes=changes, taken_out=_all_of(changes)
-            )
-            del writes[away.path]
-    plan.writes = list(writes.values())
+    whole = {change.path for change in later} - {left.path for left in plan.left_out}
+    by_path = {write.path: write for write in plan.writes}
+    plan.writes = []
+    for paths, files in _sharing_paths(store.cached(Lineage).by_file(later)):
+        if len(paths) > 1 and paths <= whole and (written := paths & by_path.keys()):
+            for path in written:
+                del by_path[path]
+            for changes in files:
+                first, last = changes[0], changes[-1]
+                versions = last.after, first.before
+                plan.add(Write(last.path, path_before(first), *versions, None, changes, _all_of(changes)))
+    plan.writes = sorted([*plan.writes, *by_path.values()], key=lambda write: write.path)
+
+
+def _sharing_paths(files: Sequence[list[Change]]) -> list[tuple[set[str], list[list[Change]]]]:
+    """Files in groups that have no path in common, each with its paths."""
+    groups: dict[str, tuple[set[str], list[list[Change]]]] = {}
+    for changes in files:
+        paths, members = {name for c in changes for name in (c.path, path_before(c))}, [changes]
+        for others in {id(groups[path]): groups[path] for path in paths & groups.keys()}.values():
+            paths, members = paths | others[0], members + others[1]
+        groups |= dict.fromkeys(paths, (paths, members))
+    return list({id(group): group for group in groups.values()}.values())
 
 
 def _all_of(changes: Sequence[Change]) -> Marks:

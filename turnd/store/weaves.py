@@ -143,12 +143,11 @@ def missing_links(store: Store, changes: Iterable[Change]) -> dict[int, StoredLi
     lineage = Lineage(store)
     weaves = Weaves(store, lineage)
     found: dict[int, StoredLink] = {}
-    steps = {step.id: step for step in map(lineage.joined, changes)}
-    stored = Links(store.db).find(steps)
-    unlinked = (step for number, step in steps.items() if number not in stored or not stored[number].links)
-    for file in dict.fromkeys(map(lineage.file_of, unlinked)):
-        with suppress(DamagedStore):
-            found |= weaves.new_links(file)
+    for file in dict.fromkeys(map(lineage.file_of, changes)):
+        ids = [change.id for change in lineage.changes(file)]
+        if sum(bool(stored.links) for stored in Links(store.db).find(ids).values()) < len(ids):
+            with suppress(DamagedStore):
+                found |= weaves.new_links(file)
     return found
 
 

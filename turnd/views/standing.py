@@ -109,7 +109,7 @@ class GitVersion:
         """Whether putting `work` in would change nothing."""
         if self.state.exists and not self.state.whole:
             texts, replaced = self._base(work)
-            dropped, added = line_effects(self._weave.touched(work), texts, replaced)
+            dropped, added = line_effects(self._weave.touched(work), texts, replaced, self.state.position)
             if not (dropped or added or any(isinstance(atom.n, str) for atom in work)):
                 return True
             if _bare(texts[line] for line in dropped) != _bare(line.text for line in added):

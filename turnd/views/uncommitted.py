@@ -78,6 +78,7 @@ def uncommitted_marks(store: Store, git: Git, changes: Sequence[Change]) -> Mark
     for group in weaves.lineage.by_file(changes):
         weave = weaves.through(group[0])
         work = difference(weave, head.state(weave)).atoms(weave, {change.id for change in group})
+        work -= weave.undone
         marks |= weave.compact(work - overtaken(weave, work))
     return marks
 

@@ -4,17 +4,52 @@ Preferring whole edits settles which of several equal lines the content holds.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-from turnd.textdiff.lines import matching_pairs, unique_anchors
+from turnd.textdiff.layout import layout_origins
+from turnd.textdiff.lines import is_distinctive, matching_pairs, unique_anchors
 from turnd.weave.atoms import BASELINE
 from turnd.weave.cells import Line
 
 _MAX_CELLS = 40_000  # For one stretch without a unique line; a longer one is matched by text alone.
+_TELLING = 8  # So many distinctive lines in common are no chance.
 _STRANGER, _MISSING, _BROKEN_EDIT = 8, 3, 2  # What each costs an explanation.
 
 
-def align(lines: list[Line], texts: Sequence[bytes]) -> Iterator[tuple[int, int]]:
+def align(path: str, lines: list[Line], texts: Sequence[bytes]) -> list[tuple[int, int]]:
     """Pairs of indexes into `lines` and `texts`, in order."""
+    pairs = list(_matching(lines, texts))
+    if len(pairs) == len(texts):
+        return pairs
+    chance = set(_mere_likeness(path, lines, texts, pairs))
+    return [pair for pair in pairs if pair[0] not in chance]
+
+
+def _mere_likeness(
+    path: str, lines: list[Line], texts: Sequence[bytes], pairs: list[tuple[int, int]]
+) -> Iterator[int]:
+    """The matched lines of each passage that goes on in other words: code that only shares boilerplate.
+
+    Words that a formatter has laid out anew are not other words.
+    """
+    places, matched = dict(pairs), {new for _, new in pairs}
+    for birth, group in groupby(range(len(lines)), lambda index: lines[index].events[0]):
+        passage = list(group)
+        found = [index for index in passage if index in places]
+        missing = [lines[index].text for index in passage if index not in places]
+        if birth != BASELINE and found and missing:
+            first, stop = places[found[0]], places[found[-1]] + 1
+            while found[0] > passage[0] and first and first - 1 not in matched:
+                first -= 1
+            while found[-1] < passage[-1] and stop < len(texts) and stop not in matched:
+                stop += 1
+            strangers = [texts[index] for index in range(first, stop) if index not in matched]
+            telling = sum(is_distinctive(lines[index].text) for index in found)
+            if strangers and not layout_origins(path, missing, strangers) and telling < _TELLING:
+                yield from found
+
+
+def _matching(lines: list[Line], texts: Sequence[bytes]) -> Iterator[tuple[int, int]]:
     # A line that has been seen with and without its line end is known by the form that has one.
     ended = {line.no_newline.text: line.text for line in lines if line.no_newline}
     old = [ended.get(line.text, line.text) for line in lines]

@@ -33,6 +33,11 @@ class Cell:
         event = self.events[index] if index >= 0 else BASELINE
         return self._reinstated.get(event, event) if self._reinstated else event
 
+    def credit_to(self, maker: int) -> None:
+        """Names another change as the one because of which it is as it is now."""
+        self._reinstated = self._reinstated or {}
+        self._reinstated[self.events[-1]] = maker
+
     def maker_before(self, position: int) -> int:
         """The change because of which it was there, or was not, just before a position."""
         return self.maker_after(bisect_left(self.events, position) - 1)

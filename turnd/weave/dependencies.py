@@ -7,15 +7,24 @@ text: the result may still not compile.
 
 from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
-from itertools import islice, pairwise, takewhile
+from itertools import groupby, islice, takewhile
 from typing import NamedTuple
 
 from turnd.weave.atoms import BASELINE, Atoms, Facet, changes_in
 from turnd.weave.cells import Cell, Edit, Line, Mode, Name
 from turnd.weave.in_git import written_again
-from turnd.weave.placement import Surroundings, tears
+from turnd.weave.placement import Surroundings, stands_for_any, tears
 from turnd.weave.replay import Touched, Weave, balance, is_wanted
-from turnd.weave.states import FileState, anchored, deletion_of, edits_of, replaced_in, with_work, without
+from turnd.weave.states import (
+    FileState,
+    anchored,
+    deletion_of,
+    edits_of,
+    line_effects,
+    replaced_in,
+    with_work,
+    without,
+)
 
 
 class Reason(StrEnum):
@@ -44,10 +53,11 @@ def dependents(weave: Weave, work: Atoms, forgiving: bool = False) -> list[Depen
     found: list[Dependency] = []
     for edit, removed, added in edits_of(weave, touched):
         found += _removers(weave, touched, edit, added, forgiving)
-        found += _guests(weave, edit, [x for x in added if x.alive and x not in around], around)
+        found += _guests(edit, [line for line in added if line not in around], around)
         restored = [x for x in removed if not x.alive and x in around and edit.change == min(touched[x])]
         if restored and not restored[0].whole:
             found += _lost_place(weave, touched, edit, restored, around)
+            found += _captives(edit, restored, around)
     own = changes_in(work)
     # An earlier undo is no dependency: the user has already decided about that work.
     found = [
@@ -89,7 +99,7 @@ def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = F
     for edit, _, added in edits_of(weave, touched):
         if run := [line for line in added if line in around and line not in held]:
             found += (d for d in _no_place_yet(edit, run, around) if d.other not in own)
-    return [*found, *_file_dependencies(weave, work, result)]
+    return [*found, *_stranded(touched, result, around), *_file_dependencies(weave, work, result)]
 
 
 def prerequisites(weave: Weave, base: FileState, work: Atoms, forgiving: bool = False) -> list[Dependency]:
@@ -97,12 +107,13 @@ def prerequisites(weave: Weave, base: FileState, work: Atoms, forgiving: bool = 
     touched, held = weave.touched(work), set(base.lines)
     present = held.union(replaced_in(weave, base))
     around = Surroundings(weave, ())
+    staying = held | line_effects(touched, held, {}, base.position)[1]
     found = []
     for edit, removed, added in edits_of(weave, touched):
         adding = [line for line in added if line not in present]
         for line in removed:
             missing = line not in present and balance(line, touched[line]) < 0
-            if missing and ((adding and not forgiving) or _stands_for_any(weave, line, held)):
+            if missing and ((adding and not forgiving) or stands_for_any(weave, line, staying)):
                 found.append(Dependency(line.maker_before(edit.change), Reason.REMOVED, [line], edit))
         if adding and not removed:
             above, below = (
@@ -129,17 +140,34 @@ def _removers(
                 yield Dependency(remover, Reason.REMOVED, [line], edit)
 
 
-def _guests(weave: Weave, edit: Edit, going: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
-    """Later lines between those that go, or in a block whose heading goes."""
-    for upper, lower in pairwise(going):
-        for line in upper.until(lower):
-            if line.alive and line in around and line.events[0] > edit.change:
-                yield Dependency(line.maker, Reason.INSIDE, [line], edit)
-    now = max(weave.changes)
-    below = (x for x in around.walk(going[-1], 1, now) if x in around and not x.is_blank) if going else ()
-    for line in islice(below, 1):
-        if line.events[0] > edit.change and not set(going).isdisjoint(around.other_block([line], now)):
-            yield Dependency(line.maker, Reason.INSIDE, [line], edit)
+def _guests(edit: Edit, hosts: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
+    """Later lines that would be left between lines which the result lacks, or under such a heading.
+
+    Each is judged by where it last stood, since the undo may be what brings it back.
+    """
+    if not hosts:
+        return
+    last = hosts[-1]
+    below = islice((x for x in last.until(None) if x in around and not x.is_blank and x.has_met(last)), 1)
+    for line in (*hosts[0].until(last.next), *below):
+        if line in around and line.events[0] > edit.change:
+            then = around.last_seen(line)
+            beside = {host for host in hosts if host.alive_at(then)}
+            sides = {host.rank < line.rank for host in hosts if host.has_met(line)}
+            if beside and (len(sides) == 2 or not beside.isdisjoint(around.other_block([line], then))):
+                yield Dependency(line.maker_before(then + 1), Reason.INSIDE, [line], edit)
+
+
+def _captives(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
+    """A later line that would fall into a block which comes back above it."""
+    back = set(run)
+    below = (next((x for x in around.walk_result(line, 1) if not x.is_blank), line) for line in run)
+    for line in (x for x in below if x not in back and not x.alive_at(edit.change)):
+        then = around.last_seen(line)
+        arrivals = (line.maker_before(then + 1), line.events[-1 if line.alive else -2])
+        other = next((change for change in arrivals if change > edit.change), None)
+        if other and not back.isdisjoint(around.other_block([line], then)):
+            yield Dependency(other, Reason.AROUND, run, edit)
 
 
 def _lost_place(
@@ -185,6 +213,15 @@ def _no_place_yet(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iter
             and heading.alive_at(edit.change) != (heading in around)
         ):
             yield Dependency(heading.maker_before(edit.change), Reason.AROUND, [heading], edit)
+
+
+def _stranded(touched: Touched, result: FileState, around: Surroundings) -> Iterator[Dependency]:
+    """Lines that git still has, though they were removed before the work took their block away."""
+    for remover, group in groupby(result.lines, lambda line: BASELINE if line.alive else line.maker):
+        if remover and (run := [line for line in group if line not in touched]):
+            headings = around.other_block(run, around.last_seen(run[0]))
+            if any(change > remover for heading in headings for change in touched.get(heading, ())):
+                yield Dependency(remover, Reason.AROUND, run)
 
 
 def _file_dependents(weave: Weave, work: Atoms, touched: Touched, result: FileState) -> Iterator[Dependency]:
@@ -239,16 +276,3 @@ def _is_turnds(weave: Weave, change: int) -> bool:
 def _latest(cell: Cell, work: Atoms) -> int:
     """The change that added a living cell, or brought it back if that was after `work` began."""
     return cell.maker if cell.maker > min(changes_in(work)) else cell.events[-1]
-
-
-def _stands_for_any(weave: Weave, line: Line, held: Collection[Line]) -> bool:
-    """Whether a line replaced any of `held`, directly or through other lines."""
-    waiting, seen = [line], {line}
-    while waiting:
-        line = waiting.pop()
-        for other in weave.edit_of(line, line.events[0]).removed if line.events[0] in weave.changes else ():
-            if other in held:
-                return True
-            waiting += [other] * (other not in seen)
-            seen.add(other)
-    return False

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from turnd.model import Change, Version
+from turnd.model import GIT, TURNCTL, Change, Version
 from turnd.textdiff.lines import is_distinctive
 from turnd.weave.alignment import align
 from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet
@@ -21,7 +21,7 @@ class Difference(NamedTuple):
     """How a file differs from another version of it."""
 
     makers: dict[Cell, int]  # Each line, name or mode that only one of them has, and the change behind that.
-    steps: dict[Cell, int]  # Those that came and went on the way, and the change that added each.
+    steps: dict[Cell, int]  # Those that came and went on the way, or went and came, and since which change.
 
     def atoms(self, weave: Weave, changes: set[int] | None = None) -> Atoms:
         """The work behind it. With `changes`, only what they are answerable for."""
@@ -38,7 +38,9 @@ class Difference(NamedTuple):
         return frozenset(atoms).union(Atom(change, facet) for change in moves for facet in names)
 
 
-def positions_with(weave: Weave, version: Version, path: str | None = None) -> list[int]:
+def positions_with(
+    weave: Weave, version: Version, path: str | None = None, lasting_only: bool = False
+) -> list[int]:
     """When the file had this content, under this name if one is given, oldest first.
 
     Times at which it had it only in passing, as during a stash, count only if there are no others.
@@ -51,14 +53,21 @@ def positions_with(weave: Weave, version: Version, path: str | None = None) -> l
         if change and (change.after.kind, change.after.digest) == wanted and path in (None, change.path)
     ]
     lasting = [BASELINE] * at_start + [position for position, passing in found if not passing]
-    return lasting or [position for position, _ in found]
+    return lasting if lasting or lasting_only else [position for position, _ in found]
 
 
 def is_passing(change: Change, following: Change | None) -> bool:
     """Whether the file's next change takes this one straight back, as a pop does a stash."""
-    if following is None or following.after != change.before:
-        return False
-    return (change.credit.author, change.credit.turn) == (following.credit.author, following.credit.turn)
+    return following is not None and following.after == change.before and is_same_work(change, following)
+
+
+def is_same_work(first: Change, second: Change) -> bool:
+    return (first.credit.author, first.credit.turn) == (second.credit.author, second.credit.turn)
+
+
+def is_round_trip(first: Change, second: Change) -> bool:
+    """Whether `second`, where it reverses `first`, is no new work: a pop after a stash, or a switch back."""
+    return is_same_work(first, second) or GIT in (first.credit.author, second.credit.author)
 
 
 def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence[bytes] | None) -> FileState:
@@ -75,7 +84,7 @@ def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence
         lines[0].whole = version
     else:
         candidates = [line for line in weave.lines if not line.whole]
-        found = {new: candidates[old] for old, new in align(candidates, texts)}
+        found = {new: candidates[old] for old, new in align(weave.path, candidates, texts)}
         lines = [found.get(index) or Line(text) for index, text in enumerate(texts)]
     retyped = {
         old: new
@@ -86,7 +95,9 @@ def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence
     weave.rank_lines()
     if retyped and all(a.rank < b.rank for a, b in pairwise(line for line in copies if line.rank >= 0)):
         lines = copies
-    return FileState(names, version.mode, lines, texts, positions[0] if positions else BASELINE)
+    # A stash shows the last commit's version, but does not date it.
+    lasting = positions_with(weave, version, lasting_only=True) if positions else []
+    return FileState(names, version.mode, lines, texts, lasting[0] if lasting else BASELINE)
 
 
 def written_again(gone: Sequence[Line], there: Sequence[Line]) -> dict[Line, Line]:
@@ -122,7 +133,7 @@ def difference(weave: Weave, base: FileState) -> Difference:
     if weave.modes:
         held.add(weave.modes.get(base.mode) or next(iter(weave.modes.values())))
     cells: list[Cell] = [*weave.lines, *weave.names.values(), *weave.modes.values()]
-    makers = {cell: _maker(cell, base) for cell in cells if cell.alive != (cell in held)}
+    makers = {cell: _maker(weave, cell, base) for cell in cells if cell.alive != (cell in held)}
     makers |= {end: end.maker for end in _changed_line_ends(weave, base)}
     steps = _steps_between(weave, makers, held | replaced_in(weave, base).keys(), base.position)
     # The end of a line that is gone shows nowhere, and matters only to an undo that brings the line back.
@@ -142,13 +153,16 @@ def _changed_line_ends(weave: Weave, base: FileState) -> Iterator[Cell]:
             yield from [end] * (was_bare != end.alive)
 
 
-def _maker(cell: Cell, base: FileState) -> int:
+def _maker(weave: Weave, cell: Cell, base: FileState) -> int:
     """Where git has seen a line's writing and its removal too, the difference is that it came back."""
     maker, events = cell.maker, cell.events
     if maker > base.position or len(events) < 2:
         return maker
     returns = (i for i in range((len(events) - 1) % 2, len(events), 2) if cell.maker_after(i) == maker)
-    return next((events[i] for i in returns if events[i] > base.position), events[-1])
+    index = next((i for i in returns if events[i] > base.position), len(events) - 1)
+    gone, back = weave.changes.get(events[index - 1]), weave.changes.get(events[index])
+    popped = gone and back and back.credit.author != TURNCTL and is_round_trip(gone, back)
+    return maker if popped else events[index]
 
 
 def _steps_between(
@@ -169,10 +183,19 @@ def _steps_between(
             continue
         seen.add(id(together))
         for other in together:
-            if not (other.alive or other in settled or other in steps) and other.events[0] > position:
-                steps[other] = other.events[0]
-                waiting += [(other, other.events[0]), (other, other.maker)]
+            if other not in steps and (left := _left_base(other, change, settled)) > position:
+                steps[other] = left
+                waiting += [(other, left), (other, other.maker)]
     return steps
+
+
+def _left_base(cell: Cell, change: int, settled: set[Cell]) -> int:
+    """For a cell of one of `change`'s edits that is as the base has it: since when it was otherwise."""
+    if cell.alive != (cell in settled):
+        return BASELINE
+    if not cell.alive:
+        return cell.events[0]
+    return cell.maker_before(change) if cell.alive_at(change) else BASELINE
 
 
 def _places(weave: Weave, change: int) -> Iterator[Sequence[Cell]]:

@@ -19,7 +19,7 @@ from turnd.model import GIT, TURNCTL, Change, Version
 from turnd.textdiff.lines import diff_lines, is_distinctive
 from turnd.weave.atoms import BASELINE, Marks
 from turnd.weave.cells import Cell, Edit, Line, edits_between
-from turnd.weave.in_git import difference, locate, positions_with
+from turnd.weave.in_git import difference, is_round_trip, is_same_work, locate, positions_with
 from turnd.weave.order import Splice, carried, named_runs
 from turnd.weave.replay import Link, Step, Weave
 from turnd.weave.states import without
@@ -107,7 +107,7 @@ class Linker:
         returning = [line for line in lines if not line.alive]
         if change.credit.author == GIT:
             return lines
-        if any(weave.changes[line.maker].credit.author == TURNCTL for line in returning):
+        if any(weave.changes[x.maker].credit.author == TURNCTL or self._is_undone(x) for x in returning):
             return None
         if all(is_round_trip(other, change) for other in weave.changes.values() if other.id > position):
             return lines
@@ -121,7 +121,7 @@ class Linker:
     def _refilled(self, step: Step) -> _Lines | None:
         weave, change = self._weave, step.change
         emptying = None if weave.living else next(reversed(weave.changes.values()), None)
-        if not (emptying and change.credit.turn and _is_same_work(emptying, change) and change.after.size):
+        if not (emptying and change.credit.turn and is_same_work(emptying, change) and change.after.size):
             return None
         old = weave.at(emptying.id - 1)
         return _matched(old, step.read()) if old and not old[0].whole else None
@@ -197,6 +197,7 @@ class Linker:
             run
             for run in runs
             if all(_ended(line.text) in added for line in run if is_distinctive(line.text))
+            and (change.credit.author == GIT or not self._is_undone(run[0]))
         ]
         telling = any(is_distinctive(line.text) for run in likely for line in run)
         return likely if telling and (len(likely) == len(runs) or self._by_git(remover, change)) else []
@@ -228,6 +229,11 @@ class Linker:
                 if some == runs or (some and self._by_git(runs[0][0].events[-1], change))
             ]
         return None
+
+    def _is_undone(self, line: Line) -> bool:
+        """Whether turnd took out the writing of a line, even of one that was gone by then."""
+        weave, birth = self._weave, line.events[0]
+        return birth in weave.changes and weave.atom(line, birth) in weave.undone
 
     def _by_git(self, remover: int, change: Change) -> bool:
         return GIT in (change.credit.author, self._weave.changes[remover].credit.author)
@@ -265,15 +271,6 @@ def _facets(weave: Weave, step: Step) -> Iterator[Cell]:
 
 def _content(version: Version) -> tuple[object, ...]:
     return version.kind, version.digest
-
-
-def _is_same_work(first: Change, second: Change) -> bool:
-    return (first.credit.author, first.credit.turn) == (second.credit.author, second.credit.turn)
-
-
-def is_round_trip(first: Change, second: Change) -> bool:
-    """Whether `second`, where it reverses `first`, is no new work: a pop after a stash, or a switch back."""
-    return _is_same_work(first, second) or GIT in (first.credit.author, second.credit.author)
 
 
 def _ended(text: bytes) -> bytes:

@@ -4,8 +4,9 @@ No language is parsed. A line's block is told by indentation, as git tells it fo
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from turnd.weave.atoms import BASELINE
 from turnd.weave.cells import Line
 from turnd.weave.replay import Weave
 
@@ -14,13 +15,18 @@ class Surroundings:
     """Compares where lines stand in `result` with where they stood at some position."""
 
     def __init__(self, weave: Weave, result: Sequence[Line]) -> None:
-        self._all = weave.lines
+        self._weave, self._all = weave, weave.lines
+        self._now = next(reversed(weave.changes), BASELINE)
         self._result = result
         self._places = {line: index for index, line in enumerate(result)}
         self._counts: dict[int | None, Counter[bytes]] = {}
 
     def __contains__(self, line: Line) -> bool:
         return line in self._places
+
+    def last_seen(self, line: Line) -> int:
+        """The latest position at which the file had a line."""
+        return self._now if line.alive else line.events[-1] - 1
 
     def walk(self, line: Line, step: int, position: int) -> Iterator[Line]:
         """The lines above (`step` -1) or below (1) a line at `position`, the nearest first."""
@@ -50,13 +56,28 @@ class Surroundings:
         before, after = self._count(position), self._count(None)
         moved = any(after[_bare(x)] >= before[_bare(x)] for x in lost)
         moved |= any(after[_bare(x)] <= before[_bare(x)] for x in gained)
-        return [*lost, *gained] if moved or not gained else []
+        pairs = ((lost, gained), (gained, lost))
+        rewritten = any(stands_for_any(self._weave, x, old) for new, old in pairs for x in new if x.events)
+        return [] if not moved and (rewritten or not lost) else [*lost, *gained]
 
     def _count(self, position: int | None) -> Counter[bytes]:
         if position not in self._counts:
             lines = self._result if position is None else (x for x in self._all if x.alive_at(position))
             self._counts[position] = Counter(map(_bare, lines))
         return self._counts[position]
+
+
+def stands_for_any(weave: Weave, line: Line, held: Collection[Line]) -> bool:
+    """Whether a line replaced any of `held`, directly or through other lines."""
+    waiting, seen = [line], {line}
+    while waiting:
+        line = waiting.pop()
+        for other in weave.edit_of(line, line.events[0]).removed if line.events[0] in weave.changes else ():
+            if other in held:
+                return True
+            waiting += [other] * (other not in seen)
+            seen.add(other)
+    return False
 
 
 def tears(upper: Line, between: Sequence[Line], lower: Line | None) -> bool:

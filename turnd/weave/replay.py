@@ -60,6 +60,7 @@ class Weave:
         self.undone: set[Atom] = set()  # What turnd has taken out, and nothing has brought back.
         self._facets: dict[int, dict[int | str, Cell]] = {}
         self._toggled: dict[int, dict[Atom, bool]] = {}  # For each of turnd's changes: what became undone.
+        self._displaced: dict[tuple[Cell, int], int] = {}  # The makers that `_settle_maker` has replaced.
         self._cells: dict[int, dict[int | str, Cell]] = {}
         self._numbers: dict[int, dict[Cell, int | str]] = {}
         self._lines: list[Line] | None = None
@@ -196,6 +197,21 @@ class Weave:
         for cell in flips.returned if self.undone else ():
             if cell.maker in self.changes and cell.maker not in taken.get(cell, ()):
                 self.undone.discard(self.atom(cell, cell.maker))
+        for each in links:
+            for cell in self.touched(self._toggled.get(each.change, ())):
+                self._settle_maker(cell)
+
+    def _settle_maker(self, cell: Cell) -> None:
+        """Where two changes did the same to a cell, it is the work of the latest that is not undone."""
+        events = cell.events
+        makers = [
+            self._displaced.get((cell, events[index]), cell.maker_after(index))
+            for index in range(len(events) - 1, -1, -2)
+        ]
+        standing = (m for m in makers if m not in self.changes or self.atom(cell, m) not in self.undone)
+        if len(makers) > 1 and (maker := next(standing, makers[0])) != cell.maker:
+            self._displaced[cell, events[-1]] = makers[0]
+            cell.credit_to(maker)
 
     def _spelled_out(self, step: Step, link: Link) -> Link:
         if not self.replaces_whole(step):

@@ -84,11 +84,13 @@ def with_work(weave: Weave, base: FileState, work: Atoms) -> FileState:
     base, touched = anchored(weave, base, work), weave.touched(work)
     weave.rank_lines()
     texts = dict(zip(base.lines, base.texts, strict=True))
-    dropped, added = line_effects(touched, texts, replaced_in(weave, base))
+    dropped, added = line_effects(touched, texts, replaced_in(weave, base), base.position)
     lines = _in_order(base.lines, (texts.keys() - dropped) | added)
     names, mode = list(base.names), base.mode
+    # Work from before the file had the base's name does not move it back.
+    named = next((weave.names[name].events[0] for name in names if name in weave.names), BASELINE)
     for change, cell in sorted(_facet_events(touched), key=lambda e: (e[0], e[1].alive_at(e[0]))):
-        if isinstance(cell, Name):
+        if isinstance(cell, Name) and change >= named:
             names = [cell.path] * cell.alive_at(change)
         elif isinstance(cell, Mode) and cell.alive_at(change):
             mode = cell.bits
@@ -103,14 +105,21 @@ def with_work(weave: Weave, base: FileState, work: Atoms) -> FileState:
 
 
 def line_effects(
-    touched: Touched, held: Collection[Line], replaced: Mapping[Line, int]
+    touched: Touched, held: Collection[Line], replaced: Mapping[Line, int], position: int
 ) -> tuple[set[Line], set[Line]]:
-    """The lines that some work drops from a base, and those that it adds. See `replaced_in`."""
+    """The lines that some work drops from a base, and those that it adds. See `replaced_in`.
+
+    Where the work takes back its own step, that counts only if the base has got as far as that step.
+    """
     dropped, added = set(), set()
     for line, changes in touched.items():
         if isinstance(line, Line):
-            net = balance(line, changes)
-            if line in held and (net < 0 or (net == 0 and line.events[0] in changes)):
+            net, birth = balance(line, changes), line.events[0]
+            if net == 0 and line.alive_at(max(changes)):
+                net = birth <= position or replaced.get(line) in changes
+            elif net == 0:
+                net = -(birth in changes or min(changes) <= position)
+            if line in held and net < 0:
                 dropped.add(line)
             elif line not in held and net > 0 and replaced.get(line, BASELINE) < max(changes):
                 added.add(line)
