@@ -1,0 +1,178 @@
+"""Wrong results that random histories have turned up, each in its smallest form."""
+
+import pytest
+
+from tests.support.desk import Desk, Moved, repository
+from turnd.errors import Conflict
+from turnd.model import OUTSIDE, Credit, Evidence
+from turnd.store import forgetting
+from turnd.store.space import Space
+from turnd.store.weaves import link_now
+
+USER = Credit(OUTSIDE, Evidence.NONE)
+GUARD = "    try:\n        connect()\n    except OSError:\n        return None\n"
+
+
+def function(name, *statements):
+    return f"def {name}():\n" + "".join(s if s == GUARD else f"    {s}\n" for s in statements)
+
+
+def forget(desk, turn):
+    space = Space(desk.store)
+    list(forgetting.forget(space, [turn]))
+    list(forgetting.tidy(space))
+
+
+def authors(desk, path="f"):
+    return [line.author for line in desk.api.blame(path)]
+
+
+def without(desk, selector):
+    """The old side of the one file in a diff of work as it stands."""
+    (file,) = desk.work(selector).diff().files
+    return file.old_content().decode()
+
+
+def test_undoing_pending_work_takes_out_the_lines_with_which_it_reverted_the_users(tmp_path):
+    first, users = function("a", "one()", "two()"), function("a", "uno()", "dos()")
+    desk = Desk(tmp_path, {"f": first + "END = 1\n"})
+    desk.change("f", users + "END = 1\n", USER)
+    desk.turn({"f": first})
+    desk.undo("pending")
+    assert desk.read("f") == users + "END = 1\n"
+
+
+def test_a_sessions_uncommitted_diff_leaves_out_its_undone_turns(tmp_path):
+    desk = Desk(tmp_path, {"f": "a\n"})
+    desk.turn({"f": "a\nb\n"})
+    desk.turn({"f": "a\nc\n"})
+    desk.undo(2)
+    assert without(desk, "s1") == "a\n"
+
+
+def test_a_function_does_not_come_back_above_a_line_that_was_added_to_its_neighbour(tmp_path):
+    desk = Desk(tmp_path, {"f": function("a", "one()") + "\n" + function("b", "two()")})
+    desk.turn({"f": function("a", "one()")})
+    desk.turn({"f": function("a", "one()", "three()")})
+    with pytest.raises(Conflict):
+        desk.undo(1)
+
+
+def test_a_function_does_not_come_back_around_boilerplate_that_another_has_taken_up(tmp_path):
+    first, end = function("a", GUARD, "one()"), "END = 1\n"
+    desk = Desk(tmp_path, {"f": first + end})
+    desk.turn({"f": function("b", "two()", GUARD, "three()") + end})
+    desk.turn({"f": end})
+    desk.turn({"f": first + end}, author="s2")
+    with pytest.raises(Conflict):
+        desk.undo(2)
+
+
+def test_undoing_with_dependents_brings_no_line_back_without_its_function(tmp_path):
+    desk = Desk(tmp_path, {"f": "import os\n"})
+    desk.turn({"f": "import os\n" + function("a", "one()")})
+    desk.change("f", "import os\n" + function("a", "one()", "two()"), USER)
+    desk.turn({"f": "import os\n" + function("b", "three()")})
+    desk.run(desk.api.plan_undo(desk.work(1), with_dependents=True)._plan)
+    assert desk.read("f") == "import os\n"
+
+
+def test_a_line_that_an_undone_turn_wrote_and_replaced_is_its_next_writers(tmp_path):
+    desk = Desk(tmp_path, {"f": "a\nfirst()\nz\n"})
+    desk.turn({"f": "a\nsecond()\nz\n"})
+    desk.turn({"f": "a\nthird()\nz\n"})
+    desk.undo("1..2")
+    desk.change("f", "a\nsecond()\nz\n", USER)
+    assert (authors(desk), desk.pending()) == ([None, OUTSIDE, None], [])
+
+
+def test_a_removal_that_a_restore_makes_stand_again_is_pending_and_can_be_undone(tmp_path):
+    desk = Desk(tmp_path, {"f": "a\nb\nc\n"})
+    desk.turn({"f": "a\nnew\n"})
+    desk.restore(1)
+    desk.turn({"f": "a\nc\n"}, author="s2")
+    desk.restore(1, after=True)
+    assert without(desk, "pending") == "a\nb\nc\n"
+    desk.undo(1)
+    assert desk.read("f") == "a\nb\nc\n"
+
+
+def test_restoring_a_file_that_another_was_moved_over_keeps_the_writers_of_both(tmp_path):
+    desk = Desk(tmp_path)
+    desk.turn({"f": "one\n"})
+    desk.turn({"g": "two\n"}, author="s2")
+    desk.turn({"g": None})
+    desk.turn({"g": Moved("f")})
+    desk.restore(3)
+    assert (desk.words("f"), desk.words("g")) == ("one", "two")
+    assert (authors(desk, "f"), authors(desk, "g")) == (["s1"], ["s2"])
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_forgetting_an_undone_turn_gives_turnd_no_line_whenever_it_was_linked(tmp_path, linked):
+    desk = Desk(tmp_path, {"f": "a\nb\n"})
+    desk.turn({"f": "a\nc\n"})
+    link_now(desk.store, desk.store.ledger.select() * linked)
+    desk.undo(1)
+    forget(desk, 1)
+    assert authors(desk) == [None, None]
+
+
+def test_git_does_not_hold_a_new_function_that_shares_boilerplate_with_one_removed_before_the_history(home):
+    start = "import os\n"
+    desk = repository(home, {"f": start + function("a", "one()", GUARD, "two()")})
+    desk.turn({"f": start})
+    forget(desk, 1)
+    desk.turn({"f": start + function("b", GUARD, "three()")})
+    desk.undo("pending")
+    assert desk.read("f") == start
+
+
+def test_a_commit_leaves_no_removed_line_behind_in_a_function_that_it_deletes(home):
+    kept = function("a", "one()")
+    desk = repository(home, {"f": kept + function("b", "two()", "three()")})
+    desk.turn({"f": kept + function("b", "three()")})
+    desk.turn({"f": kept})
+    with pytest.raises(Conflict):
+        desk.commit(2)
+
+
+def test_committing_a_committed_turn_together_with_its_revert_commits_the_revert(home):
+    desk = repository(home, {"f": "a\nfirst()\n"})
+    desk.turn({"f": "a\nsecond()\n"})
+    desk.commit(1)
+    desk.turn({"f": "a\nfirst()\nb\n"})
+    desk.commit("1..2")
+    assert desk.staged() == b"a\nfirst()\nb\n"
+
+
+def test_a_commit_does_not_add_a_line_whose_rewording_it_removes(home):
+    desk = repository(home, {"f": "a\n"})
+    desk.turn({"f": "a\n" + function("b", "one()")})
+    desk.change("f", "a\n" + function("b", "two()"), USER)
+    desk.turn({"f": "a\n"})
+    with pytest.raises(Conflict):
+        desk.commit("1..2")
+
+
+def test_committing_a_files_creation_again_does_not_take_back_its_rename(home):
+    desk = repository(home, {"a": "a\n"})
+    desk.turn({"f": "one\n"})
+    desk.turn({"g": Moved("f")})
+    desk.commit("s1")
+    desk.commit(1)
+    assert desk.sh("ls-tree", "--name-only", "HEAD").split() == ["a", "g"]
+
+
+@pytest.mark.parametrize("meanwhile", [False, True])
+def test_work_stays_pending_through_a_stash_after_a_commit_of_other_work(home, meanwhile):
+    desk = repository(home, {"f": "a\nb\nc\n"})
+    desk.turn({"f": "first()\na\nb\nc\n"})
+    desk.turn({"f": "first()\na\nb\nc\nsecond()\n"})
+    desk.commit(2)
+    desk.change("f", "a\nb\nc\nsecond()\n", USER)
+    middle = "B" if meanwhile else "b"
+    if meanwhile:
+        desk.change("f", "a\nB\nc\nsecond()\n", USER)
+    desk.change("f", f"first()\na\n{middle}\nc\nsecond()\n", USER)
+    assert desk.pending() == [1]
