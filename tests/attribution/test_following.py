@@ -107,6 +107,21 @@ def test_an_agent_that_was_told_to_make_a_worktree_is_taken_to_work_there(projec
     assert {author for _, author, _, _ in owners(project)} == {"outside"}
 
 
+def test_hooks_with_no_token_from_that_worktree_are_the_wrapped_agents(project):
+    with subprocess.Popen(["sh", "-c", "read line", "--worktree"], stdin=subprocess.PIPE) as process:
+        wrapper, hooks = Wrapper(project, "codex", pid=process.pid), Hooked(project, agent="codex")
+        side = worktree(project)
+        hooks.common["cwd"] = str(side.root)
+        wrapper.start("Work")
+        hooks.prompt("Work")
+        with hooks.shell():
+            side.write("made", "1")
+        hooks.stop()
+        wrapper.close()
+    assert owners(side) == [("made", "s1", "shell", 1)]
+    assert [file["path"] for file in project.json("show", 1)["files"]] == ["../side/made"]
+
+
 def test_what_a_turn_merges_of_its_own_work_elsewhere_is_its_own_and_the_rest_is_gits(project):
     side, claude = worktree(project), Hooked(project)
     side.write("older", "1\n")

@@ -82,7 +82,7 @@ def test_a_conflict_in_one_place_leaves_all_as_they_are(project, spread):
 
 def test_pending_keep_and_forget_cover_every_place(project, spread):
     assert paths(project.json("diff")) == ["a", "../side/README.md"]
-    assert project.json("status")["pending"] == {"turns": 1, "files": 2}
+    assert project.json("status")["pending"] == {"turns": 1, "files": 2, "exact": True}
     assert "`side/2`" in project.turnctl("stage", 1, "--dry-run").stderr
     project.turnctl("keep", 1)
     assert paths(spread.json("show", "pending")) == ["earlier"]

@@ -1,6 +1,7 @@
 """The live sessions, and anything that needs attention."""
 
 import json
+import sqlite3
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from turnd.api.worktrees import Worktree, Worktrees
 from turnd.errors import BadInput, DaemonUnavailable, TurndError
 from turnd.model import Session, Skip, Turn
 from turnd.store.meta import MetaKey
-from turnd.store.reach import home_of
+from turnd.store.reach import Reach, home_of
 from turnd.store.store import Store
 from turnd.text import byte_size
 from turnd.views.live import live_sessions
@@ -141,9 +142,30 @@ def _pending(backend: Backend) -> PendingCounts | None:
     from turnd.views.pending import count_pending
 
     try:
-        return PendingCounts(*count_pending(backend.store_or_empty, backend.git, _FILES_COUNTED))
+        own = PendingCounts(*count_pending(backend.store_or_empty, backend.git, _FILES_COUNTED))
+        return _with_work_elsewhere(backend, own) if Reach(backend.store_or_empty).visited() else own
     except TurndError:
         return None
+
+
+def _with_work_elsewhere(backend: Backend, own: PendingCounts) -> PendingCounts:
+    from turnd.api.elsewhere import places_of
+    from turnd.api.work import select
+    from turnd.views.pending import count_pending
+
+    places = (one.backend for one in places_of(backend, sorted(Reach(backend.store).reaching_out())))
+    try:
+        is_small = all(count_pending(x.store, x.git, _FILES_COUNTED)[2] for x in places if x.is_present)
+    except (TurndError, sqlite3.DatabaseError):
+        is_small = False
+    if not (own.exact and is_small):
+        return own._replace(exact=False)
+    work = select(backend, "pending", ())
+    turns, files = {turn.number for turn in work.turns}, own.files
+    for other in work.elsewhere():
+        turns |= {other._abroad.turns[turn.number] for turn in other.turns if other._abroad}
+        files += len(other.diff().files)
+    return PendingCounts(len(turns), files, True)
 
 
 def _ping(backend: Backend, root: Path | None) -> tuple[int | None, str | None]:

@@ -9,7 +9,6 @@ No two workspaces are ever locked at once: the follower reads at home, lets go, 
 import logging
 import math
 import os
-import re
 import sqlite3
 import threading
 import time
@@ -21,7 +20,7 @@ from pathlib import Path
 from turnd.agents.events import ToolEnded, ToolKind
 from turnd.daemon.effects import monotonic_of
 from turnd.daemon.merged_work import own_merges
-from turnd.daemon.places import Place, Places, command_of, is_used_by_others, processes_under
+from turnd.daemon.places import Place, Places, is_used_by_others, processes_under, was_told_to_make_a_worktree
 from turnd.daemon.recorder import Recorder, Recording
 from turnd.daemon.session import LiveSession
 from turnd.daemon.trail import Footprint
@@ -45,7 +44,6 @@ Opener = Callable[[Workspace, Path], AbstractContextManager[Recorder]]
 
 _LOOK_SECONDS = 0.25
 _LOOK_REST = 50  # Times the length of a look at the processes, so that it takes at most 2% of a core.
-_WORKTREE_OPTION = re.compile("--worktree(=|$)")
 _RECENT_TURNS = 3
 _MOST_CALLS = 500
 
@@ -161,7 +159,7 @@ class Follower:
 
     def _set_out(self, journey: _Journey, recording: Recording, session: LiveSession) -> None:
         root = self._home.workspace.root
-        journey.wants_worktree = any(map(_WORKTREE_OPTION.match, command_of(session.row.pid)))
+        journey.wants_worktree = was_told_to_make_a_worktree(session.row.pid)
         seen = processes_under(session.row.pid, descend=False) if session.row.pid else []
         if seen and seen[0].folder.is_relative_to(root):
             journey.folder = folder = seen[0].folder

@@ -111,11 +111,12 @@ def processes_under(pid: int, descend: bool = True) -> list[Sighting]:
         return []
 
 
-def command_of(pid: int | None) -> list[str]:
+def was_told_to_make_a_worktree(pid: int | None) -> bool:
     try:
-        return psutil.Process(pid).cmdline() if pid else []
+        words = psutil.Process(pid).cmdline() if pid else []
     except psutil.Error:
-        return []
+        return False
+    return any(word.partition("=")[0] == "--worktree" for word in words)
 
 
 def is_used_by_others(root: Path, ours: Collection[int]) -> bool:

@@ -9,13 +9,16 @@ import psutil
 from turnd.agents.hooks.adapters import ADAPTERS
 from turnd.daemon.client import Message
 from turnd.daemon.effects import monotonic_of
+from turnd.daemon.places import was_told_to_make_a_worktree
 from turnd.daemon.protocol import Context, route
 from turnd.daemon.recorder import Recorder
 from turnd.daemon.sessions import Caller, LiveSessions, caller_of
 from turnd.daemon.spool import HookMessage
 from turnd.errors import BadInput
 from turnd.git_dirs import made_at
+from turnd.model import Session
 from turnd.relatives import relatives_of
+from turnd.store.from_disk import FINE_TICK
 from turnd.store.store import Store
 from turnd.workspace import Workspace, find_workspace
 
@@ -27,7 +30,7 @@ _CLIENT_SECONDS = 1.6  # After this long the hook client has given up, and the a
 @route
 def hook(context: Context, request: HookMessage) -> Message:
     caller = caller_of(request)
-    workspace = caller and _workspace(context, caller.key, caller.cwd, caller.token)
+    workspace = caller and _workspace(context, caller)
     if caller is None or workspace is None:
         return {}
     with context.registry.using(workspace) as recorder:
@@ -55,22 +58,34 @@ def _knows(recorder: Recorder, key: str, with_process: bool = False) -> bool:
     return any(m.row.agent_key == key and (m.row.pid or not with_process) for m in _sessions(recorder))
 
 
-def _workspace(context: Context, key: str, cwd: str, token: str | None) -> Workspace | None:
+def _workspace(context: Context, caller: Caller) -> Workspace | None:
     """A live session's own, wherever the agent has gone since; else the folder's, if it has a history."""
     recorders = context.registry.recorders()
     for recorder in recorders:
-        if _knows(recorder, key):
+        if _knows(recorder, caller.key):
             return recorder.workspace
     for recorder in recorders:
-        if token in recorder.listeners:
+        if caller.token in recorder.listeners:
             return recorder.workspace
     with suppress(BadInput, OSError, ValueError):
-        workspace = find_workspace(Path(cwd), context.locations, {})
-        if Store.exists(context.locations.store(workspace.root)):
+        workspace = find_workspace(Path(caller.cwd), context.locations, {})
+        made = made_at(workspace.root)
+        relatives = {one.store for one in relatives_of(workspace.root, context.locations)} if made else set()
+        has_own = any(x.workspace == workspace and _wrapped(x, caller.agent) for x in recorders)
+        for recorder in (one for one in recorders if one.folder in relatives and not has_own):
+            makers = (
+                row for row in _wrapped(recorder, caller.agent) if row.started < (made or 0) + FINE_TICK
+            )
+            if any(was_told_to_make_a_worktree(row.pid) for row in makers):
+                return recorder.workspace
+        # A new worktree of a repository that is being recorded is recorded too.
+        if relatives or Store.exists(context.locations.store(workspace.root)):
             return workspace
-        if made_at(workspace.root) and relatives_of(workspace.root, context.locations):
-            return workspace  # A new worktree of a repository that is being recorded.
     return None
+
+
+def _wrapped(recorder: Recorder, agent: str) -> list[Session]:
+    return [member.row for member in _sessions(recorder) if member.row.wrapped and member.row.agent == agent]
 
 
 def _ancestors(pid: int) -> list[tuple[int, str]]:
