@@ -39,9 +39,26 @@ WRAPPED = "if (\n    a\n    and b\n):\n    go()\n"
             "def f():\n    a()\n    B()\n\n    c()\n",
             "def f():\n    a()\n    b()\n\n    c()\n",
         ),
+        (
+            "b = g(\n    2\n)\n",
+            "a = (\n    long\n    + longer\n)\nb = g(\n    2\n)\n",
+            "a = (\n    long + longer\n)\nb = g(2)\n",
+            "b = g(2)\n",
+        ),
         (None, "x=1\ny=2", "x = 1\ny = 2\n", None),
     ],
-    ids=["changed", "added", "removed", "wrapped", "rewrapped", "joined", "spaced", "reindented", "new file"],
+    ids=[
+        "changed",
+        "added",
+        "removed",
+        "wrapped",
+        "rewrapped",
+        "joined",
+        "spaced",
+        "reindented",
+        "bracket",
+        "new file",
+    ],
 )
 def test_undo_goes_through_later_layout_and_redo_takes_it_back(tmp_path, start, turn, formatted, undone):
     desk = Desk(tmp_path, {"a.py": start} if start else {})
@@ -127,6 +144,14 @@ def test_lines_that_were_only_laid_out_anew_still_wait_for_review(home):
     assert shop.states() == [("pending", [])]
     shop.keep(1)
     assert (shop.pending(), shop.states()) == ([], [("kept", [])])
+
+
+def test_current_takes_the_blank_lines_that_a_formatter_put_between_its_lines(home):
+    shop = Branch(home, {"a.py": ""})
+    shop.turn({"a.py": "x=1\ndef f(): pass\n"})
+    shop.change("a.py", "x = 1\n\n\ndef f():\n    pass\n")
+    shop.commit_current("1")
+    assert shop.committed("a.py") == shop.read("a.py")
 
 
 def test_current_keeps_a_reindented_block_whole(home):

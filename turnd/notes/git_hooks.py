@@ -85,7 +85,7 @@ def _script(locations: Locations) -> bytes:
         "    *) commits=$(cat) ;;\n"
         "esac\n"
         "unset GIT_DIR GIT_INDEX_FILE GIT_AUTHOR_DATE\n"
-        f'(echo "$commits" | nohup {update}) >/dev/null 2>&1 &\n'
+        f'(echo "$commits" | nohup nice {update}) >/dev/null 2>&1 &\n'
     )
 
 

@@ -6,7 +6,7 @@ from turnd.errors import Conflict
 from turnd.model import GIT, TURNCTL
 from turnd.text import printable
 from turnd.views.pending import is_agents
-from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet
+from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet, changes_in
 from turnd.weave.cells import Line
 from turnd.weave.dependencies import Dependency, Reason, dependencies, dependents
 from turnd.weave.replay import Weave, balance
@@ -107,7 +107,7 @@ def _later_pieces(weave: Weave, rewrites: Rewrites, work: Atoms, own: set[Line])
         for index, line in enumerate(living)
         if line.is_blank and line not in own and not own.isdisjoint(living[max(0, index - 1) : index + 2])
     ]
-    since = min((line.events[0] for line in own), default=0)
+    since = min(changes_in(work))
     for line in (*guests, *beside):
         if line.maker > since and _is_edit(weave, line.maker):
             piece = rewrites.of(line, line.maker)

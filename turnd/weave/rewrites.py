@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from turnd.textdiff.layout import layout_runs
+from turnd.textdiff.layout_merge import indent_of
 from turnd.weave.atoms import Atoms
 from turnd.weave.cells import Line
 from turnd.weave.replay import Weave
@@ -107,10 +108,6 @@ class Rewrites:
             if (removed or added) and not unpaired and _depth(removed) == _depth(added):
                 yield Rewrite(change, removed, added, is_layout=True)
                 removed, added = [], []
-
-
-def indent_of(text: bytes) -> bytes:
-    return text[: len(text) - len(text.lstrip(b" \t"))]
 
 
 def _runs(weave: Weave, change: int, old: list[Line], new: list[Line]) -> Iterator[tuple[range, range]]:
