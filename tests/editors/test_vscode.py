@@ -112,6 +112,8 @@ def test_the_sidebar_the_marks_and_blame_in_both_themes(code):
     code.command("View: Show turnd")
     code.see(ROW, shop.TAX)
     code.see(ROW, "Created")
+    code.see(ROW, "s2 stand-in").click()
+    code.see(".terminal-wrapper.active .xterm-rows", shop.TAX)
     code.open("cart.py", 13)
     code.decoration(shop.VALIDATE)
     code.decoration("−1")
@@ -160,7 +162,7 @@ def test_source_control_shows_and_commits_one_agents_lines(code, project):
     code.see(GROUP, shop.TAX)
     code.press(code.see(GROUP, shop.VALIDATE), "Open Changes")
     code.see(".monaco-diff-editor .view-line", "quantity < 1")
-    assert code.all(".monaco-diff-editor .view-line", "with_tax").count() == 0
+    code.count(".monaco-diff-editor .line-insert", None, (shop.CHECK + shop.FREE).count("\n"))
     picture(code, "source-control")
 
     code.see(".scm-input", "commit what is staged").click()

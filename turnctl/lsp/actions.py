@@ -21,6 +21,7 @@ from turnd.text import counted, listed, printable
 
 _Result = TypeVar("_Result")
 _GitPlan = TypeVar("_GitPlan", bound=GitPlan)
+_DONE = {"Undo": "Undid", "Redo": "Took back", "Restore": "Restored", "Discard": "Discarded"}
 
 
 class Cancelled(Exception):
@@ -226,7 +227,7 @@ class Actions:
         if conflict:
             question = f"Later work depends on {plan.subject}."
             await self._ask("\n".join([question, *describe(conflict.clashes)]), "Undo That Too")
-        elif plan.files and self._dialogs.extension and not target.hunks and verb != "Redo":
+        elif plan.files and self._dialogs.extension and len(target.hunks) != 1 and verb != "Redo":
             # A small icon is easy to hit by mistake. A code action has said what it does.
             await self._ask(
                 f"{verb} {plan.subject}?\nThis changes {listed(paths)}. Redo takes it back.", verb
@@ -239,7 +240,7 @@ class Actions:
         if not plan.files:
             self._dialogs.tell(f"There is nothing to {verb.lower()}.")
         elif not (self._dialogs.extension and target.hunks):
-            self._dialogs.tell(f"{verb} {plan.subject}: wrote {counted(len(plan.files), 'file')}.")
+            self._dialogs.tell(f"{_DONE[verb]} {plan.subject}, in {counted(len(plan.files), 'file')}.")
         for session, line in written.to_paste.items():
             self._dialogs.tell(f"{session} has no hooks to hear of this. You can tell it: {line}")
         self._warn_of(plan.left_out)

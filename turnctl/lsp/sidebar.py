@@ -1,7 +1,10 @@
 """The rows of the extension's sidebar. All their text is plain."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import PurePosixPath
+
+import psutil
 
 from turnctl.lsp.folders import Folders
 from turnctl.lsp.markdown import excerpt
@@ -123,7 +126,7 @@ class Sidebar:
                 icon=icon,
                 author=session.author,
                 actions=["switchMode", "endTurn" if turn else "startTurn"],
-            )
+            ) | {"processes": _with_ancestors(session.pid)}
         if self._project.editing.watched:
             yield row("watched", "Watching", self._here, "changes are recorded with no agent too", icon="eye")
 
@@ -238,6 +241,12 @@ class Sidebar:
             uri=self._folders.uri(self._project.root / path),
             actions=["compare", "openFile", *actions],
         )
+
+
+def _with_ancestors(pid: int | None) -> list[int]:
+    with suppress(psutil.Error):
+        return [pid, *(parent.pid for parent in psutil.Process(pid).parents())] if pid else []
+    return []
 
 
 def _size(file: FileDiff) -> str:

@@ -7,12 +7,13 @@ import { showFailure } from "./messages";
 import * as protocol from "./protocol";
 import type { Server } from "./server";
 import type { SourceControls } from "./sourceControl";
-import { agentTerminal } from "./terminal";
+import { agentTerminal, terminalOf } from "./terminal";
 
 /** A row of a tree or of Source Control, as a menu passes it. */
 interface Row {
   target?: protocol.Target;
   uri?: string;
+  processes?: number[];
 }
 
 function cursor(): protocol.Place | null {
@@ -118,6 +119,7 @@ export function registerCommands(
     "openFile",
     (row) => row?.uri && vscode.commands.executeCommand("vscode.open", vscode.Uri.parse(row.uri)),
   );
+  register("showTerminal", async (row) => (await terminalOf(row?.processes ?? []))?.show());
   register("nextHunk", () => jump(false));
   register("previousHunk", () => jump(true));
   register("toggleFileBlame", () => {

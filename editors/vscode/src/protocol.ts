@@ -18,6 +18,8 @@ export interface Item {
   actions: string[];
   target: Target;
   children: Item[] | "ask" | null;
+  /** For a session: its process and those above it, one of which may be a terminal's. */
+  processes?: number[];
 }
 
 export interface FileMark {

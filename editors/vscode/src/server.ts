@@ -37,10 +37,11 @@ export class Server implements vscode.Disposable {
 
   async act(action: string, target: object): Promise<unknown> {
     const client = await this.running();
-    return client.sendRequest(lsp.ExecuteCommandRequest.type, {
-      command: `turnctl.${action}`,
-      arguments: [target],
-    });
+    const params = { command: `turnctl.${action}`, arguments: [target] };
+    const progress = { location: vscode.ProgressLocation.Window, title: "turnd" };
+    return vscode.window.withProgress<unknown>(progress, () =>
+      client.sendRequest(lsp.ExecuteCommandRequest.type, params),
+    );
   }
 
   async stop(): Promise<void> {

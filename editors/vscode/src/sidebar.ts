@@ -4,6 +4,7 @@ import type { Folders } from "./folders";
 import { authorColor } from "./messages";
 import * as protocol from "./protocol";
 import type { Server } from "./server";
+import { terminalOf } from "./terminal";
 
 export function createSidebar(context: vscode.ExtensionContext, server: Server, folders: Folders): void {
   for (const name of ["sessions", "pending", "turns", "fileHistory", "overwritten"]) {
@@ -50,7 +51,7 @@ class Rows implements vscode.TreeDataProvider<protocol.Item> {
     return this.server.read((client) => client.sendRequest(protocol.tree, params));
   }
 
-  getTreeItem(item: protocol.Item): vscode.TreeItem {
+  async getTreeItem(item: protocol.Item): Promise<vscode.TreeItem> {
     const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
     const row = new vscode.TreeItem(
       item.label,
@@ -67,6 +68,11 @@ class Rows implements vscode.TreeDataProvider<protocol.Item> {
     if (item.uri) row.resourceUri = vscode.Uri.parse(item.uri).with({ query: "turnd" });
     if (item.children === null && item.actions.includes("compare"))
       row.command = { command: "turnd.compare", title: "Open Changes", arguments: [item] };
+    const terminal = item.processes && (await terminalOf(item.processes));
+    if (terminal) {
+      row.tooltip = `${item.tooltip}\nIt runs in the terminal “${terminal.name}”.`;
+      row.command = { command: "turnd.showTerminal", title: "Show Terminal", arguments: [item] };
+    }
     return row;
   }
 }

@@ -1,4 +1,5 @@
 // A terminal profile that starts an agent under `turnd run`.
+import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { showFailure } from "./messages";
 import { findProgram, findTurnd } from "./programs";
@@ -33,6 +34,13 @@ export async function agentTerminal(): Promise<vscode.TerminalOptions | undefine
     shellArgs: ["run", "--", ...(agents.get(name) ?? [])],
     iconPath: new vscode.ThemeIcon("history"),
   };
+}
+
+export async function terminalOf(processes: number[]): Promise<vscode.Terminal | undefined> {
+  const { terminals } = vscode.window;
+  // A terminal that failed to start never tells its process.
+  const ids = await Promise.all(terminals.map((terminal) => Promise.race([terminal.processId, sleep(100)])));
+  return terminals.find((_, index) => processes.includes(ids[index] ?? -1));
 }
 
 export function provideTerminalProfile(context: vscode.ExtensionContext): void {
