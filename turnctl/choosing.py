@@ -6,7 +6,6 @@ from typing import TypeVar
 import click
 
 from turnctl.invocation import Invocation
-from turnctl.picking import pick
 from turnctl.selecting import select
 from turnd.api.selectors import parse_selector
 from turnd.api.work import Work
@@ -46,6 +45,8 @@ def choose_and_plan(
         raise BadUsage("`-p` cannot be combined with `--hunk`", "Choose one of them.")
     if not ask:
         return project.synced(lambda: plan(_selected(invocation, selector, numbers)))
+    from turnctl.picking import pick
+
     project.sync(sweep=True)
     work = _selected(invocation, selector, ())
     if not (chosen := pick(work.diff(), verb, invocation.output, invocation.paint)):
@@ -54,6 +55,7 @@ def choose_and_plan(
 
 
 def _selected(invocation: Invocation, selector: str, numbers: Sequence[int]) -> Work:
-    invocation.project.review.require_known(invocation.paths)
+    if invocation.paths:
+        invocation.project.review.require_known(invocation.paths)
     work = select(invocation, selector)
     return (work.hunks(*numbers) if numbers else work).for_writing()

@@ -41,9 +41,12 @@ class Painter:
         return f"\x1b[{';'.join(styles)}m{text}\x1b[0m" if self.color and styles and text else text
 
 
+_OWN_SYMBOLS = dict.fromkeys(map(ord, "·…→←│"))  # Each is one column wide. wcwidth is slow to import.
+
+
 def columns(text: str) -> int:
     """How wide unpainted, printable text is on a terminal."""
-    if text.isascii():
+    if text.isascii() or text.translate(_OWN_SYMBOLS).isascii():
         return len(text)
     from wcwidth import wcswidth
 

@@ -8,11 +8,12 @@ import time
 from contextlib import closing
 
 from turnd.daemon.recorder import Recorder
-from turnd.model import Change
 from turnd.store.store import Store
 
-# Hooks that come late, or from the spool, may still give a change to another author.
-SETTLING_SECONDS = 60
+# A late hook or git's reflog may still give a change to another author.
+_SETTLING_SECONDS = 3
+# Linking replays each file's whole history, so a few changes are left to gather.
+_GATHERING_SECONDS, _ENOUGH = 60, 100
 _BATCH = 500
 
 
@@ -20,17 +21,32 @@ class BackgroundLinker:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._done = 0  # Every change up to this position has been tried.
-        self._due = math.inf
+        self._gathering_since = math.inf
+        self._not_before = 0.0
 
-    def tend(self, position: int) -> float:
-        """Links a batch if one is due, and returns when to come back. The caller holds no lock."""
+    def tend(self, position: int, ends_in_operation: bool) -> float:
+        """Links a batch if one is due, and returns when to come back. The caller holds no lock.
+
+        An undo is not left to gather, since it costs each reader a pass over the whole file.
+        """
         now = time.monotonic()
-        if position > self._done and self._due == math.inf:
-            self._due = now + SETTLING_SECONDS
-        elif now >= self._due:
-            more = self.link(time.time() - SETTLING_SECONDS)
-            self._due = now if more else now + SETTLING_SECONDS if position > self._done else math.inf
-        return self._due
+        self._done = min(self._done, position)  # `reset` numbers the changes afresh.
+        if position == self._done:
+            self._gathering_since = math.inf
+            return math.inf
+        self._gathering_since = min(self._gathering_since, now)
+        due = self._gathering_since + _GATHERING_SECONDS
+        if ends_in_operation:
+            due = now
+        elif position - self._done >= _ENOUGH:
+            due = min(due, self._recorder.last_request + _SETTLING_SECONDS)
+        if now < (due := max(due, self._not_before)):
+            return due
+        more = self.link(time.time() - _SETTLING_SECONDS)
+        if not more:
+            self._gathering_since = now
+            self._not_before = now + (_SETTLING_SECONDS if position > self._done else 0)
+        return now
 
     def link(self, before: float) -> bool:
         """Links a batch of the changes from before a time. Returns whether there may be more."""
@@ -38,10 +54,11 @@ class BackgroundLinker:
         from turnd.store.weaves import missing_links
 
         with closing(Store.open_for_reading(self._recorder.folder)) as reader:
-            waiting = reader.ledger.among(Links(reader.db).unlinked(self._done, _BATCH))
-            reach = waiting[-1].id if len(waiting) >= _BATCH else reader.ledger.position()
-            settled = min(reach, _settled_up_to(reader, waiting, before))
-            found = missing_links(reader, (change for change in waiting if change.id <= settled))
+            settled = Links(reader.db).settled_position(self._done, before)
+            waiting = [
+                number for number in Links(reader.db).unlinked(self._done, _BATCH) if number <= settled
+            ]
+            found = missing_links(reader, reader.ledger.among(waiting))
             links = {number: link for number, link in found.items() if number <= settled}
             seen = reader.ledger.among(links)
         if links:
@@ -49,11 +66,6 @@ class BackgroundLinker:
                 if store.ledger.among(links) != seen:  # They were assigned or forgotten meanwhile.
                     return True
                 Links(store.db).add_missing(links)
-        more, self._done = settled > self._done and len(waiting) >= _BATCH, max(self._done, settled)
+        more = len(waiting) >= _BATCH and waiting[-1] > self._done
+        self._done = waiting[-1] if more else max(self._done, settled)
         return more
-
-
-def _settled_up_to(store: Store, waiting: list[Change], before: float) -> int:
-    open_turns = {turn.number for turn in store.turns.open()}
-    fresh = (c.id - 1 for c in waiting if before < c.time <= time.time() or c.credit.turn in open_turns)
-    return min(fresh, default=store.ledger.position())

@@ -85,7 +85,10 @@ class Scheduler(threading.Thread):
                 recording.store.blobs.drop_cache()  # It serves one capture; a daemon at rest keeps none.
                 audit_owed = bool(recording.store.turns.unaudited())
                 position = recording.store.ledger.position()
-            due = min(due, self._follow(), self._linker.tend(position))
+                latest = recording.store.ledger.get(position)
+            due = min(
+                due, self._follow(), self._linker.tend(position, bool(latest and latest.credit.operation))
+            )
             if audit_owed:
                 due = min(due, self._audit())
             return min(due, self._sweep(recording))

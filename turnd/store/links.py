@@ -5,6 +5,7 @@ A rename's link is under the id of its second row.
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -67,6 +68,14 @@ class Links:
             SELECT id FROM changes WHERE id > ? AND (partner IS NULL OR before_kind = 'absent')
             AND NOT EXISTS (SELECT 1 FROM links WHERE change = id) ORDER BY id LIMIT ?)"""
         return [change for (change,) in self._db.execute(query, (after, most))]
+
+    def settled_position(self, after: int, before: float) -> int:
+        """How far the changes are turnd's own, or from before a time and of no open turn."""
+        query = """SELECT coalesce(
+            (SELECT min(id) - 1 FROM changes WHERE id > ? AND operation IS NULL
+                AND (time BETWEEN ? AND ? OR turn IN (SELECT number FROM turns WHERE outcome = 'open'))),
+            (SELECT seq FROM sqlite_sequence WHERE name = 'changes'), 0)"""
+        return int(self._db.execute(query, (after, before, time.time())).fetchone()[0])
 
     def taken_out(self, change: int) -> Marks | None:
         """The work that one of turnd's own changes took out. Format 1 tells it only for a redo."""
