@@ -176,3 +176,21 @@ def test_work_stays_pending_through_a_stash_after_a_commit_of_other_work(home, m
         desk.change("f", "a\nB\nc\nsecond()\n", USER)
     desk.change("f", f"first()\na\n{middle}\nc\nsecond()\n", USER)
     assert desk.pending() == [1]
+
+
+def test_a_later_rename_does_not_make_a_new_file_a_copy_of_the_one_that_moves(tmp_path):
+    desk = Desk(tmp_path, {"f": "import os\nimport sys\n"})
+    desk.turn({"f": "import os\n"})
+    desk.turn({"g": "import os\n"}, author="s2")
+    desk.turn({"g": None})
+    desk.turn({"g": Moved("f")})
+    desk.undo("3..4")
+    assert authors(desk, "g") == ["s2"]
+
+
+def test_a_line_of_a_function_does_not_fall_to_the_one_that_it_replaced(tmp_path):
+    desk = Desk(tmp_path, {"f": function("a", "one()")})
+    desk.turn({"f": function("b", "two()")})
+    desk.change("f", function("b", "two()", "three()"), USER)
+    with pytest.raises(Conflict):
+        desk.undo(1)

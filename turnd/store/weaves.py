@@ -123,7 +123,7 @@ class Weaves:
         """The lines of the file that moved away from this path, if the new one is a version of it."""
         lineage = self.lineage
         for file in lineage.files_at(creation.path) if creation.after.digest else ():
-            if lineage.changes(file)[0].id < creation.id:
+            if any(c.partner == creation.path and c.id < creation.id for c in lineage.changes(file)):
                 weave = self.of_file(file)
                 if earlier := [p for p in positions_with(weave, creation.after) if p < creation.id]:
                     return weave.at(earlier[-1])

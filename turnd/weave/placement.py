@@ -5,6 +5,7 @@ No language is parsed. A line's block is told by indentation, as git tells it fo
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from turnd.weave.atoms import BASELINE
 from turnd.weave.cells import Line
@@ -58,7 +59,14 @@ class Surroundings:
         moved |= any(after[_bare(x)] <= before[_bare(x)] for x in gained)
         pairs = ((lost, gained), (gained, lost))
         rewritten = any(stands_for_any(self._weave, x, old) for new, old in pairs for x in new if x.events)
-        return [] if not moved and (rewritten or not lost) else [*lost, *gained]
+        is_same = not moved and (not lost or (rewritten and self._shares_body(lost[-1], gained[-1])))
+        return [] if is_same else [*lost, *gained]
+
+    def _shares_body(self, lost: Line, gained: Line) -> bool:
+        """Whether any line has stood under both headings. If none has, one block was replaced by another."""
+        below = (line for line in self.walk_result(gained, 1) if not line.is_blank)
+        body = takewhile(lambda line: _indent(line) > _indent(gained) or _continues(line), below)
+        return any(line.has_met(lost) and line.has_met(gained) for line in body)
 
     def _count(self, position: int | None) -> Counter[bytes]:
         if position not in self._counts:
@@ -90,12 +98,16 @@ def _headings(line: Line, above: Iterable[Line]) -> dict[bytes, Line]:
     """The ever less indented lines above a line, by their text."""
     headings, indent = {}, _indent(line)
     for other in above:
-        # A closing bracket, as at the end of a long signature, only continues its heading.
-        if not other.is_blank and _indent(other) < indent and _bare(other)[:1] not in b")]{":
+        if not other.is_blank and _indent(other) < indent and not _continues(other):
             headings[_bare(other)], indent = other, _indent(other)
             if not indent:
                 break
     return headings
+
+
+def _continues(line: Line) -> bool:
+    """A closing bracket, as at the end of a long signature, only continues its heading."""
+    return _bare(line)[:1] in b")]{"
 
 
 def _indent(line: Line) -> int:
