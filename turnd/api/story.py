@@ -78,7 +78,8 @@ class TurnProgresses:
 
 def _git_stamp(backend: Backend) -> object:
     """It differs once HEAD or a branch has moved."""
-    git_dir = backend.workspace.git_dir or git_dir_of(backend.git.root)
+    root = backend.workspace.root if backend.is_present else backend.git.root  # The first imports less.
+    git_dir = backend.workspace.git_dir or git_dir_of(root)
     stamps = []
     for name in _GIT_FILES if git_dir else ():
         with suppress(OSError):

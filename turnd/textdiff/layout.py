@@ -4,12 +4,17 @@ Layout is indentation, wrapping, blank lines, spaces outside strings, last comma
 semicolons and kinds of quote that mean nothing.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, takewhile
+from typing import TYPE_CHECKING
 
 from turnd.textdiff.lines import matching_pairs
-from turnd.textdiff.tokens import PYTHON, Token, tokens_of
+
+if TYPE_CHECKING:
+    from turnd.textdiff.tokens import Token
 
 _MARGIN = 40  # Lines.
 _NAME = re.compile(rb"\w+")
@@ -26,6 +31,8 @@ def is_reformatting(path: str, before: bytes, after: bytes) -> bool:
 
     So the imports may be in another order too, and any language gets the freedom of JavaScript.
     """
+    from turnd.textdiff.tokens import PYTHON
+
     path = path if path.endswith(PYTHON) else f"{path}.js"
     imports = [sorted(_NAME.findall(b" ".join(_IMPORT.findall(side)))) for side in (before, after)]
     old, new = (_IMPORT.sub(b"", side).splitlines() for side in (before, after))
@@ -66,6 +73,8 @@ def layout_runs(path: str, old: Sequence[bytes], new: Sequence[bytes]) -> list[t
 
 
 def _tokens(path: str, lines: Sequence[bytes]) -> list[Token]:
+    from turnd.textdiff.tokens import Token, tokens_of  # Every view imports this module, and few call it.
+
     if path.endswith(_PROSE):  # Rewrapped prose may break inside a quotation.
         return [Token(word, number, number) for number, line in enumerate(lines) for word in line.split()]
     return tokens_of(path, lines)
