@@ -174,9 +174,6 @@ class TurnKind(StrEnum):
     BURST = "burst"  # Changes in a watched workspace, with no session and no author.
 
 
-ERASED = "erased "  # How the warning of a turn that destroyed uncommitted work begins.
-
-
 class Dialog(NamedTuple):
     text: str
     shown: float

@@ -1,7 +1,7 @@
 from tests.support.desk import repository
 from tests.support.weaving import diff_of
 from turnd.views import standing
-from turnd.views.standing import Standing, Standings
+from turnd.views.standing import Standing
 
 
 def test_hunks_are_judged_without_rebuilding_the_file_for_each(home, monkeypatch):
@@ -12,6 +12,6 @@ def test_hunks_are_judged_without_rebuilding_the_file_for_each(home, monkeypatch
     desk.keep(1, hunks=[3])
     desk.undo(1, hunks=[4])
     monkeypatch.delattr(standing, "with_work")
-    assert Standings(desk.store, desk.git).of_hunks(diff_of(desk.store, 1).files[0]) == [
+    assert desk.standings(diff_of(desk.store, 1).files[0]) == [
         Standing.COMMITTED, Standing.STAGED, Standing.KEPT, Standing.UNDONE, Standing.PENDING,
     ]  # fmt: skip

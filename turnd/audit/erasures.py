@@ -63,10 +63,9 @@ def _affordable(store: Store, files: Sequence[Sequence[Change]]) -> Iterator[Seq
     """Files that others are known to have changed come first, then the smallest."""
 
     def priority(changes: Sequence[Change]) -> tuple[bool, int]:
-        query = "SELECT 1 FROM changes WHERE path = ? AND id < ? LIMIT 1"
         first = changes[0]
-        earlier = store.db.execute(query, (os.fsencode(path_before(first)), first.id)).fetchone()
-        return earlier is None, first.before.size
+        earlier = store.ledger.has("path = ? AND id < ?", [os.fsencode(path_before(first)), first.id])
+        return not earlier, first.before.size
 
     budget = _MOST_BYTES
     for changes in sorted(files, key=priority)[:_MOST_FILES]:

@@ -111,8 +111,7 @@ def build_report(store: Store, selection: Selection) -> Report:
 
 def about_forgotten(store: Store, changes: Sequence[Change]) -> list[str]:
     """A sentence, if work that came after `changes` in their files has been forgotten."""
-    query = "SELECT 1 FROM changes WHERE author IS NULL AND id > ?"
-    if not changes or not store.db.execute(query, (min(changes).id,)).fetchone():
+    if not changes or not store.ledger.has("author IS NULL AND id > ?", [min(changes).id]):
         return []
     lineage = store.cached(Lineage)
     later = (change for group in lineage.by_file(changes) for change in lineage.onward(group[0])[1:])
@@ -173,9 +172,8 @@ def summarise_sessions(store: Store, since: float = 0, until: float = math.inf) 
     """The sessions that began or had a turn within a period, oldest first, each counted whole."""
     summaries = []
     for session in store.sessions.select():
-        spans = store.db.execute(
-            "SELECT started, coalesce(ended, ?) FROM turns WHERE session = ?", (math.inf, session.number)
-        ).fetchall()
+        turns = store.turns.select("session = ?", [session.number])
+        spans = [(turn.started, math.inf if turn.ended is None else turn.ended) for turn in turns]
         spans.append((session.started, session.started))
         if not any(started <= until and ended >= since for started, ended in spans):
             continue

@@ -181,8 +181,8 @@ class RetentionRun:
 
     def warning(self, limits: Retention, clock: Clock, plan: RetentionPlan) -> str | None:
         warnings = [clock.loss if abs(clock.now - clock.loss_time) < GRACE_DAYS * DAY else None, plan.warning]
-        held_back = "SELECT 1 FROM changes WHERE author NOT NULL AND time < ?"
-        if clock.doubted and self.store.db.execute(held_back, (time.time() - limits.days * DAY,)).fetchone():
+        held_back = "author NOT NULL AND time < ?"
+        if clock.doubted and self.store.ledger.has(held_back, [time.time() - limits.days * DAY]):
             warnings.append(
                 f"The date has leapt {(time.time() - clock.now) / DAY:.0f} days since this history was last "
                 "looked at. In case the clock is wrong, the age limit waits for a day."

@@ -227,7 +227,7 @@ class LiveSessions:
     def move_turn(self, old: int, new: int | None) -> None:
         """Follows a merge of turns, or with None the removal of one."""
         self._capturer.change_writer.move_turn(old, new)
-        self._store.db.execute("UPDATE subagents SET turn = ? WHERE turn = ?", (new, old))
+        self._store.sessions.move_subagents(old, new)
         for member in self:
             member.session.move_turn(old, new)
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from turnd.model import Change, Skip, Version
 from turnd.paths import folders_above, folders_above_any
 from turnd.store.operations import Action
-from turnd.store.rows import under_paths
 from turnd.store.store import Store
 from turnd.text import printable
 from turnd.weave.atoms import Marks
@@ -112,15 +111,12 @@ def folders_made(store: Store, vacated: Iterable[str], spans: Collection[Span]) 
     def is_new(folder: str) -> bool:
         if (position := store.files.folder_made_at(folder)) is None:
             return False
-        query = "SELECT max(time) FROM folder_times WHERE path = ?"
-        time = store.db.execute(query, (os.fsencode(folder),)).fetchone()[0] or 0.0
+        time = store.files.folder_made_when(folder)
         return any(first <= position <= last and time >= since for first, last, since in spans)
 
     made = set(filter(is_new, folders_above_any(vacated)))
     for top in [folder for folder in made if folder.rpartition("/")[0] not in made]:
-        inside, values = under_paths([top])
-        rows = store.db.execute(f"SELECT DISTINCT path FROM new_folders WHERE {inside}", values)
-        made.update(filter(is_new, {os.fsdecode(path) for (path,) in rows} - made))
+        made.update(filter(is_new, store.files.new_folders(top) - made))
     return made
 
 

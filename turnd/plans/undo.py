@@ -70,8 +70,7 @@ def _span_of(store: Store, change: Change) -> Span:
     """When a folder must have appeared, to count as made along with `change`."""
     if turn := change.credit.turn and store.turns.find(change.credit.turn):
         return Span(turn.start, store.ledger.position() if turn.end is None else turn.end, turn.started)
-    query = "SELECT coalesce(max(id), 0) FROM changes WHERE id < ? AND time != ?"
-    return Span(store.db.execute(query, (change.id, change.time)).fetchone()[0], change.id - 1)
+    return Span(store.ledger.before_capture_of(change), change.id - 1)
 
 
 class _Planner:

@@ -82,6 +82,16 @@ class Files:
         position: int | None = self._db.execute(query, (os.fsencode(folder),)).fetchone()[0]
         return position
 
+    def folder_made_when(self, folder: str) -> float:
+        query = "SELECT max(time) FROM folder_times WHERE path = ?"
+        return float(self._db.execute(query, (os.fsencode(folder),)).fetchone()[0] or 0)
+
+    def new_folders(self, top: str) -> set[str]:
+        """Those at or below `top` that appeared during the history."""
+        inside, values = under_paths([top])
+        rows = self._db.execute(f"SELECT DISTINCT path FROM new_folders WHERE {inside}", values)
+        return {os.fsdecode(path) for (path,) in rows}
+
     def folders(self) -> list[str]:
         """Every folder that has been seen in the file set, including those that are gone."""
         return [os.fsdecode(path) for (path,) in self._db.execute("SELECT path FROM folder_modes")]

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from turnd.errors import DamagedStore
-from turnd.model import Change, Credit, Kind, LineEdit, Version
+from turnd.model import GIT, Change, Credit, Kind, LineEdit, Skip, Version
 from turnd.store.blobs import Blobs
 from turnd.store.files import Files
 from turnd.store.meta import MetaKey
@@ -63,6 +63,10 @@ class Ledger:
         query = f"SELECT {_COLUMNS} FROM changes WHERE ({condition}) AND {inside} ORDER BY id"
         return [_read_change(row) for row in self._db.execute(query, [*values, *path_values])]
 
+    def has(self, condition: str, values: Sequence[object] = ()) -> bool:
+        """Whether any change meets an SQL condition."""
+        return bool(self._db.execute(f"SELECT 1 FROM changes WHERE {condition}", values).fetchone())
+
     def get(self, change_id: int) -> Change | None:
         return next(iter(self.select("id = ?", [change_id])), None)
 
@@ -103,6 +107,34 @@ class Ledger:
     def latest_of(self, path: str) -> Change | None:
         newest = "id = (SELECT max(id) FROM changes WHERE path = ?)"
         return next(iter(self.select(newest, [os.fsencode(path)])), None)
+
+    def latest_turn(self, paths: Sequence[str] = ()) -> int | None:
+        """The latest turn in which a session changed a file at or below `paths`."""
+        inside, values = under_paths(paths)
+        query = f"""SELECT turn FROM changes JOIN turns ON number = turn
+            WHERE turn IS NOT NULL AND session IS NOT NULL AND {inside}
+            AND before_reason IS NOT ? AND after_reason IS NOT ? ORDER BY turn DESC LIMIT 1"""
+        row = self._db.execute(query, [*values, Skip.IGNORED, Skip.IGNORED]).fetchone()
+        return int(row[0]) if row else None
+
+    def count_files(self, turn: int) -> int:
+        query = """SELECT count(DISTINCT path) FROM changes
+            WHERE turn = ? AND (partner IS NULL OR after_kind != 'absent')"""
+        return int(self._db.execute(query, (turn,)).fetchone()[0])
+
+    def before_capture_of(self, change: Change) -> int:
+        """The position before the changes that were recorded together with this one."""
+        query = "SELECT coalesce(max(id), 0) FROM changes WHERE id < ? AND time != ?"
+        return int(self._db.execute(query, (change.id, change.time)).fetchone()[0])
+
+    def git_notes(
+        self, after: int, since: float, until: float, paths: Sequence[str]
+    ) -> Iterable[tuple[int, float, str | None]]:
+        """The id, time and note of each change that git made after a position, within those times."""
+        inside, values = under_paths(paths)
+        query = f"""SELECT id, time, note FROM changes WHERE author = ? AND id > ? AND time BETWEEN ? AND ?
+            AND {inside} AND (partner IS NULL OR before_kind = 'absent') ORDER BY id"""
+        return self._db.execute(query, [GIT, after, since, until, *values])
 
     def tree_at(self, position: int, paths: Sequence[str] = ()) -> dict[str, Version]:
         """Every path that existed at `position`, at or below `paths`."""
@@ -197,6 +229,9 @@ class Ledger:
         self._db.execute("UPDATE links SET lines = NULL WHERE change = ?", (change.id,))
         if old.partner != change.partner:
             self._db.execute("DELETE FROM links WHERE change = ?", (change.id,))
+
+    def move_turn(self, old: int, new: int) -> None:
+        self._db.execute("UPDATE changes SET turn = ? WHERE turn = ?", (new, old))
 
     def recredit(self, change_ids: Iterable[int], credit: Credit) -> None:
         values = credit_values(credit)

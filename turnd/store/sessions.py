@@ -41,6 +41,9 @@ class Sessions:
         """For a session that has no turns."""
         self._db.execute("DELETE FROM sessions WHERE number = ?", (number,))
 
+    def move_subagents(self, old_turn: int, new_turn: int | None) -> None:
+        self._db.execute("UPDATE subagents SET turn = ? WHERE turn = ?", (new_turn, old_turn))
+
     def subagents(self, session: int) -> list[Subagent]:
         rows = self._db.execute("SELECT * FROM subagents WHERE session = ? ORDER BY number", (session,))
         return [Subagent(*row) for row in rows]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from turnd.model import GIT, Change, Turn
+from turnd.model import Change, Turn
 from turnd.store.lineage import Lineage
 from turnd.store.rows import under_paths
 from turnd.store.store import Store
@@ -75,12 +75,7 @@ def find_turns(store: Store, wanted: TurnFilter, last: int | None = None) -> lis
 
 def git_moves(store: Store, after: int, wanted: TurnFilter) -> list[GitMove]:
     """What git did after a position, within the filter's times and paths, oldest first."""
-    inside, values = under_paths(wanted.paths)
-    rows = store.db.execute(
-        f"""SELECT id, time, note FROM changes WHERE author = ? AND id > ? AND time BETWEEN ? AND ?
-        AND {inside} AND (partner IS NULL OR before_kind = 'absent') ORDER BY id""",
-        [GIT, after, wanted.since or 0, wanted.until or sys.float_info.max, *values],
-    )
+    rows = store.ledger.git_notes(after, wanted.since or 0, wanted.until or sys.float_info.max, wanted.paths)
     moves: list[GitMove] = []
     for position, time, note in rows:
         if moves and moves[-1].note == note and time - moves[-1].time < _SAME_MOVE_SECONDS:

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from turnd.errors import BadUsage, TurndError
 from turnd.locations import SESSION_VARIABLE
-from turnd.model import GIT, OUTSIDE, TURNCTL, Change, Evidence, Skip, Turn, author_of, session_of
+from turnd.model import GIT, OUTSIDE, TURNCTL, Change, Evidence, Turn, author_of, session_of
 from turnd.store.lineage import Lineage
-from turnd.store.rows import under_paths
 from turnd.store.store import Store
 from turnd.text import headline
 
@@ -159,15 +158,8 @@ def _selection(
 
 def latest_turn(store: Store, paths: Sequence[str] = ()) -> int:
     """The latest turn in which a session changed a file at or below `paths`."""
-    inside, values = under_paths(paths)
-    row = store.db.execute(
-        f"""SELECT turn FROM changes JOIN turns ON number = turn
-        WHERE turn IS NOT NULL AND session IS NOT NULL AND {inside}
-            AND before_reason IS NOT ? AND after_reason IS NOT ? ORDER BY turn DESC LIMIT 1""",
-        [*values, Skip.IGNORED, Skip.IGNORED],
-    ).fetchone()
-    if row:
-        return int(row[0])
+    if number := store.ledger.latest_turn(paths):
+        return number
     if store.turns.latest() is None:
         raise TurndError("No turns are recorded yet", HOW_TO_BEGIN)
     raise TurndError(

@@ -7,7 +7,6 @@ from functools import cached_property
 from turnd.git.process import Git
 from turnd.store.marks import KeptMarks
 from turnd.store.store import Store
-from turnd.views.file_diff import FileDiff
 from turnd.views.git_side import GitSide
 from turnd.views.pending import open_work
 from turnd.weave.atoms import Atoms, changes_in
@@ -35,11 +34,6 @@ class Standings:
         self._head, self._index = GitSide(store, git), GitSide(store, git, index=True)
         self._head.load(paths := list(paths))
         self._index.load(paths)
-
-    def of_hunks(self, file: FileDiff) -> list[Standing]:
-        """One for each of `file.hunks`, or one for a file that has none."""
-        judge = self.in_file(file.work()[0])
-        return [judge.standing(file.work({index: None})[1]) for index in range(max(1, len(file.hunks)))]
 
     def in_file(self, weave: Weave) -> "FileStandings":
         return FileStandings(self._store, weave, self._head, self._index)

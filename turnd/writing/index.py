@@ -16,19 +16,13 @@ from turnd.store.store import Store
 from turnd.writing.journal import stored_content
 
 
-class IndexEntry(NamedTuple):
-    """What git is to hold at a path, as it would be on disk."""
-
-    version: Version
-    content: bytes | None  # None where the store has it.
-
-
 class Blob(NamedTuple):
     mode: str
     name: str
 
 
-Entries = Mapping[str, tuple[Version, bytes | None]]  # An `IndexEntry` for each path in a repository.
+# What git is to hold at each path, as it would be on disk. The content is None where the store has it.
+Entries = Mapping[str, tuple[Version, bytes | None]]
 Listing = Mapping[str, Blob | None]  # By path in a repository. None is no entry.
 
 _CONVERSIONS = ("text", "eol", "crlf", "filter", "ident", "working-tree-encoding")

@@ -28,9 +28,7 @@ def merge_turns(context: Context, request: MergeTurns) -> Message:
             with recorder.writing():
                 store.turns.save(_joined(turns))
                 for turn in rest:
-                    store.db.execute(
-                        "UPDATE changes SET turn = ? WHERE turn = ?", (first.number, turn.number)
-                    )
+                    store.ledger.move_turn(turn.number, first.number)
                     store.conversations.merge(turn.number, first.number)
                     Reach(store).merge(turn.number, first.number)
                     store.turns.delete(turn.number)

@@ -80,10 +80,7 @@ def end_turn(context: Context, request: AboutSession) -> Message:
         if not request.dry_run:
             with recorder.writing():
                 _close(capturer, sessions, member)
-        query = (
-            "SELECT count(DISTINCT path) FROM changes WHERE turn = ? AND (partner IS NULL OR after_kind != ?)"
-        )
-        return {"turn": turn.number, "files": store.db.execute(query, (turn.number, "absent")).fetchone()[0]}
+        return {"turn": turn.number, "files": store.ledger.count_files(turn.number)}
 
 
 @route
