@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tests.lab.agent import load_agent
 from tests.lab.isolation import HOME
 from tests.lab.scenarios import ORDER, STRICT, does
 from tests.lab.script import Edit, Reply, Write
@@ -40,9 +41,10 @@ def add(u, name, **more):
 
 
 def add_hook(agent, event, command):
-    """Gives Claude Code or Gemini CLI a hook of the user's own."""
-    path = HOME / f".{agent}/settings.json"
-    settings = json.loads(path.read_text())
+    """Gives an agent a hook of the user's own."""
+    path = HOME / (".codex/hooks.json" if agent == "codex" else f".{agent}/settings.json")
+    settings = json.loads(path.read_text()) if path.exists() else {}
     hooks = settings.setdefault("hooks", {}).setdefault(event, [])
     hooks.append({"hooks": [{"type": "command", "command": command}]})
     path.write_text(json.dumps(settings))
+    load_agent(agent).review_hooks()

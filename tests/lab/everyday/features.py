@@ -38,6 +38,7 @@ def skill(u):
     }[u.name]
     u.write(HOME / path, text)
     u.start()
+    add(u, "alpha")  # Gemini CLI takes prompts before it has loaded its commands.
     u.script("Write the levy module", *writes("src/levy.py"))
     u.enter("/levy now", gap=0)
     u.expect("/levy now", ["src/levy.py"], ended=u.done("Write the levy module"))

@@ -37,7 +37,7 @@ def headless(u):
     u.expect("This request fails", outcome="error")
 
 
-@case("claude", "gemini", without_hooks=False)
+@case("claude", "codex", "gemini", without_hooks=False)
 def stop_hook(u):
     """The user's own hooks: a slow Stop hook that sends the agent back once, then one that formats a file."""
     u.setup()
@@ -47,7 +47,7 @@ def stop_hook(u):
         "if [ ! -e ~/blocked ]; then touch ~/blocked; echo 'The tests fail, go on' >&2; exit 2; fi\n"
         "if [ -e src/beta.py ]; then echo '# formatted' >> src/beta.py; fi\n",
     )
-    add_hook(u.name, "Stop" if u.name == "claude" else "AfterAgent", f"sh {HOME}/stop.sh")
+    add_hook(u.name, "AfterAgent" if u.name == "gemini" else "Stop", f"sh {HOME}/stop.sh")
     u.start()
     u.script("The tests fail, go on", *writes("src/more.py", wait=3))
     u.script("Add the alpha module", *writes("src/alpha.py"))
@@ -59,10 +59,10 @@ def stop_hook(u):
     u.done("Add the beta module", gap=6)
     u.expect("Add the beta module", ["src/beta.py"])
     u.quit()
-    u.show("turnctl blame src/beta.py; turnctl undo 2; cat src/beta.py")
+    u.show("turnctl blame src/beta.py; turnctl undo @; cat src/beta.py")
     u.check(
         not (REPO / "src/beta.py").exists(),
-        "undo 2 left the file that the turn made and its Stop hook formatted",
+        "undo left the file that the turn made and its Stop hook formatted",
     )
 
 
