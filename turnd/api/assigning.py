@@ -18,7 +18,8 @@ class Assignment:
     subject: str
     changes: Sequence[Change]  # As they were credited before.
     author: str
-    turn: int | None  # The one that they join. Unless it was named, that is known only once it is applied.
+    # The turn that the changes join. Unless the user named it, it is known only after applying.
+    turn: int | None
     _backend: Backend = field(repr=False)
 
     def to_json(self) -> Shape:

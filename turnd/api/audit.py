@@ -25,7 +25,7 @@ class SessionEntry(NamedTuple):
     turns: int
     last_active: float
     total: Tally
-    routes: Mapping[Route, int]  # Its changes on each.
+    routes: Mapping[Route, int]  # How many of the session's changes came by each route.
 
     @property
     def session(self) -> str:
@@ -83,7 +83,7 @@ class Auditing:
         return claude_folder(self._backend)
 
     def unseen(self) -> list[str]:
-        """For a project read from transcripts, sentences on what they do not show."""
+        """Sentences that say what transcripts cannot show, if the project was read from transcripts."""
         history = transcript_of(self._backend)
         return list(history.unseen([])) if history else []
 
@@ -121,7 +121,8 @@ class Auditing:
     def file_history(self, path: str) -> list[FileChange]:
         changes = _changes(self._backend.store, path)
         if transcript_of(self._backend):
-            changes = [change for change in changes if change.credit.author]  # The rest only reveal lines.
+            # In a transcript, a change with no author only shows lines that were already there.
+            changes = [change for change in changes if change.credit.author]
         return [FileChange(c, work_of(self._backend, [c], f"change c{c.id}")) for c in changes]
 
 

@@ -24,7 +24,7 @@ def caveat(credit: Credit) -> str | None:
 
 
 class AuthorDirectory:
-    """It remembers the sessions that it has read, so take a new one for each view."""
+    """Looks up authors' names. It caches the sessions that it reads, so make a new one for each view."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
@@ -38,7 +38,7 @@ class AuthorDirectory:
         return self._sessions[number]
 
     def sessions_starting(self, prefix: str) -> list[Session]:
-        """Those whose name as an author starts so, oldest first."""
+        """The sessions whose author name, such as `s12`, starts with `prefix`. Oldest first."""
         return sessions_by_prefix(self._backend.store, prefix)
 
     def agent(self, author: str | None) -> str | None:

@@ -45,10 +45,10 @@ class Backend:
         self.environment = dict(environment)
         self.locations = Locations.from_environment(environment)
         self.progress = progress
-        self.origin: Backend | None = None  # The one through which this other place was reached.
+        self.origin: Backend | None = None  # Set by `other`: the backend that opened this one.
         self._place: Relative | None = None
         self._others: dict[Path, Backend] = {}
-        self._store_folder: Path | None = None  # Holds for one snapshot.
+        self._store_folder: Path | None = None  # Cached for the length of one snapshot.
         self._store = store
         self._store_is_given = store is not None
         self._inode: int | None = None
@@ -69,7 +69,7 @@ class Backend:
 
     @property
     def is_present(self) -> bool:
-        """If not, the workspace has been removed, and only its history is left."""
+        """False if the workspace has been removed, and only its history is left."""
         return self._place.present if self._place else self.workspace.root.is_dir()
 
     def require_present(self) -> None:
@@ -87,7 +87,10 @@ class Backend:
         return current_branch(self.git, git_dir) if git_dir and self.is_present else None
 
     def other(self, place: "Relative") -> "Backend":
-        """Another worktree or repository. Typed paths still start at our folder."""
+        """A backend for another worktree or repository.
+
+        Paths that the user types still start at our folder.
+        """
         origin = self.origin or self
         if place.store == origin.store_folder:
             return origin
@@ -98,7 +101,7 @@ class Backend:
         return known
 
     def again(self) -> "Backend":
-        """The same workspace for another thread, which draws no progress."""
+        """A second backend of the same workspace, for another thread. It draws no progress bars."""
         fresh = Backend(self.folder, self.environment)
         return fresh.other(self._place) if self._place else fresh
 
@@ -114,7 +117,7 @@ class Backend:
     def git(self) -> "Git":
         from turnd.git.process import Git
 
-        if not self.is_present:  # Its commits are still the repository's.
+        if not self.is_present:  # The worktree is gone, but the repository still has its commits.
             from turnd.relatives import relatives_of
 
             relatives = relatives_of(self.workspace.root, self.locations, self.store_folder)
@@ -131,7 +134,7 @@ class Backend:
         if place.is_relative_to(root):
             return "/".join(place.relative_to(root).parts)
         if self.origin and place.is_relative_to(self.origin.workspace.root):
-            return self.origin.path(place)  # It stands for the same file here.
+            return self.origin.path(place)  # A path in the first worktree means the same file in this one.
         if not any(map(place.is_relative_to, self._visited_roots())):
             raise BadUsage(f"{path} is outside the workspace {root}")
         return os.path.relpath(place, root)
@@ -147,13 +150,14 @@ class Backend:
     def store_folder(self) -> Path:
         if self._place:
             return self._place.store
-        if self._store_folder is None or not self._snapshots:  # A stranger may come to be at its path.
+        # Look again each time, since a different workspace may have been put at the same path.
+        if self._store_folder is None or not self._snapshots:
             self._store_folder = self.locations.store(self.workspace.root)
         return self._store_folder
 
     @property
     def has_history(self) -> bool:
-        """Also true of one whose database was deleted, which must not pass for nothing recorded."""
+        """Also true if the database was deleted, so that the loss is not reported as "nothing recorded"."""
         folder = self.store_folder
         return self._store is not None or Store.exists(folder) or has_lost_its_database(folder)
 
@@ -178,7 +182,8 @@ class Backend:
             self._store = Store.open_for_reading(self.store_folder)
             if not self._snapshots:
                 end_snapshot(self._store)
-            if Operations(self._store).unfinished():  # The daemon finishes it, or takes it back.
+            # An undo or the like was cut short. The daemon completes it or rolls it back.
+            if Operations(self._store).unfinished():
                 self.sync()
         return self._store
 
@@ -191,14 +196,17 @@ class Backend:
         return Store.temporary()
 
     def database_inode(self) -> int | None:
-        """It differs once `reset` or a repair has replaced the database."""
+        """The inode changes when `reset` or a repair replaces the database."""
         with suppress(OSError):
             return (self.store_folder / DATABASE).stat().st_ino
         return None
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
-        """All reads inside see one state of the history. One inside another is part of the outer one."""
+        """All reads in the block see one state of the history.
+
+        A nested snapshot shares the outer one's state.
+        """
         outermost = not (self._snapshots or self._store_is_given)
         self._store_folder = self._store_folder if self._snapshots else None
         self._snapshots += 1
@@ -216,7 +224,7 @@ class Backend:
                 end_snapshot(self._store)
 
     def refresh(self) -> None:
-        """Moves the snapshot on to now. Until the next read, it holds nothing of the older history."""
+        """Ends the current read transaction, so that the next read sees the history as it is then."""
         if self._store:
             self._store.refresh()
 
@@ -240,13 +248,19 @@ class Backend:
             return request(self.locations, self.environment, op, on_progress, workspace=workspace, **fields)
 
     def sync(self, sweep: bool = False) -> None:
-        """Brings the ledger up to the disk. `sweep` distrusts file events, as anything that writes must."""
+        """Records what is on disk now.
+
+        `sweep` checks every file instead of trusting file events, as a command must before it writes.
+        """
         if self.is_present and not self._syncing:
             self._require_database()
             self.ask("sync", sweep=sweep)
 
     def synced(self, think: Callable[[], _Result]) -> _Result:
-        """As a sweep and then `think`, but it thinks during the sweep, and again if that finds a change."""
+        """Sweeps and returns `think()`.
+
+        To save time, `think` runs during the sweep, and again if the sweep recorded a change.
+        """
         self.require_present()
         if self._syncing:
             return think()
@@ -285,7 +299,7 @@ class Backend:
 
 
 def in_snapshot(method: _Method) -> _Method:
-    """For a method of anything with a `_backend`: it reads one state of the history, and the newest."""
+    """Runs a method inside one snapshot of the history. The method's object must have a `_backend`."""
 
     @wraps(method)
     def wrapper(self: Any, *arguments: object, **options: object) -> object:

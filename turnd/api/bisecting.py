@@ -1,4 +1,4 @@
-"""The tree as it was at some turn, outside the workspace: exported, or run against in a search."""
+"""The tree as it was at some turn, copied outside the workspace: for `export`, and for `bisect`."""
 
 import os
 import shlex
@@ -34,7 +34,7 @@ class Export:
     folder: Path
     files: int
     left_out: Mapping[str, Skip]  # Why each was not captured.
-    under_way: Sequence[int]  # Other turns, whose work until then is included.
+    under_way: Sequence[int]  # Other turns that were open then. The tree includes their work so far.
     _tree: dict[str, Version] = field(repr=False)
     _backend: Backend = field(repr=False)
 
@@ -78,7 +78,7 @@ class Bisected(NamedTuple):
     conclusion: Conclusion
     runs: Sequence[Shape]
     work: Work | None  # What made the command fail, if that was found.
-    failure: TurndError | None  # Else why it was not.
+    failure: TurndError | None  # Why nothing was found, if `work` is None.
 
     def to_json(self) -> Shape:
         conclusion, turn = self.conclusion, self.conclusion.turn

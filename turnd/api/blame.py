@@ -22,15 +22,17 @@ _OLDER = Credit(None, Evidence.NONE)
 
 class LineOrigin(NamedTuple):
     line: int  # From 1.
-    text: str | None  # Without its end. None for content that has no lines, which is blamed whole.
+    text: str | None  # Without its line ending. None for content that has no lines, which is blamed whole.
     change: int | None  # None if it is older than the history.
     credit: Credit
     agent: str | None
-    prompt: str | None  # Its start, on one line.
-    noted: "Attester | None" = None  # What its commit's git note says, if it was not written here.
+    prompt: str | None  # The start of the prompt, on one line.
+    # For a line that turnd did not see written: its author by the commit's git note.
+    noted: "Attester | None" = None
     model: str | None = None
     turn_record: Turn | None = None
-    # If git carried it here from another worktree, that one. `change` and `credit` are then in its numbers.
+    # The other worktree from which git brought the line, if any. `change` and `credit` then use that
+    # worktree's numbers.
     worktree: "Worktree | None" = None
 
     @property
@@ -118,7 +120,7 @@ def _about(backend: Backend, credits: Mapping[int | None, Credit]) -> dict[int |
 def lines_from_other_worktrees(
     backend: Backend, path: str, through_layout: bool
 ) -> "dict[int, tuple[Worktree, Change]]":
-    """By line number, where git has carried a line from, and the change that wrote it there."""
+    """Maps a line number to the worktree from which git brought the line, and the change that wrote it."""
     from turnd.api.worktrees import Worktrees
     from turnd.views.carried import FileElsewhere, carried_lines
 

@@ -20,7 +20,7 @@ COMMENTS_FILE = "comments.json"
 
 
 class CommentPlace(NamedTuple):
-    group: str  # The SEL in which it was written.
+    group: str  # The SEL that was being reviewed when the comment was written.
     path: str
     number: int
     removed: bool  # The line is on the old side only.
@@ -31,7 +31,10 @@ class CommentPlace(NamedTuple):
         return cls(group, path, line.new or line.old or 0, not line.new, zlib.crc32(line.text))
 
     def among(self, lines: Sequence[DiffLine]) -> int | None:
-        """The index of the nearest line that reads the same, since a turn may go on adding lines."""
+        """The index of the nearest of `lines` with this text.
+
+        The line may have moved, if its turn went on.
+        """
         same = [
             (abs((line.new or line.old or 0) - self.number), index)
             for index, line in enumerate(lines)
@@ -41,7 +44,7 @@ class CommentPlace(NamedTuple):
 
 
 class Comments:
-    """Read again for each change, so that two open screens do not undo each other's."""
+    """The file is read again before each edit, so that two open screens keep each other's comments."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend

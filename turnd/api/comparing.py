@@ -25,7 +25,7 @@ class _Tree(NamedTuple):
 
 
 def compare(backend: Backend, old: str, new: str, under: Sequence[str]) -> Work:
-    """As work by nobody, in a history of its own that holds only the files which differ."""
+    """The difference, as work with no author. It has a history of its own, with only the differing files."""
     worktrees = Worktrees(backend)
     before, after = (_tree(backend, worktrees, name) for name in (old, new))
     store = Store.temporary()

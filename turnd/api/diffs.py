@@ -18,7 +18,7 @@ __all__ = [
 class CurrentLine(NamedTuple):
     path: str
     number: int
-    exact: bool  # Else the line is gone, and this is where it was.
+    exact: bool  # False if the line is gone. The position is then where the line used to be.
 
 
 def exceeds_line_limit(file: FileDiff) -> bool:

@@ -37,11 +37,14 @@ _REMEMBERED = 64
 class PendingFile(NamedTuple):
     path: str
     status: Status
-    authors: Sequence[str | None]  # The latest last.
+    authors: Sequence[str | None]  # The most recent author comes last.
 
 
 def hunk_id(hunk: PlacedHunk) -> str:
-    """It names these very lines, wherever they move. The time keeps it from outliving a reset."""
+    """An id that stays the same when the hunk's lines move.
+
+    It includes the change's time, because change numbers may be used again after a reset.
+    """
     names = sorted(f"{change}:{n}" for change, n in hunk.atoms)
     return hashlib.sha256(f"{hunk.changes[0].time} {names}".encode()).hexdigest()[:16]
 
@@ -54,11 +57,11 @@ class FileReview:
     _backend: Backend = field(repr=False)
     _weave: Weave | None = field(default=None, repr=False)
     _pending: Atoms = field(default=frozenset(), repr=False)
-    _kept: Atoms = field(default=frozenset(), repr=False)  # And not committed.
+    _kept: Atoms = field(default=frozenset(), repr=False)  # Kept, but not yet committed.
 
     @cached_property
     def lines(self) -> Sequence[bytes]:
-        """With their ends. There are none in a binary, or in a file that no change has touched."""
+        """The lines, with their endings. Empty for a binary, and for a file that no change has touched."""
         now = self._weave and state_at(self._weave)
         return now.texts if now and not now.whole else ()
 
@@ -75,7 +78,10 @@ class FileReview:
 
     @cached_property
     def origins(self) -> Sequence[LineOrigin]:
-        """Blame, through reformatting. Read it in the snapshot in which `Editing.file` gave this."""
+        """Blame that sees through reformatting.
+
+        Read it in the same snapshot as the call of `Editing.file`.
+        """
         return (
             blame(self._backend, self.path, through_layout=True, across_worktrees=True) if self.lines else ()
         )
@@ -101,12 +107,12 @@ class Editing:
         return bool(self._backend.store_or_empty.meta(MetaKey.WATCHED))
 
     def git_stamp(self) -> Hashable:
-        """It differs once git's index or the last commit does."""
+        """A value that changes whenever git's index or the last commit does."""
         return git_stamp(self._backend)
 
     @in_snapshot
     def file(self, path: str | os.PathLike[str]) -> FileReview:
-        """It is the same object for as long as nothing about the file has changed, and then it is cheap."""
+        """Returns the same object, cheaply, for as long as nothing about the file has changed."""
         store, path = self._backend.store, self._backend.path(path)
         state, git, old = store.cached(_state), self.git_stamp(), self._files.pop(path, None)
         if not (old and old.state is state and old.git == git):
@@ -118,7 +124,7 @@ class Editing:
 
     @in_snapshot
     def work(self, path: str, ids: Collection[str]) -> Work:
-        """Pending hunks by `hunk_id`. Raises `Conflict` unless each is still just as it was."""
+        """The pending hunks with these `hunk_id`s. Raises `Conflict` if any of them has changed since."""
         review, wanted = self.file(path), set(ids)
         known = {hunk_id(hunk): hunk for hunk in review.hunks}
         if not (review._weave and wanted <= known.keys()):
@@ -165,7 +171,10 @@ class Editing:
         return prompt_starts(self._backend.store, turns)
 
     def saved(self, path: str | os.PathLike[str], content: bytes, base: bytes | None, written: float) -> None:
-        """Says that an editor wrote what its user had typed over `base`. `written` is the file's time."""
+        """Reports that the user saved `content` in an editor, in place of `base`.
+
+        `written` is the file's modification time.
+        """
         digests = {
             "digest": digest_of(content).hex(),
             "base": None if base is None else digest_of(base).hex(),
@@ -193,7 +202,7 @@ class Editing:
         return _Remembered(state, git, changes, kept, review)
 
     def _last_commit(self, path: str, git: Hashable) -> GitSide:
-        """It remembers what git said, for as long as the stamp vouches for that."""
+        """Git's answer is cached until `git_stamp` changes."""
         key = (self._backend.store, git)
         if self._head is None or self._head[0] != key or self._head[1].repositories.around(path):
             self._head = key, GitSide(self._backend.store, self._backend.git)

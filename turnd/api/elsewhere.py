@@ -1,4 +1,7 @@
-"""The part of a selection that was done in other worktrees and repositories, and what no history has."""
+"""The part of a selection that was done in other worktrees and repositories, or that no history recorded.
+
+A "place" is any such worktree or repository. "Home" is the workspace in which the command was run.
+"""
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -36,14 +39,14 @@ class Abroad(NamedTuple):
     """Some turns' work in one other place."""
 
     backend: Backend
-    folder: str  # That place's root, from ours.
+    folder: str  # That place's root, relative to ours.
     turns: Mapping[int, int]  # Our number for each of its turns.
 
     def spell(self, path: str) -> str:
         return path_from(self.folder, path)
 
     def inside(self, paths: Sequence[str]) -> list[str] | None:
-        """Our `paths` as it spells them. None if they leave all of it out."""
+        """Our `paths`, relative to that place. None if they select nothing there."""
         return (paths_inside(self.folder, paths) or None) if paths else []
 
     @property
@@ -51,7 +54,7 @@ class Abroad(NamedTuple):
         return self.backend
 
     def selector(self, turns: Sequence[Turn]) -> str:
-        """A SEL for some of its turns, as it is typed at home."""
+        """A SEL that names some of that place's turns from the home workspace, such as `side/3`."""
         worktree = Worktrees(self.backend.origin or self.backend).of(self)
         numbers = [turn.number for turn in turns]
         is_run = len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1
@@ -59,7 +62,10 @@ class Abroad(NamedTuple):
         return f"{worktree.label if worktree else self.folder}/{which}"
 
     def translated(self, home: Backend, shape: Shape) -> Shape:
-        """One of its files as JSON, with our names for paths, authors and turns. Change ids stay its own."""
+        """Rewrites the JSON of a file in that place to use our paths, authors and turn numbers.
+
+        Change ids are left as they are.
+        """
 
         def ours(name: str, value: Any) -> Any:
             if isinstance(value, list):
@@ -74,7 +80,7 @@ class Abroad(NamedTuple):
         return {name: ours(name, value) for name, value in shape.items()} | place
 
     def author_at_home(self, home: Backend, author: str | None) -> str | None:
-        """Our name for one of its authors, if that is a session of ours."""
+        """Our name for an author of that place, if the author is one of our sessions."""
         session = self.backend.store.sessions.find(session_of(author) or 0)
         origin = session and home_of(session)
         if not (session and origin and origin[0] == home.store_folder.name):
@@ -100,7 +106,7 @@ def places_of(backend: Backend, turns: Sequence[int]) -> list[Abroad]:
 
 
 def conversation_of(backend: Backend, number: int) -> Conversation:
-    """A turn's own, or that of the turn in the workspace from which its agent came."""
+    """A turn's conversation. If its agent was started in another workspace, that history has it."""
     store = backend.store
     turn = store.turns.find(number)
     session = turn and store.sessions.find(turn.session or 0)
@@ -126,7 +132,7 @@ def turns_in(backend: Backend, selection: Selection) -> list[int]:
 
 
 def parts_abroad(backend: Backend, selection: Selection) -> Iterator[tuple[Abroad, Selection]]:
-    """One for each place, even where the selection's paths leave nothing of it."""
+    """The selection's part in each other place. A part is empty if the selection's paths exclude it."""
     for place in places_of(backend, turns_in(backend, selection)):
         try:
             with place.backend.snapshot():
@@ -138,7 +144,7 @@ def parts_abroad(backend: Backend, selection: Selection) -> Iterator[tuple[Abroa
 
 
 def latest_turn_anywhere(backend: Backend, paths: Sequence[str]) -> int:
-    """The turn that `@` names. Failing any other, it is one that changed only what was not recorded."""
+    """The turn that `@` names. As a last resort, that is a turn which changed only unrecorded files."""
     store, failure = backend.store, None
     try:
         latest = latest_turn(store, paths)
@@ -213,7 +219,7 @@ def _words_for(place: Abroad, home: Backend, selection: Selection) -> list[str]:
 
 
 def _only(selection: Selection, turns: Collection[int]) -> Selection:
-    """Of all that is pending in another place, what our own turns did."""
+    """Narrows another place's pending work to what our own turns did there."""
     changes, wider = [one for one in selection.changes if one.credit.turn in turns], selection.unfiltered
     marks = selection.marks or {}
     return selection._replace(

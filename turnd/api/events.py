@@ -19,7 +19,10 @@ _POLL_SECONDS = 0.1
 
 
 class ProjectEvent(NamedTuple):
-    """`updated` follows every batch, and stands alone for the rest: a keep, a commit, a session's state."""
+    """`updated` follows every batch of events.
+
+    It also comes alone, for a change that has no kind of its own: a keep, a commit, a session's new state.
+    """
 
     kind: Literal["turn_started", "file_changed", "turn_ended", "updated"]
     turn: int | None = None
@@ -36,7 +39,7 @@ def revision(backend: Backend) -> Hashable:
 
 
 def git_stamp(backend: Backend) -> Hashable:
-    """It differs once the index or the last commit does."""
+    """A value that changes whenever git's index or the last commit does."""
     git_dir = backend.workspace.git_dir or git_dir_of(backend.workspace.root)
     return tuple(_stamp(git_dir / name) for name in _GIT_FILES) if git_dir else ()
 
@@ -50,7 +53,8 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 
 def follow(backend: Backend, timeout: float | None, stop: threading.Event | None) -> Iterator[ProjectEvent]:
-    """Not itself a generator, so that "now" is the call and not the first `next`."""
+    """Returns a generator and is not one, so that events count from the call and not from the first
+    `next`."""
     with backend.snapshot():
         return _EventReader(backend).events(timeout, stop or threading.Event())
 

@@ -99,7 +99,7 @@ def _spelling_from(folder: str) -> Iterator[None]:
 
 
 def _joined(backend: Backend, plans: Sequence[tuple[str, TreePlan]], subject: str) -> TreePlan:
-    """One plan that lists them all. Their folders are from the root of `backend`."""
+    """Combines the plans of several places into one. Their folders are relative to the root of `backend`."""
     first = plans[0][1]
     if len(plans) == 1 and first._backend is backend and backend.origin is None:
         return first

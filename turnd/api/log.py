@@ -87,7 +87,8 @@ class TurnEntry:
     @cached_property
     @in_snapshot
     def ambiguous(self) -> Sequence[Change]:
-        """The changes that are either its work or that of another agent who was working too."""
+        """The changes that may be this turn's, or those of another agent that was working at the same
+        time."""
         selector = Selector(turns=(self.number, self.number))
         changes = ambiguous_in(self._backend.store, selector, [self.record], self._paths)
         return [change for change in changes if len(change.credit.candidates) > 1]

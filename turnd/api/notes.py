@@ -29,14 +29,15 @@ class NotedSession(NamedTuple):
     session: str
     agent: str
     lines: int
-    inferred: int  # Of those lines.
+    inferred: int  # How many of those lines have an inferred author.
     files: int
 
 
 @dataclass(frozen=True, eq=False)
 class NotePlan:
     commit: str
-    note: str | None  # None if it has one already, or no session is known to have written a line of it.
+    # None if the commit has a note already, or no session is known to have written any of it.
+    note: str | None
     sessions: Sequence[NotedSession]
     left_out: Sequence[str]  # Paths that the format cannot spell.
     has_note: bool
@@ -88,7 +89,10 @@ class Notes:
 
     @cached_property
     def _folder(self) -> str:
-        """The repository around the current folder, which a plain folder's history may have inside it."""
+        """The git repository around the current folder.
+
+        It may be nested inside a workspace that is no repository.
+        """
         backend = self._backend
         if backend.workspace.is_git:
             return ""
@@ -142,7 +146,7 @@ class Notes:
         return AutoNotesPlan(on, GitHooks.of(self._git), self._backend)
 
     def follow_git(self, rows: Iterable[str]) -> None:
-        """The work of those hooks. Each row names a new commit, or an old one and what it became."""
+        """What the git hooks run. Each row names a new commit, or a rewritten commit and its replacement."""
         git, sources = self._git, defaultdict[str, list[str]](list)
         for names in filter(None, map(str.split, rows)):
             sources[names[:2][-1]] += names[:1] * (len(names) > 1)

@@ -18,8 +18,8 @@ __all__ = [
 class PlannedFile(NamedTuple):
     path: str
     old_path: str
-    status: Status  # What the plan does to it.
-    changes: Sequence[Change]  # The work that it takes out or puts in, whole or in part.
+    status: Status  # What the plan does to the file.
+    changes: Sequence[Change]  # The changes that the plan takes out or puts in, wholly or in part.
 
     def to_json(self) -> Shape:
         return self._asdict() | {"changes": [change.id for change in self.changes]}

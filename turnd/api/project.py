@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 
 _Result = TypeVar("_Result")
 _Applied = TypeVar("_Applied", covariant=True)
-AnyPath = str | os.PathLike[str]  # From the root, or absolute.
+AnyPath = str | os.PathLike[str]  # Relative to the workspace's root, or absolute.
 
 
 class Applicable(Protocol[_Applied]):
@@ -53,8 +53,11 @@ class Applicable(Protocol[_Applied]):
 
 
 class Project:
-    """For one thread at a time. Each call sees the history as it is then, and none but `sync`, the plans
-    and what writes needs the daemon."""
+    """A workspace and its history. Use it from one thread at a time.
+
+    Each call sees the history as it is at that moment. Only `sync`, the `plan_…` methods and the methods that
+    write need the daemon.
+    """
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
@@ -80,7 +83,7 @@ class Project:
     def close(self) -> None:
         self._backend.close()
 
-    # Where it is, and how fresh.
+    # The workspace's location, and keeping up to date.
 
     @property
     def root(self) -> Path:
@@ -105,7 +108,8 @@ class Project:
         self._backend.require_history()
 
     def path(self, typed: AnyPath) -> str:
-        """A path from the folder that was opened, as the history spells it. The root is the empty path."""
+        """Turns a path relative to the opened folder into one relative to the root, which is the empty
+        path."""
         return self._backend.path(typed, self._backend.folder.resolve())
 
     def in_place(self, place: Worktree | Work | TurnEntry) -> Project:
@@ -113,26 +117,32 @@ class Project:
         return self if place._backend is self._backend else Project(place._backend)
 
     def again(self) -> Project:
-        """The same project for another thread."""
+        """A second `Project` of the same workspace, for use in another thread."""
         return Project(self._backend.again())
 
     def snapshot(self) -> AbstractContextManager[None]:
-        """Calls inside see one state of the history, which moves on only with a sync or a write."""
+        """All calls in the block see one state of the history. Only a sync or a write moves that state on."""
         return self._backend.snapshot()
 
     @in_snapshot
     def sync(self, sweep: bool = False) -> None:
-        """Records what is on disk now, starting the daemon if need be. `sweep` distrusts file events."""
+        """Records what is on disk now, starting the daemon if need be.
+
+        `sweep` checks every file instead of trusting file events.
+        """
         self._backend.sync(sweep)
 
     @in_snapshot
     def synced(self, think: Callable[[], _Result]) -> _Result:
-        """`sync(sweep=True)` and then `think()`, overlapped. It may think twice, so it must only read."""
+        """Like `sync(sweep=True)` and then `think()`, but runs both at once.
+
+        `think` is called again if the sync recorded a change, so it must only read.
+        """
         return self._backend.synced(think)
 
     @in_snapshot
     def revision(self) -> Hashable:
-        """A cheap value that differs once the history, git's index or HEAD, or the comments do."""
+        """A cheap value that changes whenever the history, git's index, HEAD or the comments change."""
         from turnd.api.events import revision
 
         return revision(self._backend)
@@ -180,7 +190,7 @@ class Project:
     ) -> list[TurnEntry]:
         """The turns that pass every filter of `turnctl log`, or the `last` of them, oldest first.
 
-        `edited` is its `-S`.
+        `edited` is the text of `turnctl log -S`.
         """
         return self.timeline.turns(
             last, session, agent, grep, since, until, self._paths(paths), search, edited
@@ -242,7 +252,10 @@ class Project:
 
     @in_snapshot
     def compare(self, old: str, new: str, paths: Iterable[AnyPath] = ()) -> Work:
-        """From one whole tree to another. Each is a worktree, `.`, or a turn such as `3` or `try-b/3`."""
+        """The difference between two whole trees.
+
+        Each is a worktree, `.`, or a turn such as `3` or `try-b/3`.
+        """
         from turnd.api.comparing import compare
 
         return compare(self._backend, old, new, self._paths(paths))
@@ -273,14 +286,14 @@ class Project:
     def plan_restore(
         self, turn: int, paths: Iterable[AnyPath] = (), *, after: bool = False, force: bool = False
     ) -> TreePlan:
-        """Whole files, as they were before a turn or after it."""
+        """Returns whole files to how they were before a turn, or after it."""
         from turnd.api.undoing import restore_plan
 
         return restore_plan(self._backend, turn, after, self._paths(paths), force)
 
     @in_snapshot
     def plan_discard(self, paths: Iterable[AnyPath] = (), *, force: bool = False) -> TreePlan:
-        """Whole files, as git's index has them."""
+        """Returns whole files to what git's index has."""
         from turnd.api.undoing import discard_plan
 
         return discard_plan(self._backend, self._paths(paths), force)
@@ -344,7 +357,7 @@ class Project:
 
     @in_snapshot
     def plan_export(self, turn: int, folder: AnyPath, *, before: bool = False) -> Export:
-        """The whole tree after a turn, or before it, into a new or empty folder."""
+        """Writes the whole tree as it was after a turn, or before it, into a new or empty folder."""
         from turnd.api.bisecting import export_plan
 
         return export_plan(self._backend, turn, self._backend.folder / folder, before)
@@ -353,7 +366,7 @@ class Project:
 
     @in_snapshot
     def apply(self, plan: Applicable[_Result]) -> _Result:
-        """Does all of a plan, or raises and does none of it: `StalePlan` if it is out of date."""
+        """Carries out the whole plan, or raises and does none of it. An outdated plan raises `StalePlan`."""
         return plan._apply()
 
     @in_snapshot

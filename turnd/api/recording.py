@@ -14,7 +14,7 @@ from turnd.workspace import Workspace
 class MarkedTurn(NamedTuple):
     turn: int | None  # None where a dry run cannot know it yet.
     session: str | None
-    files: int | None = None  # How many an ended turn changed.
+    files: int | None = None  # How many files the turn changed, once it has ended.
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict()
@@ -30,7 +30,7 @@ class Watching(NamedTuple):
 
 
 class RecordingControl:
-    """`session` is a live one's number or name, or `manual`. By default it is the one that we run in."""
+    """`session` is a live session's number or name, or `manual`. The default is the caller's own session."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
@@ -46,7 +46,7 @@ class RecordingControl:
         return self._mark("end_turn", session=session, dry_run=dry_run)
 
     def cancel(self, session: str | None = None, dry_run: bool = False) -> MarkedTurn:
-        """Drops the open turn. Its edits stay on disk, and in the history as no turn's."""
+        """Drops the open turn. Its edits stay on disk and in the history, where they belong to no turn."""
         return self._mark("cancel_turn", session=session, dry_run=dry_run)
 
     def set_manual(self, manual: bool, session: str | None = None, dry_run: bool = False) -> str | None:
@@ -65,7 +65,8 @@ class RecordingControl:
         """Records the workspace all the time, with no wrapper, or stops that."""
         backend = self._backend
         if not on and backend.folder_is_gone and backend.folder.is_absolute():
-            gone = backend.folder.resolve()  # Only by its own name: the workspace around it is another.
+            # Match the deleted folder exactly: a workspace above it is a different one.
+            gone = backend.folder.resolve()
             if Store.exists(backend.locations.store(gone)):
                 backend.workspace = Workspace(gone)
         if dry_run or not (on or backend.has_history):

@@ -21,7 +21,7 @@ __all__ = ["AuditReport", "Fate", "Finding", "Losses", "Route", "Tally", "route_
 
 class Losses(NamedTuple):
     findings: Sequence[Finding]
-    turns: Mapping[int, Turn]  # Those on either side of a finding.
+    turns: Mapping[int, Turn]  # The turns that lost work, and those that took it.
     unseen: Sequence[str] = ()  # Sentences, safe to print, on what the findings may lack.
 
     def to_json(self) -> list[Shape]:
@@ -49,8 +49,8 @@ class AuditReport(NamedTuple):
     sessions: Sequence[Session]
     turns: Sequence[Turn]
     total: Tally
-    routes: Mapping[Route, Tally]  # Every route is there.
-    files: Mapping[str, Mapping[Route, Tally]]  # By path; only the routes that changed it.
+    routes: Mapping[Route, Tally]  # Has an entry for every route.
+    files: Mapping[str, Mapping[Route, Tally]]  # By path. Only the routes that changed the path are listed.
     losses: Losses
     unseen: Sequence[str]  # Sentences, safe to print, on what the figures may lack.
     has_gaps: bool  # Later work was forgotten, so `losses` may lack something.

@@ -24,8 +24,8 @@ __all__ = ["HunkState", "Kept", "Reviewing", "Standing", "keep"]
 
 class Kept(NamedTuple):
     subject: str
-    kept: bool  # Else the mark was taken away.
-    paths: Sequence[str]  # Those whose marks changed. With none, there was nothing to do.
+    kept: bool  # False if the mark was removed.
+    paths: Sequence[str]  # The paths whose marks changed. Empty if there was nothing to do.
 
     def to_json(self) -> Shape:
         return self._asdict()
@@ -34,11 +34,12 @@ class Kept(NamedTuple):
 class HunkState(NamedTuple):
     standing: Standing
     overwritten: bool  # Later work replaced or reverted some of its lines.
-    lines: Sequence[Standing] = ()  # One for each of its `changed` lines, if they do not all stand alike.
+    # One for each of the hunk's `changed` lines. Empty if all of them have the same standing.
+    lines: Sequence[Standing] = ()
 
 
 class FileStates:
-    """One state for each of a file's hunks, or one if it has none. Each is worked out on demand."""
+    """A state for each hunk of a file, or a single state if it has no hunks. Each is computed on demand."""
 
     def __init__(self, file: FileDiff, standings: FileStandings, lost: set[tuple[int, bytes]]) -> None:
         self._file, self._standings, self._lost = file, standings, lost
@@ -101,12 +102,12 @@ class Reviewing:
 
     @in_snapshot
     def unassigned(self, paths: Sequence[str] = ()) -> list[Change]:
-        """The changes that one of several agents made, it is not known which. Oldest first."""
+        """The changes that could be the work of any of several agents. Oldest first."""
         return contested_changes(self._backend.store_or_empty, paths)
 
     @in_snapshot
     def stamps(self, files: Sequence[FileDiff]) -> list[Hashable]:
-        """For each file, a cheap value that differs whenever its `states` may."""
+        """For each file, a cheap value that changes whenever its `states` may have changed."""
         store, git = self._backend.store, git_stamp(self._backend)
         return [
             (

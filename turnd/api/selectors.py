@@ -1,4 +1,4 @@
-"""SEL as typed, for checking it before any history is read."""
+"""Parses a SEL, so that a mistyped one is refused before any history is read."""
 
 from turnd.views.compound import is_own_word
 from turnd.views.selection import HOW_TO_BEGIN, LATEST, PENDING, Selector, parse_selector

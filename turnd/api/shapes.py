@@ -56,7 +56,7 @@ def file_shape(file: FileDiff) -> Shape:
 
 
 def detailed_file_shape(file: FileDiff, numbers: Sequence[int] | None) -> Shape:
-    """With its hunks, if they have numbers."""
+    """The hunks are included only if `numbers` is given."""
     shape = file_shape(file) | {
         "old_mode": _mode(file.before),
         "new_mode": _mode(file.after),

@@ -29,12 +29,12 @@ _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"
 @dataclass(frozen=True, eq=False)
 class GitPlan:
     subject: str
-    files: Sequence[PlannedFile]  # With none, git has it all already.
+    files: Sequence[PlannedFile]  # Empty if git already has all of the work.
     left_out: Sequence[LeftOut]
     taken_along: Sequence[Change]
-    already_undone: bool  # Some of the work is.
+    already_undone: bool  # Some of the work has been undone.
     # Lines of the work that are no longer in the files, with who removed them.
-    gone_included: Sequence[Clash]  # Git is given them all the same, unless `leave_out_gone` is set.
+    gone_included: Sequence[Clash]  # Git gets these lines anyway, unless `leave_out_gone` is set.
     gone_left_out: Sequence[Clash]
     _backend: Backend = field(repr=False)
     _plan: StagePlan = field(repr=False)
@@ -70,7 +70,7 @@ class IndexPlan(GitPlan):
 
 @dataclass(frozen=True, eq=False)
 class CommitPlan(GitPlan):
-    repository: str  # Its folder, if it is nested in the workspace.
+    repository: str  # The repository's folder, if it is nested in the workspace.
     _index: Index | None = field(repr=False)  # As it was when planning.
     _parent: bytes = field(repr=False)
     _options: CommitOptions
@@ -214,7 +214,8 @@ def _head(git: Git) -> bytes:
 
 
 def _unchanged(git: Git, planned: Index | None, paths: Mapping[str, object]) -> Index:
-    """The index as it is now. Writing over what was staged since the plan was made would lose that."""
+    """The index as it is now. Raises if these paths were staged since planning, as writing would lose
+    that."""
     index = Index(git)
     for path in paths:
         if planned and index.blobs.get(path) != planned.blobs.get(path):
@@ -228,7 +229,7 @@ def _unchanged(git: Git, planned: Index | None, paths: Mapping[str, object]) -> 
 def _offered_message(store: Store, work: Work) -> str:
     """A subagent's task or the first prompt as the subject, and the prompts in full below it.
 
-    A mere "yes" gives way to the prompt that it answers.
+    A prompt that is a mere "yes" is replaced by the earlier prompt that asked for the work.
     """
     working = {change.credit.turn for change in work.changes}
     asking = (turn_agreed_to(store, turn) or turn for turn in work.turns if turn.number in working)

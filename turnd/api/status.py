@@ -18,7 +18,7 @@ from turnd.text import byte_size
 from turnd.views.live import live_sessions
 
 _RECENT_TURNS = 20
-_FILES_COUNTED = 50  # Each takes a weave.
+_FILES_COUNTED = 50  # Counting a file means building its weave, which is slow.
 _PING_SECONDS = 2
 
 
@@ -28,7 +28,7 @@ class RunningSession(NamedTuple):
 
     @property
     def is_visitor(self) -> bool:
-        """It was started in another workspace."""
+        """Whether the session was started in another workspace."""
         return home_of(self.session) is not None
 
     def to_json(self) -> Shape:
@@ -52,7 +52,7 @@ class PendingCounts(NamedTuple):
 
     turns: int
     files: int
-    exact: bool  # If not, there may be more.
+    exact: bool  # False if the counts are only lower bounds.
 
 
 class WorktreeStatus(NamedTuple):
@@ -65,7 +65,7 @@ class WorktreeStatus(NamedTuple):
 
 class ProjectStatus(NamedTuple):
     root: Path | None
-    refusal: str | None  # Why the folder is no workspace, if it is none.
+    refusal: str | None  # Why the folder cannot be a workspace, if it cannot.
     daemon_pid: int | None
     files: int | None  # None if nothing is recorded.
     watched: bool
@@ -74,7 +74,7 @@ class ProjectStatus(NamedTuple):
     flagged_turns: Sequence[Turn]  # The recent ones that have warnings.
     skipped: Mapping[str, str]  # Why each path is not captured.
     warnings: Sequence[str]
-    worktrees: Sequence[WorktreeStatus] = ()  # The repository's others.
+    worktrees: Sequence[WorktreeStatus] = ()  # The repository's other worktrees.
     pending: PendingCounts | None = None  # None if it cannot be told.
 
     def to_json(self) -> Shape:
@@ -97,7 +97,7 @@ def live(store: Store) -> list[RunningSession]:
 
 
 def other_worktrees(worktrees: Worktrees) -> list[WorktreeStatus]:
-    """A session that also works in this worktree is left to this one's list."""
+    """The other worktrees' status. A session that also works in this worktree is not listed again."""
     found = []
     here = (one for at in worktrees.recorded if at.is_current for one in live(at._backend.store))
     visiting = {home_of(one.session) for one in here}
@@ -113,7 +113,7 @@ def other_worktrees(worktrees: Worktrees) -> list[WorktreeStatus]:
 def status(backend: Backend) -> ProjectStatus:
     try:
         root = backend.workspace.root
-    except BadInput as refusal:  # The daemon can still be asked about.
+    except BadInput as refusal:  # Without a workspace, we can still report on the daemon.
         pid, trouble = _ping(backend, None)
         return ProjectStatus(
             None, refusal.message, pid, None, False, [], None, [], {}, [trouble] if trouble else []

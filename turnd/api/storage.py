@@ -41,10 +41,10 @@ class Freed(NamedTuple):
 
 class Collected(NamedTuple):
     turns: Sequence[int]
-    changes: int  # Of no turn.
-    versions: int  # Large ones, dropped alone.
-    precious: bool  # It includes work that is pending, or that `redo` needs.
-    complete: bool  # Else the disk had no room to rehearse more than the first step.
+    changes: int  # How many changes went that belonged to no turn.
+    versions: int  # How many large versions went while their changes stayed.
+    precious: bool  # What goes includes work that is pending, or that `redo` needs.
+    complete: bool  # False if the disk was too full for a dry run to try more than the first step.
     warning: str | None
     freed: Freed
 
@@ -53,11 +53,11 @@ class Collected(NamedTuple):
 
 
 class AbandonedHistory(NamedTuple):
-    """That of a workspace which is gone."""
+    """The history of a workspace that no longer exists."""
 
     workspace: str
     size: int
-    days_left: float  # With none, it is removed.
+    days_left: float  # The history is removed when this reaches 0.
 
     def to_json(self) -> Shape:
         return self._asdict()
@@ -133,7 +133,7 @@ class Storage:
 @dataclass(frozen=True, eq=False)
 class ForgetPlan:
     subject: str
-    turns: Sequence[int]  # Those that go whole, with their prompts.
+    turns: Sequence[int]  # The turns that are forgotten whole, with their prompts.
     changes: Sequence[int]
     warnings: Sequence[str]
     _loose: Sequence[int] = field(repr=False)  # The changes that do not go with a turn.
@@ -164,16 +164,17 @@ class ForgetPlan:
 @dataclass(frozen=True, eq=False)
 class PurgePlan:
     path: str
-    names: Sequence[str]  # All that the file has had.
+    names: Sequence[str]  # Every name that the file has had.
     versions: int
     comments: Sequence[CommentPlace]
-    damaged_database: bool  # One that a repair kept aside goes too.
+    damaged_database: bool  # A damaged database that a repair set aside is deleted too.
     current: Sequence[str]  # The names whose present content stays in the history.
     on_disk: bool
-    copies: Sequence[str]  # Other files that have, or had, one of its contents.
+    copies: Sequence[str]  # Other files that have, or had, the same content as one of the purged versions.
     warnings: Sequence[str]
     _backend: Backend = field(repr=False)
-    elsewhere: Sequence[str] = ()  # Once applied: the other worktrees whose histories have its contents.
+    # Once applied: the other worktrees whose histories still hold those contents.
+    elsewhere: Sequence[str] = ()
 
     def to_json(self) -> Shape:
         shape = {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -181,7 +182,7 @@ class PurgePlan:
 
     def _apply(self) -> Self:
         reply = self._backend.ask("purge", path=self.path)
-        if self.comments:  # Only now: the daemon has made room, if the disk was full.
+        if self.comments:  # After the purge, which has made room for this write if the disk was full.
             Comments(self._backend).remove(self.comments)
         if reply["blocked"]:
             raise TurndError(
@@ -204,7 +205,7 @@ def forget_plan(backend: Backend, work: Work) -> ForgetPlan:
     turns = {turn.number for turn in _whole_turns(backend.store, work)}
     loose = [c.id for c in work.changes if c.credit.author and c.credit.turn not in turns]
     costs = _what_it_costs(backend, work.changes) if turns or loose else []
-    backend.refresh()  # While the user decides, a snapshot would keep space from being given back.
+    backend.refresh()  # An open snapshot would keep space from being freed while the user decides.
     return ForgetPlan(work.description, sorted(turns), [c.id for c in work.changes], costs, loose, backend)
 
 
@@ -213,7 +214,8 @@ def purge_plan(backend: Backend, path: str) -> PurgePlan:
     from turnd.store.salvage import kept_aside
 
     backend.require_history()
-    with suppress(TurndError):  # A full disk must not keep a secret in the history.
+    # Purge even if the sync fails: a full disk must not keep a secret in the history.
+    with suppress(TurndError):
         backend.sync(sweep=True)
     plan = plan_purge(backend.store, path)
     costs = _what_redo_loses(backend.store, plan.changes)
@@ -231,7 +233,7 @@ def purge_plan(backend: Backend, path: str) -> PurgePlan:
 
 
 def _whole_turns(store: Store, work: Work) -> list[Turn]:
-    """The turns that go with their changes. Where only a part of a turn is named, the turn stays."""
+    """The turns that are forgotten along with their changes. A turn that is only partly selected stays."""
     selector, turns = work.selector, work.turns
     if work.paths or selector.change is not None or is_subagent(selector.author):
         return []

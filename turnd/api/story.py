@@ -27,7 +27,7 @@ _BASES = ("origin/HEAD", "main", "master")
 
 class TurnProgress(NamedTuple):
     parts: Sequence[str] = ()  # Of `pending`, `kept`, `undone` and `committed`.
-    commits: Sequence[str] = ()  # Their ids, oldest first.
+    commits: Sequence[str] = ()  # The commits' ids, oldest first.
 
     @property
     def state(self) -> str | None:
@@ -77,8 +77,9 @@ class TurnProgresses:
 
 
 def _git_stamp(backend: Backend) -> object:
-    """It differs once HEAD or a branch has moved."""
-    root = backend.workspace.root if backend.is_present else backend.git.root  # The first imports less.
+    """A value that changes whenever HEAD or a branch moves."""
+    # `backend.git` is slow to import.
+    root = backend.workspace.root if backend.is_present else backend.git.root
     git_dir = backend.workspace.git_dir or git_dir_of(root)
     stamps = []
     for name in _GIT_FILES if git_dir else ():
@@ -98,7 +99,8 @@ class Story:
 
     @in_snapshot
     def asking(self, turn: Turn) -> Turn:
-        """The turn whose prompt asked for the work: this one, or the one that its mere "yes" answers."""
+        """The turn whose prompt asked for the work: `turn`, or an earlier one if its prompt is a mere
+        "yes"."""
         from turnd.views.prompts import turn_agreed_to
 
         return turn_agreed_to(self._backend.store, turn) or turn

@@ -32,17 +32,17 @@ _REQUEST_BYTES = 4 << 20
 class TreePlan:
     action: Action
     subject: str
-    files: Sequence[PlannedFile]  # With none, there is nothing to do.
+    files: Sequence[PlannedFile]  # Empty if there is nothing to do.
     left_out: Sequence[LeftOut]  # Paths that turnd will not touch.
     skipped: Sequence[Clash]  # Lines that stay because later work depends on them.
     taken_along: Sequence[Change]
     laid_out: Sequence[Change]  # Later work that changed only the layout of the lines, and was no obstacle.
     warnings: Sequence[str]
-    already_undone: bool  # Some of the work is.
+    already_undone: bool  # Some of the work has been undone before.
     force: bool
     _backend: Backend = field(repr=False)
     _plan: Plan = field(repr=False)
-    not_recorded: Sequence[NotRecorded] = ()  # What the work also changed, and no history has.
+    not_recorded: Sequence[NotRecorded] = ()  # Paths that the work changed too, but that no history recorded.
     _parts: "Sequence[tuple[str, TreePlan]]" = field(default=(), repr=False)  # By folder, if it spans places.
     _joint: Joint | None = field(default=None, repr=False)
 
@@ -65,7 +65,7 @@ class TreePlan:
         )
 
     def joined(self, parts: "Sequence[tuple[str, TreePlan]]") -> "TreePlan":
-        """This plan as the sum of those for several places, each with its folder."""
+        """This plan, made up of `parts`: a folder and a plan for each place."""
 
         def gathered(name: str) -> list[Any]:
             found = ((folder, item) for folder, part in parts for item in getattr(part, name))
@@ -123,7 +123,8 @@ class TreePlan:
 
     def _write(self, dry_run: bool) -> "Written":
         backend, plan = self._backend, self._plan
-        # An empty redo still moves on to the undo before, unless it was refused.
+        # A redo with nothing to write is still recorded, so that the next redo takes back the undo before it.
+        # A redo that skipped conflicts and wrote nothing is not recorded.
         if not plan.writes and (plan.skipped or not plan.takes_back):
             return Written(self, [], {})
         offers = _offers(backend.store, plan)

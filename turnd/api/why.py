@@ -30,18 +30,21 @@ class LineStory:
     """Neighbouring lines that share one story. Whatever is not known is None."""
 
     path: str
-    lines: Sequence[tuple[int, str | None]]  # The text is None for content that has no lines.
+    # Numbers and texts. A text is None for content that has no lines.
+    lines: Sequence[tuple[int, str | None]]
     commit: Commit | None = None
-    noted: Attester | None = None  # What the commit's git note says, of lines that were not written here.
-    change: Change | None = None  # The one that wrote them, before any formatter.
+    # For lines that turnd did not see written: their author by the commit's git note.
+    noted: Attester | None = None
+    change: Change | None = None  # The change that wrote the lines. Later reformatting does not count.
     turn: Turn | None = None
     conversation: Conversation = Conversation()  # noqa: RUF009 (it is immutable)
     earlier: Turn | None = None  # The turn before, where the prompt is no more than a "yes" to it.
     earlier_answer: str | None = None
     replaced: Sequence[str] = ()
-    replaced_turns: Sequence[Turn] = ()  # Those that had written the replaced lines.
+    replaced_turns: Sequence[Turn] = ()  # The turns that had written the replaced lines.
     laid_out_by: Change | None = None
-    worktree: Worktree | None = None  # If git carried them from another. `change` and `turn` are that one's.
+    # The other worktree from which git brought the lines, if any. `change` and `turn` are then from there.
+    worktree: Worktree | None = None
 
     def to_json(self, authors: AuthorDirectory) -> Shape:
         authors = AuthorDirectory(self.worktree._backend) if self.worktree else authors

@@ -47,28 +47,29 @@ _GENERATED = "linguist-generated"
 def select(backend: Backend, text: str, paths: Sequence[str]) -> Work:
     if PENDING in text.split(","):
         backend.require_present()
-        backend.await_audit()  # What a turn has just erased is pending.
+        backend.await_audit()  # The audit finds what a turn has just erased, and that counts as pending.
     if text == LATEST:
         text = str(latest_turn_anywhere(backend, paths))
     return Work(backend, resolve_any(backend.store, text, paths, lambda: backend.git, backend.environment))
 
 
 def work_of(backend: Backend, changes: Sequence[Change], description: str) -> Work:
-    """Any changes, oldest first."""
+    """Makes a `Work` of any changes, given oldest first."""
     return Work(backend, Selection(Selector(), description, changes, turns_of(backend.store, changes)))
 
 
 @dataclass(frozen=True, eq=False)
 class Work:
-    """It holds the changes that were recorded when it was selected, and takes in no later ones."""
+    """A set of recorded changes. It is fixed when it is selected, and later changes do not join it."""
 
     _backend: Backend = field(repr=False)
     _selection: Selection
-    hunk_choice: HunkChoice | None = None  # None is all of it.
-    _abroad: Abroad | None = field(default=None, repr=False)  # Set for what `elsewhere` gives.
+    hunk_choice: HunkChoice | None = None  # None means all hunks.
+    _abroad: Abroad | None = field(default=None, repr=False)  # Set on work that `elsewhere` returns.
     _numbered_after: int = 0
-    _narrowing: Callable[[Work], Work] | None = field(default=None, repr=False)  # Also for its other places.
-    _is_local: bool = False  # It leaves other places out.
+    # Applied to the work's parts in other places too.
+    _narrowing: Callable[[Work], Work] | None = field(default=None, repr=False)
+    _is_local: bool = False  # If true, other worktrees and repositories are left out.
 
     @property
     def description(self) -> str:
@@ -98,7 +99,7 @@ class Work:
 
     @property
     def ambiguous(self) -> Sequence[Change]:
-        """Changes of unknown author that are not in it, but may belong to it."""
+        """Changes of unknown author that are not in this work, but may belong to it."""
         return self._selection.ambiguous
 
     @property
@@ -125,7 +126,8 @@ class Work:
 
     @in_snapshot
     def for_writing(self) -> Self:
-        """As `turnctl undo`, `keep`, `stage` and `commit` take a SEL: an author alone is uncommitted work."""
+        """The work as `turnctl undo`, `keep`, `stage` and `commit` read its SEL. For them, a bare author such
+        as `s2` means only that author's uncommitted work."""
         backend = self._backend
         return replace(
             self,
@@ -149,11 +151,11 @@ class Work:
 
     @property
     def folder(self) -> str:
-        """The root of the place in which it was done, from the root of the work that it is part of."""
+        """For work from `elsewhere`, the root of its worktree or repository, relative to ours."""
         return self._abroad.folder if self._abroad else ""
 
     def spell(self, path: str) -> str:
-        """One of its paths, from that same root."""
+        """One of the work's paths, with `folder` put before it."""
         return self._abroad.spell(path) if self._abroad else path
 
     @property
@@ -170,12 +172,15 @@ class Work:
         return {author: name for author, name in ours.items() if name and name != author}
 
     def elsewhere(self) -> list[Work]:
-        """What the same turns did in other worktrees and repositories. Its hunks are numbered after ours."""
+        """What the same turns did in other worktrees and repositories.
+
+        Those hunks are numbered after ours.
+        """
         return self.by_place()[1]
 
     @in_snapshot
     def by_place(self) -> tuple[Work, list[Work]]:
-        """Its part here and those `elsewhere`, each with its share of the chosen hunks."""
+        """Splits the work into its part here and its parts `elsewhere`. Each keeps its own chosen hunks."""
         parts = [] if self._is_local else list(parts_abroad(self._backend, self._selection))
         if not parts:
             return self, []
@@ -214,7 +219,7 @@ class Work:
 
     @in_snapshot
     def losses(self) -> Losses:
-        """What of it was reverted or overwritten, and what it took from others."""
+        """Which of this work was reverted or overwritten, and which other work it reverted or overwrote."""
         from turnd.api.reports import losses
 
         return losses(self._backend, self._selection)

@@ -26,13 +26,13 @@ class _HasBackend(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Worktree:
-    """`Project.in_place` opens its history."""
+    """A worktree or other place with a history of its own, which `Project.in_place` opens."""
 
-    label: str  # What selects it, as in `try-b/3`: its folder's name, unless another has that too.
+    label: str  # Its name in a SEL, as in `try-b/3`. That is its folder's name, unless two folders share it.
     root: Path
-    present: bool  # Else it has been removed, and can only be read.
+    present: bool  # False if it has been removed. Its history can then only be read.
     is_current: bool
-    is_of_repository: bool  # Else it is another repository or folder, in which a turn of ours has worked.
+    is_of_repository: bool  # False for another repository or folder in which one of our turns has worked.
     _backend: Backend = field(repr=False)
 
     @property
@@ -60,7 +60,10 @@ class Worktrees:
 
     @cached_property
     def all(self) -> list[Worktree]:
-        """This one too, and those with no history yet. The main one comes first, and removed ones last."""
+        """Every worktree, including this one and those with no history.
+
+        The main one is first, removed ones last.
+        """
         backend = self._backend
         root, locations = backend.workspace.root, backend.locations
         own = Relative(backend.store_folder, root, backend.is_present)
@@ -105,7 +108,7 @@ class Worktrees:
         raise BadUsage(f"There is no worktree {headline(label)}", f"Choose one of {known}.")
 
     def holding(self, typed: str) -> Worktree | None:
-        """The other place that has a file, if it is not this workspace's."""
+        """The other worktree or repository that contains a path. None for a path of this workspace."""
         backend = self._backend
         path, root = Path(os.path.normpath(backend.folder.resolve() / typed)), backend.workspace.root
         if path.is_relative_to(root) and not backend.store_or_empty.files.is_ignored(backend.path(path)):
@@ -114,12 +117,12 @@ class Worktrees:
         return max(around, key=lambda one: (len(one.root.parts), one.present), default=None)
 
     def of(self, thing: _HasBackend) -> Worktree | None:
-        """The place of some work."""
+        """The worktree or repository in which some work was done."""
         return next((one for one in self.all if one._backend is thing._backend), None)
 
     @contextmanager
     def reading(self, worktree: Worktree) -> Iterator[None]:
-        """Damage to another's history is noted in `unreadable`, and stops nothing."""
+        """If the block finds that worktree's history damaged, notes it in `unreadable` instead of raising."""
         try:
             with worktree._backend.snapshot():
                 yield
