@@ -1,18 +1,15 @@
 """Users' text, made safe to show or store."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 
 
 def encoding_of(content: bytes) -> str:
-    """The codec that reads a file. Text that is valid UTF-8 is UTF-8; about the rest, chardet decides."""
-    with suppress(UnicodeDecodeError):
-        if "\0" not in content.decode():
-            return "utf-8"
-    import chardet  # It takes 100 ms to load, so a file in UTF-8 must not wait for it.
+    """The name of the codec that reads a file."""
+    import chardet  # It takes 100 ms to load, and most commands never need it.
 
-    found = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
-    return (found["encoding"] or "utf-8").lower()
+    era, size = chardet.EncodingEra.MODERN_WEB, len(content) + 1
+    found = chardet.detect(content, encoding_era=era, max_bytes=size, prefer_superset=True)
+    return (found["encoding"] or "utf-8").lower().removesuffix("-sig")
 
 
 def printable(text: str, keep: str = "") -> str:

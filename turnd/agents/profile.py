@@ -1,6 +1,7 @@
 """A profile: how one agent looks and behaves in a terminal, as data. docs/profiles.md explains each field."""
 
 import re
+import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -144,11 +145,16 @@ _GENERIC_FILE = BUILT_IN / f"{GENERIC}.toml"
 
 
 def _merged(name: str, paths: list[Path]) -> Profile:
-    table = read_toml(_GENERIC_FILE) | {"rules": [], "name": name}
+    table = _table(_GENERIC_FILE) | {"rules": [], "name": name}
     for path in paths:
-        for key, value in read_toml(path).items():
+        for key, value in _table(path).items():
             table[key] = _overridden(key, table.get(key), value)
     return validate(Profile, table | {"name": name}, paths[-1])
+
+
+def _table(path: Path) -> dict[str, Any]:
+    """turnd's own profiles are known to be UTF-8."""
+    return tomllib.loads(path.read_text("utf-8")) if path.parent == BUILT_IN else read_toml(path)
 
 
 def _overridden(key: str, old: Any, new: Any) -> Any:

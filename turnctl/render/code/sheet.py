@@ -31,10 +31,10 @@ class Sheet:
         self._shown: dict[int, Shown] = {}
         self._partners: dict[range, dict[int, int]] = {}
         self._syntax: dict[bool, Syntax] = {}
-        # Each side by itself, since the change may be to the encoding.
+        # Each side by itself, since the change may be to the encoding. Plain ASCII has none to name.
         old = b"".join([line.text for line in lines if line.old])
         new = b"".join([line.text for line in lines if line.new])
-        self.encodings = encoding_of(old), encoding_of(new)
+        self.encodings = ["utf-8" if side.isascii() else encoding_of(side) for side in (old, new)]
         self.has_both_sides = bool(old and new)
         both = old + new
         self._mixed_ends = 0 < both.count(b"\r\n") < both.count(b"\n")
