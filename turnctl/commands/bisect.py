@@ -41,8 +41,8 @@ def bisect(
 ) -> int:
     """Find the first turn after which a command fails.
 
-    It runs in a scratch copy. Exit status 0 passes, 125 skips that state, any other up to 127 fails,
-    and a higher one stops the search.
+    The command runs in a scratch copy of the files. Its exit status 0 means pass, 125 means skip this state,
+    any other up to 127 means fail, and a higher one stops the search.
     """
     if not invocation.rest:
         raise BadUsage(

@@ -14,10 +14,10 @@ _MOST_TURNS = 8
 @dry_run_option
 @json_option
 def check(invocation: Invocation, repair: bool, dry_run: bool, as_json: bool) -> int:
-    """Verify the history's contents, chains and reference counts.
+    """Check the history for damage.
 
-    It only reads, unless told to repair, and exits with 1 if there is damage. No file of the work tree is
-    ever written.
+    This verifies the stored contents, each file's chain of versions and the reference counts, and exits with
+    1 if there is damage. Only --repair changes the history, and your files are never written.
     """
     storage, output = invocation.project.storage, invocation.output
     found = left = storage.check()

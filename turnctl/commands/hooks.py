@@ -20,7 +20,7 @@ _AFTER_INSTALLING = {
 def hooks() -> None:
     """Install turnd's hooks in an agent's settings, or remove them.
 
-    Hooks tell turnd which subagent and tool made each change. Installed ones also record an agent that is
+    Hooks tell turnd which subagent and tool made each change. Installed hooks also record an agent that is
     started without `turnd run`, in workspaces that have a history.
     """
 

@@ -36,8 +36,8 @@ _UNRECORDED_LISTED = 3
 @click.option("--grep", metavar="TEXT", help="Only turns whose prompt has TEXT, in any case.")
 @click.option("--search", metavar="TEXT", help="Only turns whose prompt, answer or commands have TEXT.")
 @click.option("-S", "edited", metavar="TEXT", help="Only turns that added TEXT to a file, or removed it.")
-@click.option("--since", metavar="WHEN", help="From then on: yesterday, 2h, monday, 14:30, 2026-03-01.")
-@click.option("--until", metavar="WHEN", help="Up to then.")
+@click.option("--since", metavar="WHEN", help="From WHEN on: yesterday, 2h, monday, 14:30, 2026-03-01.")
+@click.option("--until", metavar="WHEN", help="Up to WHEN.")
 @click.option("--all", "everywhere", is_flag=True, help="The turns of all the repository's worktrees.")
 @json_option
 def log(

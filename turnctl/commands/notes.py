@@ -32,7 +32,7 @@ def notes(
 ) -> None:
     """Attach commits' line authorship to them, as git notes in git-ai's format.
 
-    A note names agents and models, and holds no prompt. COMMIT is HEAD, unless it is given.
+    A note names agents and models, and holds no prompt. COMMIT defaults to HEAD.
 
     \b
     turnctl notes main..

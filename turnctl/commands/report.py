@@ -26,7 +26,7 @@ _COMMANDS_LISTED = 10
 def report(invocation: Invocation, selector: str | None, transcripts: bool, as_json: bool) -> None:
     """Audit a session: what was approved, what was not, and what did not survive.
 
-    SEL is the latest session, unless it is given.
+    SEL defaults to the latest session.
     """
     project, work = _audited(invocation, selector, transcripts)
     audit, output, paint = work.report(), invocation.output, invocation.paint
@@ -44,7 +44,8 @@ def report(invocation: Invocation, selector: str | None, transcripts: bool, as_j
 def undone(invocation: Invocation, selector: str | None, transcripts: bool, as_json: bool) -> None:
     """List the work that was reverted or overwritten, with its lost lines.
 
-    That is both what SEL lost and what it took from others. SEL is the latest session, unless it is given.
+    The list has both the work of SEL that was lost, and other work that SEL reverted or overwrote. SEL
+    defaults to the latest session.
     """
     project, work = _audited(invocation, selector, transcripts)
     losses, output, paint = work.losses(), invocation.output, invocation.paint

@@ -8,8 +8,8 @@ from turnd.errors import BadUsage
 
 
 @command(rest=PATHS)
-@click.option("--before", type=click.IntRange(0), metavar="N", help="As turn N found them.")
-@click.option("--after", type=click.IntRange(0), metavar="N", help="As turn N left them.")
+@click.option("--before", type=click.IntRange(0), metavar="N", help="Go back to before turn N.")
+@click.option("--after", type=click.IntRange(0), metavar="N", help="Go back to the end of turn N.")
 @tree_options
 @dry_run_option
 @json_option
@@ -18,7 +18,7 @@ def restore(
 ) -> None:
     """Return the files to how they were before or after a turn.
 
-    All later work in them goes, your own included. `turnctl redo` takes a restore back.
+    All later work in those files is removed, including your own. `turnctl redo` takes a restore back.
     """
     numbers = [number for number in (before, after) if number is not None]
     if len(numbers) != 1:
@@ -33,7 +33,7 @@ def restore(
 @yes_option
 @json_option
 def discard(invocation: Invocation, force: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
-    """Return the files to git's index, in a way that can be taken back.
+    """Return the files to what git's index has. `turnctl redo` takes this back.
 
     Untracked files are deleted. Ignored files, staged work and nested repositories stay.
     """

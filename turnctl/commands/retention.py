@@ -27,10 +27,10 @@ def _positive(context: click.Context, option: click.Parameter, value: float | No
 def gc(
     invocation: Invocation, days: float | None, size_mb: float | None, dry_run: bool, as_json: bool
 ) -> None:
-    """Apply the age and size limits now, and give the space back.
+    """Apply the history's age and size limits now, and free the disk space.
 
-    The daemon does this by itself too. It also removes the histories of workspaces that have been gone for
-    longer than the age limit.
+    The daemon also does this by itself. Histories of workspaces that have been gone for longer than the age
+    limit are removed too.
     """
     storage, say = invocation.project.storage, invocation.output.say
     collected = storage.gc(days, size_mb, dry_run) if _has_history(invocation) else None
@@ -72,11 +72,12 @@ def gc(
 def forget(invocation: Invocation, selector: str, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Forget some work for good: its prompts, its authors and the versions that only it needs.
 
-    The files stay as they are. An author means all of its work, committed or not.
+    The files stay as they are. An author such as `s2` selects all of that author's work, committed or not.
     """
     project, say = invocation.project, invocation.output.say
     project.require_history()
-    with suppress(TurndError):  # A full disk is a reason to forget.
+    # Go on if the sync fails: the user may be forgetting because the disk is full.
+    with suppress(TurndError):
         project.sync(sweep=True)
     plan = project.plan_forget(select(invocation, selector))
     amounts = [counted(len(plan.turns), "turn")] * bool(plan.turns) + [counted(len(plan.changes), "change")]
@@ -102,9 +103,9 @@ def forget(invocation: Invocation, selector: str, dry_run: bool, yes: bool, as_j
 @yes_option
 @json_option
 def purge(invocation: Invocation, path: str, dry_run: bool, yes: bool, as_json: bool) -> None:
-    """Wipe every past version of a file from the history, as for a leaked secret.
+    """Wipe every past version of a file from the history, for example after a secret has leaked.
 
-    It follows renames. A folder means every file below it.
+    Versions under the file's earlier names go too. A folder means every file below it.
     """
     project, say = invocation.project, invocation.output.say
     plan = project.plan_purge(invocation.path(path))

@@ -17,7 +17,7 @@ from turnd.text import counted
 def review(invocation: Invocation, selector: str | None, comments: bool) -> None:
     """Read, keep, undo and stage work on a screen that follows the agents.
 
-    Without SEL it holds the whole history, and opens at the latest turn. Press ? for the keys.
+    Without SEL the screen lists the whole history, and opens at the latest turn. Press ? for the keys.
     """
     if comments:
         _print_comments(invocation)
@@ -36,7 +36,7 @@ def review(invocation: Invocation, selector: str | None, comments: bool) -> None
     sys.setswitchinterval(0.001)  # Drawing should not wait for the threads that read.
     from turnctl.review.app import ReviewApp
 
-    gc.freeze()  # A long file is a great many small objects, and no garbage.
+    gc.freeze()  # A long file makes many small objects that all stay in use, so collecting is wasted.
     gc.set_threshold(200_000, 50)
     app = ReviewApp(invocation, selector, scope)
     while label := app.run():

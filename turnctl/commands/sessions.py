@@ -18,9 +18,9 @@ from turnd.text import headline, printable
 
 
 @command()
-@click.option("--all", "-a", "everywhere", is_flag=True, help="Of every workspace.")
-@click.option("--since", metavar="WHEN", help="From then on: yesterday, 2h, monday, 14:30, 2026-03-01.")
-@click.option("--until", metavar="WHEN", help="Up to then.")
+@click.option("--all", "-a", "everywhere", is_flag=True, help="List every workspace's sessions.")
+@click.option("--since", metavar="WHEN", help="From WHEN on: yesterday, 2h, monday, 14:30, 2026-03-01.")
+@click.option("--until", metavar="WHEN", help="Up to WHEN.")
 @transcripts_option
 @json_option
 def sessions(

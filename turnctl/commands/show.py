@@ -65,15 +65,13 @@ def form_options(function: _Function) -> _Function:
     metavar="[COMMAND]",
     help="Open copies of each file in git's difftool, or in COMMAND.",
 )
-@click.option(
-    "--uncommitted", is_flag=True, help="Take an author as `undo` and `stage` do: its uncommitted work."
-)
+@click.option("--uncommitted", is_flag=True, help="For an author such as s2, show only its uncommitted work.")
 def show(
     invocation: Invocation, selector: str | None, tool: str | None, uncommitted: bool, **options: bool
 ) -> None:
     """Show what a turn or another selection changed, and only that.
 
-    SEL is the latest turn that changed a file, unless it is given.
+    SEL defaults to the latest turn that changed a file.
     """
     form = DiffForm(**options)
     form.check(tool is not None)

@@ -20,7 +20,7 @@ _Plan = TypeVar("_Plan", bound=GitPlan)
 _current_option = click.option(
     "--current",
     is_flag=True,
-    help="Take it as it stands now, with later fixes and reformatting of its lines.",
+    help="Take the work as it is now, with later fixes and reformatting of its lines.",
 )
 _dependencies_option = click.option(
     "--with-earlier-work",
@@ -49,7 +49,7 @@ def stage(
 ) -> None:
     """Put exactly a selection's lines into git's index, on top of what is staged.
 
-    The files are not touched. An author alone means its uncommitted work.
+    The files are not touched. An author such as `s2` selects that author's uncommitted work.
     """
     project = invocation.project
     planner = partial(project.plan_stage, with_dependencies=with_dependencies, current=current)
@@ -69,7 +69,7 @@ def stage(
 @selection_parameters
 @click.option("--message", "-m", multiple=True, metavar="TEXT", help="The message. Repeat it for paragraphs.")
 @click.option(
-    "--edit/--no-edit", "-e", default=None, help="Open the editor: on a terminal, unless -m is given."
+    "--edit/--no-edit", "-e", default=None, help="Edit the message. The default on a terminal, without -m."
 )
 @click.option("--no-verify", is_flag=True, help="Skip git's pre-commit and commit-msg hooks.")
 @click.option("--signoff", "-s", is_flag=True, help="Add a Signed-off-by line.")

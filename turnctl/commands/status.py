@@ -34,7 +34,7 @@ def status(invocation: Invocation, short: bool, as_json: bool) -> None:
     project, output = invocation.project, invocation.output
     paint = invocation.paint
     if short and not as_json:
-        with suppress(BadInput):  # A prompt runs it in every folder, the home folder too.
+        with suppress(BadInput):  # A shell prompt runs this in every folder, even the home folder.
             output.lines(_short(project, paint) if project.has_history else [])
         return
     found = project.status()

@@ -17,9 +17,7 @@ _PAGE_START = (
 
 @command(rest=PATHS)
 @click.argument("selector", metavar="[SEL]", required=False)
-@click.option(
-    "--html", "page_path", metavar="FILE", help="Write one page with the turns' diffs and blame too."
-)
+@click.option("--html", "page_path", metavar="FILE", help="Write an HTML page, which adds diffs and blame.")
 @dry_run_option
 @json_option
 def summary(
@@ -27,7 +25,7 @@ def summary(
 ) -> None:
     """Describe some work for a pull request: its prompts, its checks, and what nobody has reviewed.
 
-    SEL is this branch's commits, or else the latest session, unless it is given.
+    SEL defaults to this branch's commits, or to the latest session if the branch has none.
 
     \b
     turnctl summary main.. | gh pr create -F -
@@ -60,7 +58,7 @@ def summary(
 
 
 def _write(path: Path, page: bytes, dry_run: bool) -> None:
-    """Only an earlier summary is written over."""
+    """Writes the page. It replaces an earlier summary, but no other file."""
     try:
         if path.is_file() and path.stat().st_size:
             with path.open("rb") as file:

@@ -23,7 +23,7 @@ def start(
 ) -> None:
     """Start a turn by hand.
 
-    Inside a wrapped session it overrides detection until `turnctl end`.
+    In a session of `turnd run`, turnd then detects no turns by itself until `turnctl end`.
     """
     project, say = invocation.project, invocation.output.say
     marked = project.recording.start(message, session, dry_run)
@@ -57,7 +57,7 @@ def end(invocation: Invocation, session: str | None, dry_run: bool, as_json: boo
 @dry_run_option
 @json_option
 def cancel(invocation: Invocation, session: str | None, dry_run: bool, as_json: bool) -> None:
-    """Drop the open turn. Its edits stay on disk, and in the history as no turn's."""
+    """Drop the open turn. Its edits stay on disk and in the history, where they belong to no turn."""
     marked = invocation.project.recording.cancel(session, dry_run)
     invocation.output.say(
         f"{'Would cancel' if dry_run else 'Cancelled'} turn {marked.turn}. No file is touched."

@@ -42,9 +42,7 @@ def tree_options(function: _Function) -> _Function:
 
 
 def _conflict_options(function: _Function) -> _Function:
-    skip = click.option(
-        "--skip-conflicts", is_flag=True, help="Leave what later work depends on; do the rest."
-    )
+    skip = click.option("--skip-conflicts", is_flag=True, help="Skip the lines that later work depends on.")
     take = click.option(
         "--with-later-work",
         "--with-dependents",
@@ -76,7 +74,7 @@ def undo(
 ) -> None:
     """Take a turn or another selection out of the files, and leave all other work.
 
-    An author alone means its uncommitted work. `turnctl redo` takes an undo back.
+    An author such as `s2` selects that author's uncommitted work. `turnctl redo` takes an undo back.
     """
     conflict_policy(with_dependents, skip_conflicts)  # A usage error comes before any question.
 
@@ -109,7 +107,7 @@ def redo(
 ) -> None:
     """Take back the latest undo, restore or discard, and keep the edits made since.
 
-    Run it again for the one before.
+    Run it again to take back the one before that.
     """
     project = invocation.project
     plan = project.plan_redo(with_dependents=with_dependents, skip_conflicts=skip_conflicts, force=force)

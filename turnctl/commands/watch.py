@@ -11,7 +11,7 @@ from turnd.text import counted, printable
 @dry_run_option
 @json_option
 def watch(invocation: Invocation, off: bool, dry_run: bool, as_json: bool) -> None:
-    """Record this workspace all the time, with no wrapper.
+    """Record this workspace all the time, without `turnd run`.
 
     While no agent is running here, each burst of changes becomes a turn with no author.
     """

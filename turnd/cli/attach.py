@@ -51,7 +51,8 @@ def attach(target: str | None, agent: str | None, name: str | None) -> None:
     workspace = find_workspace(occupant.folder, locations, {})
     _refuse_if_taken(occupant, workspace, locations)
 
-    # The daemon knows an agent's hooks by their ancestors, and we are not among them.
+    # The daemon matches a hook to its session by the hook's ancestor processes. We are not one of them, so we
+    # give the agent's process instead.
     link = DaemonLink(
         locations, environment, workspace, occupant.recognised.label, name, occupant.process.pid
     )

@@ -39,6 +39,6 @@ def _begin_history(locations: Locations) -> None:
     try:
         workspace = find_workspace(Path.cwd(), locations, os.environ)
     except BadInput:
-        return  # The home folder, where people start agents for other things than code.
+        return  # As in the home folder, where people start agents for other things than code.
     if workspace.is_git:
         client.request(locations, os.environ, "sync", workspace=workspace.to_wire())

@@ -76,7 +76,7 @@ class LazyGroup(click.Group):
             status = super().invoke(ctx)
             sys.stdout.flush()
         except BrokenPipeError:
-            _drop_output()  # The reader has all that it wants.
+            _drop_output()  # The reader closed the pipe, as `head` does.
             return 0
         return status
 
@@ -100,12 +100,12 @@ def report(error: TurndError) -> None:
 
 
 def _drop_output() -> None:
-    """Keeps the interpreter from flushing it again."""
+    """Discards unwritten output, so that the interpreter does not try to flush it at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fill_closed_streams() -> None:
-    """As git does. A command that we run still finds them closed."""
+    """Opens /dev/null on any closed standard stream, as git does. Our children still find it closed."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
@@ -122,7 +122,8 @@ def _explained(error: OSError) -> TurndError:
 
 
 def run_program(program: click.Group, name: str) -> NoReturn:
-    gc.set_threshold(20_000)  # Modules, weaves and captures are a great many small objects, and no garbage.
+    # Modules, weaves and captures make many small objects that stay in use, so collect less often.
+    gc.set_threshold(20_000)
     _fill_closed_streams()
     try:
         status = program.main(prog_name=name, standalone_mode=False)

@@ -31,7 +31,8 @@ from turnd.wrapper.session import check_profile, live_wrapped_sessions
 if TYPE_CHECKING:
     from turnd.wrapper.cast_file import CastFile
 
-# How long the exit waits for an observer that shows no life. One that is only slow finishes alone.
+# How long our exit waits for an observer that has stopped responding. One that is merely slow finishes after
+# we exit.
 _PATIENCE_SECONDS = 4.0
 
 
@@ -126,11 +127,11 @@ def _open_session(
     recognised: Recognised,
     name: str | None,
 ) -> DaemonLink | None:
-    """None where this is the work of an outer `turnd run`'s agent, or where nothing can be recorded."""
+    """None if an outer `turnd run` already records this command, or if nothing can be recorded."""
     outer_key = environment.get(SESSION_VARIABLE)
     live = live_wrapped_sessions(locations, workspace.root) if outer_key else []
     outer = next((session for session in live if session.key == outer_key), None)
-    # A wrapped shell or script is only the way to an agent that it starts.
+    # A wrapped shell or script is not itself an agent, though it may start one.
     may_be_agent = recognised.agent != GENERIC or on_a_terminal()
     if outer and (outer.profiled or outer.hooked or not may_be_agent):
         return None
@@ -193,7 +194,7 @@ def _leave(status: int, feed: Feed, with_the_job: bool = False) -> NoReturn:
         if summary and _is_in_view():
             say(summary)
     if status < 0:
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Ours would replace the command's.
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Our core dump would overwrite the command's.
         if -status != signal.SIGKILL:
             signal.signal(-status, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {-status})

@@ -50,7 +50,8 @@ def serve(on_demand: bool, detached: bool) -> None:
         refresh_launcher(locations)  # After an upgrade, installed hooks get the new client.
     server = Server(locations, environment, on_demand)
     gc.freeze()  # Collections during a large capture need not walk every module again.
-    # A weave is garbage in circles, and often old by then. So the older generations get their turns sooner.
+    # A dropped weave has reference cycles, and has often reached an old generation by then. So collect the
+    # older generations more often.
     gc.set_threshold(gc.get_threshold()[0], 1, 1)
     server.listen()
     if on_demand:  # Whoever started us reads stderr to its end.
@@ -63,7 +64,7 @@ def serve(on_demand: bool, detached: bool) -> None:
 
 
 def _share_one_heap() -> None:
-    """glibc gives threads heaps of their own, and each stays as large as it ever was."""
+    """Makes all threads share one heap. By default glibc gives each its own, and none of them shrinks."""
     if sys.platform == "linux":
         import ctypes
 
@@ -72,7 +73,10 @@ def _share_one_heap() -> None:
 
 
 def _become_the_daemon(locations: Locations, on_demand: bool) -> DaemonLock | None:
-    """None if another serves, and that is enough. A lasting daemon takes over from one started on demand."""
+    """Takes the daemon's lock. None if we were started on demand and another daemon answers.
+
+    A lasting daemon takes over from one that was started on demand.
+    """
     lock = DaemonLock(locations)
     deadline = time.monotonic() + _WAIT_SECONDS
     while not lock.take():
