@@ -12,10 +12,10 @@ PAGE = Path(__file__).parents[1] / "docs/commands.md"
 INTRODUCTION = """\
 # Commands
 
-`python -m scripts.reference` makes this page from the commands; `--help` says more of each.
+This page lists every command and option. A command's `--help` explains its options, and gives examples.
 
-- **SEL** selects work: `7`, `3..7`, `s2`, `s2.1`, `s2:3..7`, `c41`, `outside`, `pending` or `@`. See
-  [reading](reading.md). Paths after `--` narrow it, and are never patterns.
+- **SEL** is a [selection](review.md#selections) of work, such as `7`, `3..7`, `s2`, `pending` or `main..`.
+  Paths after `--` narrow it, and are never patterns.
 - Every `turnctl` command takes `-C DIR`, `--color auto|always|never` and `--no-pager`.
 - Data goes to stdout, the rest to stderr. In JSON, a byte of a path that is not UTF-8 is written `\\udcXX`.
 - Exit status: 0 done, 1 failed, 2 usage, 3 conflict with nothing written.

@@ -1,4 +1,4 @@
-"""The lab's command line. docs/lab.md describes it."""
+"""The lab's command line. docs/contributing.md describes it."""
 
 import dataclasses
 import json

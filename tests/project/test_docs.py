@@ -13,7 +13,7 @@ def test_the_command_reference_is_current():
 
 def test_every_setting_is_documented_with_its_default():
     documented = dict(
-        re.findall(r"(?m)^\| `(\w+\.\w+)` \| `(.*?)`", (ROOT / "docs/configuration.md").read_text())
+        re.findall(r"(?m)^\| `(\w+\.\w+)` \| `(.*?)`", (ROOT / "docs/setup.md").read_text())
     )
 
     assert documented == {
@@ -35,3 +35,17 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
 
     assert [link for found in links.values() for link in found if not link.exists()] == []
     assert set(pages) - links[ROOT / "README.md"] == set()
+
+
+def test_links_to_headings_find_them():
+    def anchors(page):
+        headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    broken = [
+        f"{page.name}: {target}#{anchor}"
+        for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+        for target, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", page.read_text())
+        if anchor not in anchors(page.parent / (target or page.name))
+    ]
+    assert broken == []

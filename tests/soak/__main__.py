@@ -1,4 +1,4 @@
-"""The long fault runs. docs/store.md describes them."""
+"""The long fault runs. docs/guarantees.md describes them."""
 
 import argparse
 import shutil

@@ -1,4 +1,4 @@
-"""The store's format. docs/store.md describes it."""
+"""The store's format. docs/architecture.md describes it."""
 
 FORMAT_VERSION = 2
 
