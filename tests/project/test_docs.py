@@ -12,9 +12,7 @@ def test_the_command_reference_is_current():
 
 
 def test_every_setting_is_documented_with_its_default():
-    documented = dict(
-        re.findall(r"(?m)^\| `(\w+\.\w+)` \| `(.*?)`", (ROOT / "docs/setup.md").read_text())
-    )
+    documented = dict(re.findall(r"(?m)^\| `(\w+\.\w+)` \| `(.*?)`", (ROOT / "docs/setup.md").read_text()))
 
     assert documented == {
         f"{table}.{name}": str(value).lower().removesuffix(".0")
