@@ -226,6 +226,7 @@ def test_a_conflict_names_the_work_in_the_way_and_prompts_stay_text(code, projec
 def test_a_staged_file_is_committed_from_the_message_box(code, project):
     project.write("README.md", "# Shop\n\nPrices include tax.\n")
     code.page.keyboard.press("Control+Shift+G")
+    code.see(".pane-header[aria-label^=Graph]").click(position={"x": 10, "y": 10})  # It takes half the view.
     code.see(GROUP, "s3.1")
     project.git("add", "README.md")
     code.see(".scm-view .resource-group", "Staged Work")
@@ -238,6 +239,45 @@ def test_a_staged_file_is_committed_from_the_message_box(code, project):
             project.git("log", "-1", "--format=%s", "--name-only").split() == ["Mention", "tax", "README.md"]
         )
     )
+
+
+def test_one_authors_file_is_opened_and_staged_from_its_row(code, project):
+    rows = code.all(".scm-view .monaco-list-row", "cart.py")
+    code.count(".scm-view .monaco-list-row", "cart.py", 3)  # Git's, s2's, and the unattributed one.
+    mine = max(rows.all(), key=lambda row: row.bounding_box()["y"])
+    mine.click()
+    code.see(".tab.active", "cart.py (outside)")
+    code.count(".monaco-diff-editor .line-insert", None, 1)
+
+    code.press(mine, "Stage")
+
+    until(
+        lambda: project.git("diff", "--cached", "--numstat") == "1\t0\tcart.py\n", "the one line to be staged"
+    )
+
+
+def test_a_file_is_reviewed_as_a_diff_with_blame_and_a_comment(code, project):
+    code.open("cart.py", 5)
+    code.command("turnd: Toggle Blame for the Whole File")
+    code.decoration("you")
+    code.page.keyboard.press("Control+.")
+    code.see(".action-widget .monaco-list-row", "Comment for the agent")
+    picture(code, "blame")
+    code.page.keyboard.press("ArrowUp")
+    code.see(".action-widget .monaco-list-row.focused", "Comment for the agent")
+    code.page.keyboard.press("Enter")
+    code.see(".quick-input-message", "A comment on cart.py")
+    code.page.keyboard.type("Sort the imports\n")
+    code.see(TOAST, "Saved")
+    assert "import with_tax\nSort the imports" in project.turnctl("review", "--comments").stdout
+    code.command("turnd: Toggle Blame for the Whole File")
+
+    code.command("turnd: Review This File")
+    code.see(".tab.active", "cart.py (Pending)")
+    code.see(".editor.modified .view-line", "import with_tax").hover(position={"x": 50, "y": 8})
+    code.see(".monaco-hover a", "Keep").click()
+
+    until(lambda: "import with_tax" not in pending(project), "the hunk to be kept")
 
 
 def test_a_dead_server_is_restarted(code):

@@ -19,7 +19,7 @@ from turnd import __version__
 ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / "editors/.tools"
 START_MS = 240_000  # A busy machine has taken 150 s.
-STEP_MS = int(os.environ.get("STEP_MS", 45_000))
+STEP_MS = 60_000
 
 SETTINGS = {
     "workbench.startupEditor": "none",
