@@ -195,7 +195,8 @@ def test_a_middle_turn_opens_whole_and_is_undone_and_redone(code, project):
 
 
 def test_everything_survives_a_reload(code):
-    code.page.reload()
+    with code.page.expect_event("load"):
+        code.command("Developer: Reload Window")
     code.await_start(".statusbar-item", "2 pending")
 
     code.see(".multiDiffEntry .view-line", "def with_tax")

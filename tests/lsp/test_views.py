@@ -145,7 +145,11 @@ async def test_other_worktrees_turns_are_listed_and_a_carried_line_keeps_its_tur
     project.sync()
     editor.open("a.txt")
     assert "Turn side/1" in await editor.hover("a.txt", 0)
-    project.git("worktree", "remove", "side")
+    editor.answers = ["Undo"]
+    await editor.command("undo", worktree="side", selection="1")
+    assert "from the side" not in side.read("a.txt")
+    await editor.command("redo")
+    project.git("worktree", "remove", "side")  # Git refuses if the redo has not made it clean again.
 
     worktree, _ = await tree(editor, "turns")
     [turn] = await tree(editor, "turns", worktree)

@@ -1,6 +1,7 @@
 """The server's commands. Each plans through the API, asks if it must, and applies the plan that it showed."""
 
 import os
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from turnctl.lsp.targets import STAGED, Target
 from turnd.api import Project, TurndError
 from turnd.api.plans import Entangled, LeftOut, describe
 from turnd.api.staging import GitPlan
-from turnd.api.undoing import TreePlan
+from turnd.api.undoing import TreePlan, Written
 from turnd.errors import OpenTurnInTheWay
 from turnd.text import counted, listed, printable
 
@@ -33,6 +34,7 @@ class Actions:
         self._lane = lane
         self._dialogs = dialogs
         self._buffers = buffers
+        self._written: dict[str, list[str | None]] = defaultdict(list)
         self.by_name: dict[str, Callable[[Target], Awaitable[object]]] = {
             "keep": self.keep,
             "undo": self.undo,
@@ -68,7 +70,11 @@ class Actions:
         await self._write(target, "Undo", lambda p, along: p.plan_undo(target.work(p), with_dependents=along))
 
     async def redo(self, target: Target) -> None:
+        """Each worktree has undos of its own, so it goes to the one in which this editor last wrote."""
+        places = self._written[target.root]
+        target = target.but(worktree=places[-1]) if places else target
         await self._write(target, "Redo", lambda project, along: project.plan_redo(with_dependents=along))
+        del places[-1:]
 
     async def restore(self, target: Target) -> None:
         turn = int(target.selection or 0)
@@ -237,6 +243,12 @@ class Actions:
         except OpenTurnInTheWay as error:
             await self._ask(f"An agent is still at work there.\n{error.message}.", "Write Anyway")
             written = await self._run(target, lambda project: project.apply(replace(plan, force=True)))
+        if plan.files and verb != "Redo":
+            self._written[target.root].append(target.worktree)
+        self._report(target, verb, written)
+
+    def _report(self, target: Target, verb: str, written: Written) -> None:
+        plan = written.plan
         if not plan.files:
             self._dialogs.tell(f"There is nothing to {verb.lower()}.")
         elif not (self._dialogs.extension and target.hunks):
