@@ -30,6 +30,7 @@ def serve(environment: Mapping[str, str]) -> None:
     for offer in (_follow_editor, _offer_features, _offer_commands, _offer_file_views, _offer_folder_views):
         offer(server, reviewer)
     gc.freeze()  # The protocol's many classes would lengthen every collection.
+    gc.set_threshold(100_000)  # A weave is a great many small objects.
     server.start_io()
 
 

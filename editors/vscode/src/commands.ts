@@ -74,11 +74,21 @@ export function registerCommands(
     else vscode.window.setStatusBarMessage("No pending changes are left in the files.", 4000);
   };
 
-  for (const action of ["keep", "undo", "stage", "discard", "restore", "startTurn", "endTurn", "switchMode"]) {
+  for (const action of [
+    "keep",
+    "undo",
+    "stage",
+    "discard",
+    "restore",
+    "startTurn",
+    "endTurn",
+    "switchMode",
+  ]) {
     onTargets(action, (target) => server.act(action, target));
   }
   // A view's title passes the row that has the focus, which may be another worktree's.
-  for (const action of ["redo", "watch", "unwatch", "reset"]) onTargets(action, ({ root }) => server.act(action, { root }));
+  for (const action of ["redo", "watch", "unwatch", "reset"])
+    onTargets(action, ({ root }) => server.act(action, { root }));
   for (const action of ["keep", "undo"]) {
     onTargets(`${action}All`, ({ root }) => server.act(action, { root, selection: "pending" }));
     inFile(`${action}File`, ({ target }) => server.act(action, target));
