@@ -60,6 +60,7 @@ jobs:
           "$RUNNER_TEMP/installed/bin/pip" install dist/turnd-*.whl
           "$RUNNER_TEMP/installed/bin/turnd" demo
       - run: make vsix
+      - run: npm --prefix editors/vscode run lint
       - uses: actions/upload-artifact@v4
         with:
           name: packages
