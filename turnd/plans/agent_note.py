@@ -1,4 +1,4 @@
-"""What to tell an agent about its work being taken out, so that it does not write it again."""
+"""The note that tells an agent that its work was taken out, so that it does not write it again."""
 
 from collections import defaultdict
 

@@ -1,4 +1,4 @@
-"""Work as it stands now: with whatever later fixed its lines or laid them out, and with nothing else."""
+"""Work as it stands now: the work, plus the later changes that fixed or reformatted its lines."""
 
 from collections.abc import Iterator
 
@@ -36,7 +36,7 @@ def as_it_stands(weave: Weave, base: FileState, work: Atoms) -> Atoms:
 
 
 def missing_for(weave: Weave, base: FileState, work: Atoms) -> list[Dependency]:
-    """As `dependencies`, but to stand between two lines that were merely laid out anew is none."""
+    """Like `dependencies`, but without those on neighbouring lines that were merely reformatted."""
     rewrites = Rewrites(weave)
     return [
         dependency
@@ -117,14 +117,14 @@ def _later_pieces(weave: Weave, rewrites: Rewrites, work: Atoms, own: set[Line])
 
 
 def _inseparable(weave: Weave, rewrites: Rewrites, piece: Rewrite, held: set[Line]) -> Iterator[Rewrite]:
-    """The same change's rewriting of lines in `held`, where the piece would be out of order without it."""
+    """The same change's other rewrites of lines in `held`, without which `piece` would be out of order."""
     if piece.removed and piece.added:
         last = weave.edit_of(piece.added[-1], piece.change)
         below = (line for line in last.removed if line.rank > piece.removed[0].rank)
         for other in (rewrites.of(line, piece.change) for line in below):
             yield from _way_from(rewrites, other, held)
     if piece.is_layout and any(old != new for old, new in (rewrites.indents(piece.change) or {}).items()):
-        for other in rewrites.all_of(piece.change):  # A block has one indentation.
+        for other in rewrites.all_of(piece.change):  # Reindenting only part of a block would break it.
             yield from _way_from(rewrites, other, held) if other.is_layout else ()
 
 
@@ -140,7 +140,10 @@ def _surrounding_layout(
 
 
 def _way_from(rewrites: Rewrites, piece: Rewrite, held: set[Line]) -> list[Rewrite]:
-    """A piece, and the earlier layouts by which lines in `held` came to it. None if it has other lines."""
+    """`piece`, and the earlier reformattings that lead to it from lines in `held`.
+
+    Empty if the piece replaces any other lines.
+    """
     way = [piece] if piece.removed else []
     for line in (line for line in piece.removed if line not in held):
         earlier = rewrites.of(line, line.events[0]) if line.events[0] != BASELINE else None
@@ -152,7 +155,7 @@ def _way_from(rewrites: Rewrites, piece: Rewrite, held: set[Line]) -> list[Rewri
 
 
 def _later_facets(weave: Weave, work: Atoms, own: set[Line]) -> Iterator[Atom]:
-    """A file that the work made has its present name and mode, and its last line has its present end."""
+    """If the work created the file, the atoms that give it its present name, mode and final line ending."""
     made = [change for change, n in work if n == Facet.NEW_NAME and not weave.changes[change].partner]
     ends = {line.no_newline for line in own}
     for change in weave.changes:

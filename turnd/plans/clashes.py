@@ -17,7 +17,7 @@ _MOST_LINES = 3
 
 
 class Entangled(Conflict):
-    """A conflict that carries its clashes."""
+    """A `Conflict` that lists the other work involved, as clashes."""
 
     def __init__(self, opening: str, clashes: Sequence[Clash], hint: str) -> None:
         super().__init__("\n".join([opening, *describe(clashes)]), hint)
@@ -25,7 +25,7 @@ class Entangled(Conflict):
         self._opening = opening
 
     def respell(self, spell: Callable[[str], str]) -> None:
-        """Names its paths from another folder."""
+        """Rewrites the clashes' paths with `spell`, to show them from another folder."""
         self.clashes = [clash._replace(path=spell(clash.path)) for clash in self.clashes]
         self.message = "\n".join([self._opening, *describe(self.clashes)])
         self.args = (self.message,)
@@ -44,7 +44,7 @@ class HasDependencies(Entangled):
 
 
 def clashes_of(weave: Weave, found: Iterable[Dependency], words: Mapping[Reason, str] = {}) -> list[Clash]:
-    """One for each other change and reason. A line that is gone has the number of its place."""
+    """One clash for each other change and reason. A deleted line is numbered by where it used to be."""
     groups: dict[tuple[int, Reason], set[Line]] = {}
     for dependency in found:
         groups.setdefault((dependency.other, dependency.reason), set()).update(dependency.lines)

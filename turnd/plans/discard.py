@@ -109,7 +109,7 @@ def _with_renames(store: Store, index: GitSide, writes: Sequence[Write]) -> list
 
 
 def _with_losses(store: Store, index: GitSide, write: Write) -> Write:
-    """`write`, with the changes that it takes out."""
+    """`write`, with the recorded changes that it would discard filled in."""
     try:
         weave = store.cached(Weaves).of_path(write.old_path)
         lost = difference(weave, index.state(weave)).atoms(weave)

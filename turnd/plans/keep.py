@@ -23,7 +23,7 @@ def plan_keep(store: Store, selection: Selection, choice: HunkChoice | None, kep
         after = by_change(before | work if kept else before - work)
         for number in changes_in(work - before if kept else work & before):
             some = after[number]
-            # A rename or a change of mode is kept with the last of its lines.
+            # A rename or a change of mode counts as kept once all of that change's lines are.
             whole = kept and all(n in some for n in weave.cells(number) if isinstance(n, int))
             marks[number] = None if whole else frozenset(some)
             if weave.changes[number].partner:

@@ -23,8 +23,8 @@ class Write(NamedTuple):
     path: str
     before: Version
     after: Version
-    content: bytes | None = None  # None where the store has it.
-    changes: Sequence[Change] = ()  # Those that it takes out, whole or in part.
+    content: bytes | None = None  # None if the store already has the content.
+    changes: Sequence[Change] = ()  # The changes that it takes out, wholly or in part.
     taken_out: Marks | None = None  # The same work, line by line.
 
 
@@ -46,7 +46,7 @@ class Plan:
     laid_out: list[Change] = field(default_factory=list)  # Later work on its lines that was only layout.
     folders: set[str] = field(default_factory=set)  # To remove, if the writes leave them empty.
     warnings: list[str] = field(default_factory=list)
-    already_undone: bool = False  # Some of the work is.
+    already_undone: bool = False  # Some of the work has been undone before.
     takes_back: int | None = None
     # For each session whose work it touches, the sentence that would tell its agent.
     sessions: dict[int, str] = field(default_factory=dict)
@@ -64,7 +64,11 @@ class Plan:
             self.writes.append(write)
 
     def leave_out(self, reasons: Mapping[str, str]) -> None:
-        """Drops the writes at these paths. A deletion goes too if its file was to come back through one."""
+        """Drops the writes at these paths.
+
+        If a dropped write would have brought a file back under another name, the deletion of that file is
+        dropped too.
+        """
         dropped = [write for write in self.writes if not reasons.keys().isdisjoint(write[:2])]
         arriving = [write for write in dropped if write.after.exists and not write.before.exists]
         contents, names = {w.after.digest for w in arriving}, {_folded(w.path) for w in arriving}
@@ -121,7 +125,10 @@ def folders_made(store: Store, vacated: Iterable[str], spans: Collection[Span]) 
 
 
 def leave_out_unrecorded(plan: Plan, store: Store, root: str) -> None:
-    """The ledger has no word of most ignored files, so only the disk can say that one is in the way."""
+    """Leaves out writes that would hit an unrecorded file.
+
+    The ledger omits most ignored files, so this looks at the disk.
+    """
 
     vacated = {_folded(path): path for path in plan.vacated}
 
@@ -130,7 +137,8 @@ def leave_out_unrecorded(plan: Plan, store: Store, root: str) -> None:
         taken = os.path.islink(place) or (os.path.exists(place) and not os.path.isdir(place))
         if not taken or any(store.files.version(p).exists for p in (write.path, *folders_above(write.path))):
             return False
-        # Where the disk ignores case, that may be a file which the plan moves, under its other spelling.
+        # On a disk that ignores case, what is there may be a file that the plan moves away, spelt
+        # differently.
         twin = os.path.join(root, vacated.get(_folded(write.path), ""))
         return not (os.path.lexists(twin) and os.path.samestat(os.lstat(place), os.lstat(twin)))
 
@@ -143,7 +151,7 @@ def _folded(path: str) -> str:
 
 
 def warn_of_stranded_repositories(plan: Plan, store: Store, root: str) -> None:
-    """No `.git` is ever moved, though all of its files may be."""
+    """Warns if the plan moves a nested repository's files, since its `.git` is never moved."""
     vacated = plan.vacated
     for folder in sorted(folders_above_any(w.old_path for w in plan.writes if w.old_path != w.path)):
         if os.path.lexists(f"{root}/{folder}/.git") and vacated.issuperset(store.files.tree([folder])):

@@ -38,7 +38,8 @@ def plan_restore(store: Store, number: int, after: bool, paths: Sequence[str] = 
 
 
 def _follow_renames(store: Store, plan: Plan, later: Sequence[Change]) -> None:
-    """Where files have moved, writes each file back and not each path, so that lines keep their authors."""
+    """Moves each renamed file back, instead of rewriting path by path, so that its lines keep their
+    authors."""
     if not any(change.partner for change in later):
         return
     whole = {change.path for change in later} - {left.path for left in plan.left_out}

@@ -34,7 +34,7 @@ class Entry(NamedTuple):
     """What git is to hold at a path, as it would be on disk."""
 
     version: Version
-    content: bytes | None  # None where the store has it.
+    content: bytes | None  # None if the store already has the content.
 
 
 class StagedFile(NamedTuple):
@@ -50,14 +50,14 @@ class StagePlan:
     subject: str
     repositories: Repositories
     files: list[StagedFile] = field(default_factory=list)
-    # Of a commit: the same work on top of the index, which must not fall behind the new commit.
+    # For a commit: the same work on top of the index, which must not fall behind the new commit.
     index_files: list[StagedFile] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     taken_along: list[Change] = field(default_factory=list)
     with_dependencies: bool = False
-    already_undone: bool = False  # Some of the work is.
-    # Lines of the work that are no longer in the file, with who removed them: those that git would be given
-    # all the same, and those that it would not.
+    already_undone: bool = False  # Some of the work has been undone.
+    # Lines of the work that are no longer in the file, with who removed them. Git gets the "included" ones
+    # anyway, and not the "left out" ones.
     gone_included: list[Clash] = field(default_factory=list)
     gone_left_out: list[Clash] = field(default_factory=list)
 
@@ -75,7 +75,8 @@ def plan_stage(
     leave_out_gone: bool = False,
     current: bool = False,
 ) -> StagePlan:
-    """On top of the index, or with `commit` of the last commit. Raises `Entangled` if that lacks work.
+    """Adds the work to the index, or with `commit` to the last commit. Raises `Entangled` if the work builds
+    on other work that is missing there.
 
     A turn is given as it was recorded, unless `leave_out_gone` drops the lines that the user has removed.
     `current` gives it as it stands now instead.
@@ -92,7 +93,8 @@ def plan_stage(
     ignored = index.repositories.ignored(paths)
     for chosen in work.files:
         if chosen.file.after.exists and ignored.issuperset((chosen.file.old_path, chosen.file.path)):
-            plan.left_out.append(LeftOut(chosen.file.path, _IGNORED))  # Git lacks all that it builds on, too.
+            # Git ignores the file, so it also lacks everything that this work builds on.
+            plan.left_out.append(LeftOut(chosen.file.path, _IGNORED))
             continue
         weave, selected = chosen.work()
         # One change, asked for by its number, is given as it was recorded.
@@ -134,7 +136,8 @@ def plan_stage(
 
 
 def _leave_out_what_git_would(plan: StagePlan) -> None:
-    """A recorded file may be ignored, and hold secrets. One that is gone may only be out of sight."""
+    """Leaves out what `git add` would: ignored files, which may hold secrets, and files that only seem
+    deleted because a sparse checkout hides them."""
     arriving = (file for file in plan.files if not file.existed or file.path != file.old_path)
     ignored = plan.repositories.ignored(file.path for file in arriving if file.entry.version.exists)
     hidden = plan.repositories.hidden(file.path for file in plan.files if not file.entry.version.exists)
@@ -148,7 +151,11 @@ def _leave_out_what_git_would(plan: StagePlan) -> None:
 def _without_gone(
     plan: StagePlan, weave: Weave, base: FileState, work: Atoms, stands: bool, leave_out: bool
 ) -> Atoms:
-    """Work as it stands lacks every line that is gone. A turn lacks at most those that the user removed."""
+    """`work` without lines that have since been removed.
+
+    With `stands` all such lines are dropped. Otherwise only those that the user removed are, and only with
+    `leave_out`.
+    """
     gone, held = superseded(weave, work), set(base.lines)
     lines = [cell for cell in weave.touched(gone) if isinstance(cell, Line) and cell not in held]
     if not stands:
@@ -172,7 +179,8 @@ def _completed(
     work: Atoms,
     needs: Callable[[Weave, FileState, Atoms], list[Dependency]],
 ) -> tuple[Atoms, list[Clash]]:
-    """`work` with what it needs, if that may be taken along; and what it still lacks."""
+    """Returns `work` plus what it depends on, where taking that is allowed, and clashes for what is still
+    missing."""
     while found := needs(weave, base, work):
         grown = work | (weave.atoms_of(dependency.other for dependency in found) - weave.undone)
         if not plan.with_dependencies or grown == work:
@@ -183,7 +191,7 @@ def _completed(
 
 
 def _applied(weave: Weave, base: FileState, work: Atoms) -> list[StagedFile]:
-    """The file with the work, and the deletion of any other name that git has kept of its renames."""
+    """The file with the work applied, and a deletion for each old name of the file that git still has."""
     changes = [weave.changes[change] for change in sorted(changes_in(work))]
     result = with_work(weave, base, work)
     if not result.coherent:

@@ -67,7 +67,7 @@ def plan_redo(store: Store, on_conflict: OnConflict = OnConflict.REFUSE) -> Plan
 
 
 def _span_of(store: Store, change: Change) -> Span:
-    """When a folder must have appeared, to count as made along with `change`."""
+    """The span in which a folder must have appeared to count as created by `change`."""
     if turn := change.credit.turn and store.turns.find(change.credit.turn):
         return Span(turn.start, store.ledger.position() if turn.end is None else turn.end, turn.started)
     return Span(store.ledger.before_capture_of(change), change.id - 1)
@@ -145,7 +145,10 @@ class _Planner:
         return work
 
     def _occupied(self) -> Iterator[tuple[int, Clash | None]]:
-        """The writes whose place another file has taken. No clash where that is the very file wanted."""
+        """The index of each write whose path another file has taken, with a clash.
+
+        The clash is None if that file is exactly what the write would make.
+        """
         files, vacated = self._store.files, self._plan.vacated
         claimed = {write.path for write in self._plan.writes if write.after.exists and write.before.exists}
         for index, write in enumerate(self._plan.writes):
@@ -162,7 +165,7 @@ class _Planner:
 
 
 def _clear_of(weave: Weave, work: Atoms, found: Sequence[Dependency]) -> Atoms:
-    """`work` without the edits that `found` rests on."""
+    """`work` without the edits that the later work in `found` depends on."""
     if any(dependency.reason is Reason.FILE for dependency in found):
         return frozenset()
     edits = [dependency.edit for dependency in found if dependency.edit]

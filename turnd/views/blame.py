@@ -47,7 +47,7 @@ def writers_of(store: Store, weave: Weave, lines: Sequence[Line]) -> list[Change
     def writer(line: Line) -> Change | None:
         if line.owner == BASELINE or not line.events:
             return None
-        # Forgotten changes are squashed into one, which has another's id.
+        # Forgotten changes are squashed into one, so the line's owner may no longer exist under its id.
         change = changes.get(line.owner) or changes.get(line.events[0])
         known = (
             change and is_answerable(change, line) and (change.id == line.owner or not change.credit.author)
@@ -73,10 +73,11 @@ def _nothing_at(store: Store, path: str) -> TurndError:
 
 
 def layout_sources(weave: Weave) -> dict[Line, Line]:
-    """For each line that only lays out an older one anew, the oldest such line."""
+    """Maps each line that is only a reformatting of older lines to the oldest of them."""
     sources: dict[Line, Line] = {}
     for change, edits in weave.edits.items():
-        # All of a change's edits together: reindenting makes a diff pair the wrong braces and blanks.
+        # Take all of a change's edits together, since reindenting makes a diff pair the wrong braces and
+        # blanks.
         removed = [line for edit in edits for line in edit.removed if not line.whole]
         added = [line for edit in edits for line in edit.added if not line.whole]
         if removed and added:

@@ -33,13 +33,16 @@ _MOST_VERSIONS = 50
 
 class CarriedLine(NamedTuple):
     worktree: str
-    change: Change  # The one that wrote it there.
+    change: Change  # The change that wrote the line in that worktree.
 
 
 def carried_lines(
     store: Store, path: str, attempts: Mapping[str, "FileElsewhere"], through_layout: bool = False
 ) -> dict[int, CarriedLine]:
-    """By their numbers in the file as it is now. `attempts` has the same file in other worktrees."""
+    """The carried lines, by their numbers in the file as it is now.
+
+    `attempts` has the same file in other worktrees.
+    """
     weave = store.cached(Weaves).of_path(path)
     laid_out = layout_sources(weave) if through_layout else {}
     lines = [laid_out.get(line, line) for line in state_at(weave).lines]
@@ -71,7 +74,7 @@ def _may_have_carried(store: Store, change: Change) -> bool:
 def _origins(
     state: FileState, version: Version, owner: int, time: float, attempts: Mapping[str, "FileElsewhere"]
 ) -> dict[Line, CarriedLine]:
-    """For the lines of `state` that came with the change `owner`, at `time`."""
+    """Where the lines of `state` came from, for those that the change `owner` brought here at `time`."""
     claims: dict[Line, list[tuple[tuple[int, bool], CarriedLine]]] = defaultdict(list)
     for name, attempt in attempts.items() if version.known else ():
         new = {x: change for x, change in attempt.writers(state, version, time).items() if x.owner == owner}
@@ -87,7 +90,10 @@ def _origins(
 
 
 class FileElsewhere:
-    """A file in another worktree. `git` is ours, and `its_git` is None once that one has been removed."""
+    """A file in another worktree.
+
+    `git` runs in our worktree, and `its_git` in the other, unless that has been removed.
+    """
 
     def __init__(self, store: Store, path: str, git: Git, its_git: Git | None) -> None:
         self._store = store
@@ -100,7 +106,7 @@ class FileElsewhere:
         return any(change.after.digest == version.digest for change in self._weave.changes.values())
 
     def writers(self, state: FileState, version: Version, time: float) -> dict[Line, Change]:
-        """For our lines that a session wrote there before `time`, the change that did."""
+        """Maps each of our lines that a session wrote there before `time` to the change that wrote it."""
         theirs = locate(self._weave, [self._path], version, None if state.whole else state.texts).lines
         written = {
             line: change
@@ -114,7 +120,10 @@ class FileElsewhere:
 
     @cached_property
     def _latest_in_git(self) -> int:
-        """The last change there whose result git has. Even a deleted branch leaves its contents for weeks."""
+        """The last change there whose result is among git's objects.
+
+        Git keeps those for weeks, even after their branch is deleted.
+        """
         changes = [change for change in self._weave.changes.values() if change.after.digest]
         try:
             return max(self._in_git(changes[-_MOST_VERSIONS:]), default=BASELINE)
@@ -130,7 +139,8 @@ class FileElsewhere:
         asked = "".join(f"{name}\n" for _, name in names).encode()
         answers = self._git.run("cat-file", "--batch-check=%(objecttype)", stdin=asked).splitlines()
         known = [pair for pair, answer in zip(names, answers, strict=True) if answer == b"blob"]
-        if self._its_git:  # What is still uncommitted there, git can only have from someone else.
+        # If that worktree has not staged or committed its current version, git got it from someone else.
+        if self._its_git:
             held = {self._its_git.resolve(f"{where}:{self._path}") for where in ("HEAD", "")}
             now = self._weave.version.digest
             known = [(change, name) for change, name in known if change.after.digest != now or name in held]

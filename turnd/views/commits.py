@@ -71,7 +71,8 @@ class CommitContents:
         return (file for _, file in self._read([(commit or self.commits[-1], one) for one in paths]))
 
     def writers(self, commit: Commit, file: CommittedFile) -> dict[int, tuple[Line, Change | None]]:
-        """For each added line's index, that line as it was before any formatter, and its writer if known."""
+        """Maps each added line's index to the line as it was before any reformatting, and its writer if
+        known."""
         sources = layout_sources(file.weave) if file.added else {}
         lines = [sources.get(line, line) for line in map(file.after.lines.__getitem__, file.added)]
         was_on_disk = file.after.position != BASELINE
@@ -136,7 +137,10 @@ class CommitContents:
         return CommittedFile(changed.path, weave, parents[0], after, gaps[0], added, work)
 
     def _weave_of(self, changed: ChangedPath) -> Weave:
-        """Several files may have had a name. It means one that has had this content, or else the latest."""
+        """Several files may have had this name.
+
+        Picks the one that has had this content, or else the latest.
+        """
         weaves = list(self._store.cached(Weaves).all_at(self._prefix + changed.path))
         name = changed.after or changed.before[0]
         blob = name and self._blobs.get((changed.path, *name))
@@ -152,10 +156,10 @@ class CommitContents:
         return self._rewrites.setdefault(weave, Rewrites(weave))
 
     def precedes(self, change: Change, commit: Commit, was_on_disk: bool) -> bool:
-        """Whether a change had been made by the time of a commit. If not, their lines only read the same."""
+        """Whether a change was made before a commit. If not, any line that they share is a coincidence."""
         if change.time < commit.time + 1:
             return True
-        # It may only have been recorded late, as when an agent edits and commits in one command.
+        # The change may just have been recorded late, as when an agent edits and commits in one command.
         turn = self._store.turns.find(change.credit.turn) if change.credit.turn else None
         under_way = not is_agents(change) or (turn is not None and turn.started < commit.time + 1)
         is_near = was_on_disk or change.time <= commit.time + RECORDING_LAG
@@ -176,7 +180,7 @@ class CommitContents:
 
 
 def commits_since(git: Git, time: float, *revisions: str) -> list[Commit]:
-    """Those that may hold work which was recorded at `time` or later."""
+    """The commits that may hold work which was recorded at `time` or later."""
     return list_commits(git, f"--max-age={max(0, int(time) - RECORDING_LAG)}", *revisions)
 
 
@@ -220,7 +224,10 @@ class _Tracer:
         yield from ((line.no_newline, line in now) for line in was ^ now if line.no_newline)
 
     def _maker(self, cell: Cell, added: bool) -> int:
-        """The latest change before the commit that added a cell, or removed it. Git's are no one's work."""
+        """The latest change before the commit that added a cell, or removed it.
+
+        Changes by git do not count.
+        """
         for index in reversed(range(0 if added else 1, len(cell.events), 2)):
             change = self._weave.changes.get(cell.maker_after(index) or cell.events[index])
             if not (change and change.credit.author != GIT and self._weave.known_maker(cell, change.id)):

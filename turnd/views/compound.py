@@ -114,7 +114,10 @@ def union(store: Store, parts: Sequence[Selection]) -> Selection:
 
 
 def for_writing(store: Store, git: "Git", selection: Selection) -> Selection:
-    """An author alone means its uncommitted work, also in a list. Hunks keep their numbers."""
+    """Narrows a bare author such as `s2` to its uncommitted work, also in a list.
+
+    Hunks keep their numbers.
+    """
     if selection.selector.author and not selection.selector.turns:
         return only_uncommitted(store, git, selection)
     parts = [for_writing(store, git, part) for part in selection.parts]

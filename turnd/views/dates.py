@@ -38,7 +38,8 @@ def parse_range(since: str | None, until: str | None, now: float) -> Period:
 def parse_period(text: str, now: float, after: float | None = None) -> Period:
     """Reads `text` in local time.
 
-    Where it leaves the day, week or year open, the past is meant; or the first such time `after` another.
+    If `text` leaves the day, week or year open, the latest such time in the past is meant. With `after`, the
+    first such time after it is.
     """
     words, present = " ".join(text.lower().split()), datetime.fromtimestamp(now)
     try:
@@ -97,7 +98,7 @@ def _calendar(text: str, present: datetime, after: datetime | None = None) -> tu
     with warnings.catch_warnings():
         warnings.simplefilter("error")  # An unknown time zone is only a warning to dateutil.
         try:
-            # What differs between two readings with different defaults is what was left unsaid.
+            # Parse twice with different defaults: the fields that differ are those that the text left out.
             one, two = (
                 parser.parse(text, default=datetime(2000 + 4 * n, 1 + 2 * n, 1 + n, n, n, n)) for n in (0, 1)
             )

@@ -49,7 +49,7 @@ class SelectionDiff:
                 file.drop_lines()
 
     def choose(self, choice: HunkChoice) -> list[tuple[FileDiff, Picks]]:
-        """The files that hold these hunks, each with what to give to its `work`."""
+        """The files that hold these hunks, each with the picks to pass to `FileDiff.work`."""
         chosen: list[tuple[FileDiff, Picks]] = []
         missing = dict(choice)
         by_number, by_id = (any(isinstance(name, kind) for name in choice) for kind in (int, str))
@@ -96,7 +96,8 @@ class SelectionDiff:
 
     @cached_property
     def _unused(self) -> Iterator[int]:
-        """A filter can uncover a hunk, as where a line was committed and then removed again."""
+        """Fresh numbers for hunks that only the filtered diff has, as where a line was committed and then
+        removed."""
         return count(self._unfiltered.highest_number + 1 if self._unfiltered else 1)
 
     @cached_property

@@ -42,7 +42,7 @@ def status_of(existed: bool, exists: bool, moved: bool) -> Status:
 
 
 class BuiltOn(NamedTuple):
-    """Another's edit, made between the selection's changes, without which they make no sense."""
+    """Someone else's edit, made between the selection's changes, that those changes need to make sense."""
 
     change: Change
     removed: Sequence[bytes]
@@ -51,7 +51,10 @@ class BuiltOn(NamedTuple):
 
 class FileDiff:
     def __init__(self, store: Store, changes: Sequence[Change], marks: Marks | None = None) -> None:
-        """`changes` are the selected ones, joined. `marks` narrow them to what is pending or uncommitted."""
+        """`changes` are the selected ones, with each rename as one change.
+
+        `marks` narrow them to what is pending or uncommitted.
+        """
         self.store = store
         self.changes = changes
         self._marks = None if marks is None else {change.id: marks[change.id] for change in changes}
@@ -71,7 +74,7 @@ class FileDiff:
 
     @property
     def path(self) -> str:
-        """Where the selection left it. The `path` of its weave is where it is now."""
+        """The file's path just after the selection. Its path today is the `path` of its weave."""
         return self._paths[1]
 
     @property
@@ -138,17 +141,23 @@ class FileDiff:
         return self.hunks_with(CONTEXT)
 
     def drop_lines(self) -> None:
-        """Frees their memory. They are worked out again if they are asked for."""
+        """Frees the memory of `lines`, which is computed again if it is asked for."""
         for name in ("lines", "hunks", "_sides"):
             vars(self).pop(name, None)
 
     def hunks_with(self, context: int) -> list[Hunk]:
-        """Hunks with other than the usual context, for display: `--hunk` counts `hunks`."""
+        """Hunks with a chosen number of context lines.
+
+        They are for display only: `--hunk` numbers `hunks`.
+        """
         return cut_hunks(self.lines or [], context)
 
     @cached_property
     def hunk_ids(self) -> list[str]:
-        """One for each hunk, or one for a file that has none. It names the lines, wherever they move."""
+        """An id for each hunk, or a single id for a file that has none.
+
+        An id stays the same when its lines move.
+        """
         shown = [self._sides.shown_atoms(hunk.changed) for hunk in self.hunks] or [self.work()[1]]
         names = (" ".join(sorted(f"{change}:{n}" for change, n in atoms)) for atoms in shown)
         return [f"h{hashlib.sha256(name.encode()).hexdigest()[:15]}" for name in names]
@@ -180,7 +189,7 @@ class FileDiff:
 
     @cached_property
     def is_unbroken(self) -> bool:
-        """Whether it is simply the way from one recorded version to another."""
+        """Whether the diff simply leads from one recorded version to another, with nothing left out."""
         if self._marks is not None:
             return all(some is None for some in self._marks.values()) and self.is_latest
         first, last = self.changes[0], self.changes[-1]
@@ -188,7 +197,7 @@ class FileDiff:
 
     @cached_property
     def is_latest(self) -> bool:
-        """Whether no other change to the file has come since its first."""
+        """Whether the file has had no changes but the selected ones, since the first of them."""
         return len(self.store.cached(Lineage).onward(self.changes[0])) == len(self.changes)
 
     @cached_property
@@ -204,7 +213,7 @@ class FileDiff:
         old, new = path_before(self.changes[0]), self.changes[-1].path
         if not self.is_unbroken:
             old, new = (*self._sides.before.names, old)[0], (*self._sides.after.names, new)[0]
-        # A file that is deleted is so under its first name, and one that is added under its last.
+        # Show a deleted file under its first name, and an added file under its last.
         return old if self.before.exists else new, new if self.after.exists or not self.before.exists else old
 
     @property
@@ -229,7 +238,8 @@ class FileDiff:
         if self._marks is not None:
             now, lacking = state_at(weave), without(weave, own)
             if not lacking.exists and any(line.alive for line in lacking.lines):
-                lacking = lacking._replace(names=now.names)  # Others have written in a file that it made.
+                # The work created the file, but others' lines keep it in existence.
+                lacking = lacking._replace(names=now.names)
             if not lacking.exists:
                 lacking = lacking._replace(lines=[], texts=[])
             return _Sides(self, weave, lacking if lacking.coherent else before, now)
@@ -281,7 +291,10 @@ class _Sides:
         return frozenset(atom for line in lines for atom in self._atoms_on(self._line_of(line)))
 
     def atoms_behind(self, chosen: Sequence[DiffLine]) -> Atoms:
-        """With all the lines of a gap come those that the work wrote and removed again there."""
+        """The work behind the chosen lines.
+
+        Choosing all of a gap also takes the lines that the work wrote there and removed again.
+        """
         old, new = (
             {line.old - 1 for line in chosen if line.old},
             {line.new - 1 for line in chosen if line.new},

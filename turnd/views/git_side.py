@@ -61,7 +61,7 @@ class GitSide:
             return state_at(weave, BASELINE)
         names = _names(weave)
         self.load(names)
-        # Two names that differ by case may be one to git, which then has the file under the older.
+        # Git may take two names that differ only in case for one, and then has the file under the older.
         own = {(b.git.root, b.path): n for n in names if (b := self._blobs[n]) and self._is_its(weave, n)}
         held = list(own.values())
         blob = self._blobs[held[0]] if held else self._before_its_move(weave)
@@ -70,7 +70,10 @@ class GitSide:
         return locate(weave, held, *self.as_on_disk(blob, weave))
 
     def _is_its(self, weave: Weave, name: str) -> bool:
-        """Several files may have had a name. What git has there is the one's that it fits best."""
+        """Whether git's file at `name` is this weave's.
+
+        If several files have had the name, the best fit wins.
+        """
         weaves = self._store.cached(Weaves)
         if name not in weaves.lineage.renamed or len(weaves.lineage.files_at(name)) < 2:
             return True
@@ -97,7 +100,7 @@ class GitSide:
             return None
         git, path = self.repositories.git(folder), move.partner[len(folder) :].lstrip("/")
         blob = self._blobs[move.partner] or next(read_blobs(git, [path], "HEAD"), None)
-        if blob:  # Under that name there may be a copy of it, or a stranger.
+        if blob:  # The old name may now hold a copy of this file, or an unrelated file.
             return blob if positions_with(weave, self.as_on_disk(blob, weave)[0], move.partner) else None
         commit = last_commit_with(git, path, move.time - RECORDING_LAG)
         return next(read_blobs(git, [path], commit), None) if commit else None
@@ -135,7 +138,10 @@ class GitSide:
         return Version(Kind.FILE, digest_of(content), mode, len(content)), texts
 
     def _version_that_cleans_to(self, blob: GitBlob, weave: Weave) -> Version | None:
-        """A clean filter may lose information, so this is surer than running its smudge filter."""
+        """The recorded version that git's clean filter turns into `blob`.
+
+        That filter may lose information, so this is surer than running the smudge filter.
+        """
         versions = list({v.digest: v for v in _versions(weave) if v.kind is Kind.FILE}.values())
         for version in versions[:_VERSIONS_TO_CLEAN] + versions[_VERSIONS_TO_CLEAN:][-1:]:
             content = self._store.ledger.content(version)

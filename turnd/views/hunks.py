@@ -24,8 +24,8 @@ class DiffLine(NamedTuple):
     old: int | None  # Its number on each side, from 1.
     new: int | None
     change: Change | None = None  # The one that added or removed it.
-    foreign: bool = False  # That change is another's, which the selection built on.
-    retyped: bool = False  # It was removed and written again, so the changes around it cannot be parted.
+    foreign: bool = False  # That change is someone else's, and the selection built on it.
+    retyped: bool = False  # The line was removed and written again, so the changes around it cannot be split.
 
 
 class Hunk(NamedTuple):
@@ -52,8 +52,9 @@ class Gap(NamedTuple):
 
     old: range
     new: range
-    retyped: Sequence[tuple[int, int]]  # Those that read the same on both sides, and are shown as unchanged.
-    tied: bool  # Taking only some of its lines would put them in another order than the one shown.
+    # Pairs of lines that read the same on both sides, and are shown as unchanged.
+    retyped: Sequence[tuple[int, int]]
+    tied: bool  # The gap cannot be split: taking only some of its lines would change their order.
 
 
 def gaps_between(before: FileState, after: FileState, find_retyped: bool) -> Iterator[Gap]:

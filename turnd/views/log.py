@@ -16,10 +16,10 @@ _SAME_MOVE_SECONDS = 5
 
 class TurnFilter(NamedTuple):
     sessions: Sequence[int] | None = None
-    subagent: str | None = None  # It changed a file in the turn.
-    words: str | None = None  # In the prompt, in any case.
-    said: str | None = None  # In the prompt, the answer or a command, in any case.
-    edited: str | None = None  # It added or removed this text.
+    subagent: str | None = None  # Only turns in which this subagent changed a file.
+    words: str | None = None  # Text in the prompt, ignoring case.
+    said: str | None = None  # Text in the prompt, the answer or a command, ignoring case.
+    edited: str | None = None  # Text that the turn added or removed.
     since: float | None = None
     until: float | None = None
     paths: Sequence[str] = ()

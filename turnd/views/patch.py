@@ -21,7 +21,8 @@ _BINARY_LINE = 52  # Bytes, before base 85.
 
 def patch(files: Iterable[FileDiff]) -> Iterator[bytes]:
     """The patch, a file at a time. Files that are not `captured` are left out."""
-    sections: list[tuple[FileDiff, bool, bool]] = []  # Each with whether it has the old side, and the new.
+    # Each with whether it includes the old side, and the new.
+    sections: list[tuple[FileDiff, bool, bool]] = []
     for file in (file for file in files if file.captured):
         kinds = {file.before.kind, file.after.kind}
         # Git changes no file's kind in place, and lets no folder replace a symlink that is only renamed.
@@ -103,7 +104,7 @@ def _literal(content: bytes) -> bytes:
 
 
 def _object_name(version: Version, content: bytes) -> str:
-    """Git checks a binary patch against these."""
+    """Git's id of this content, against which git checks a binary patch."""
     if not version.exists:
         return "0" * 40
     return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()

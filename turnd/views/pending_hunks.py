@@ -21,13 +21,13 @@ class PlacedHunk(NamedTuple):
     """Lines count from 0. With neither `added` nor `removed`, it is a binary, a rename or the like."""
 
     changes: Sequence[Change]  # Oldest first.
-    atoms: Atoms  # Of its lines, if it has any.
+    atoms: Atoms  # The atoms of its lines, if it has any.
     added: Sequence[int] = ()
     removed: Sequence[tuple[int, Sequence[bytes]]] = ()  # Each run, with the line that now follows it.
 
     @property
     def by_agents(self) -> Sequence[Change]:
-        """Without those of a formatter that has since laid their lines out anew."""
+        """The hunk's changes without later reformatting: only agents' changes, if there are any."""
         return list(filter(is_agents, self.changes)) or self.changes
 
     @property
@@ -50,7 +50,10 @@ def placed_hunks(weave: Weave, work: Atoms) -> list[PlacedHunk]:
 
 
 def work_of_hunks(work: Atoms, chosen: Sequence[PlacedHunk], others: Sequence[PlacedHunk]) -> Atoms:
-    """What else a change did, such as creating the file, goes with the last of its hunks."""
+    """The work in the chosen hunks.
+
+    The rest of a change, such as creating the file, goes with its last hunk.
+    """
     ours, theirs = ({change.id for hunk in side for change in hunk.changes} for side in (chosen, others))
     if not others:
         return work
@@ -59,7 +62,10 @@ def work_of_hunks(work: Atoms, chosen: Sequence[PlacedHunk], others: Sequence[Pl
 
 
 def _stretches(weave: Weave, touched: Touched) -> Iterator[list[tuple[int, Line]]]:
-    """The work's lines between two unchanged ones, each with its index in the file or that of its place."""
+    """Each run of the work's lines between two unchanged lines.
+
+    A line comes with its index in the file, or the index where it used to be.
+    """
     stretch: list[tuple[int, Line]] = []
     index = 0
     for line in weave.lines:

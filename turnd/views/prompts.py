@@ -17,7 +17,10 @@ _MOST_STEPS = 5
 
 
 def is_assent(prompt: str | None) -> bool:
-    """As "yes", "ok, go ahead" and "option 2" are. So is one very short word, in any language."""
+    """Whether a prompt only agrees, like "yes", "ok, go ahead" or "option 2".
+
+    One very short word counts too, in any language.
+    """
     words = re.findall(r"[^\W\d]+(?:'s)?", (prompt or "")[:200].casefold())
     is_short_word = len(words) == 1 and len(words[0]) <= 3
     return bool(prompt) and len(words) <= _MOST_WORDS and (is_short_word or _ASSENT.issuperset(words))

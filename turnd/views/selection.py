@@ -34,7 +34,7 @@ _FORMS = (
 class Selector(NamedTuple):
     """A SEL as typed, before any history is consulted."""
 
-    author: str | None = None  # A session's includes its subagents.
+    author: str | None = None  # A session includes its subagents.
     turns: tuple[int, int] | None = None  # Both ends are included.
     change: int | None = None
     word: str | None = None  # `LATEST`, `PENDING` or `SELF`.
@@ -46,7 +46,7 @@ class Selection(NamedTuple):
     changes: Sequence[Change]  # Oldest first, with both halves of each rename.
     turns: Sequence[Turn]  # The turns that it names, even empty ones; else those of its changes.
     paths: Sequence[str] = ()
-    ambiguous: Sequence[Change] = ()  # Not in it, but they may be its work.
+    ambiguous: Sequence[Change] = ()  # Changes of unknown author that are left out, but may belong to it.
     marks: "Marks | None" = None  # Set where only a part of its changes is meant, such as what is pending.
     unfiltered: "Callable[[], Selection] | None" = None  # The selection whose hunk numbers it shares.
     commits: "Sequence[Commit] | None" = None  # If git's revisions name it. Oldest first.
@@ -93,8 +93,8 @@ def resolve(
 ) -> Selection:
     """The work that `text` names, at or below `paths`.
 
-    `for_writing` makes an author alone mean its uncommitted work. Only that and `pending` call `git`.
-    `environment` tells which session `self` is.
+    `for_writing` narrows a bare author such as `s2` to its uncommitted work. Only that and `pending` call
+    `git`. `environment` tells which session `self` is.
     """
     selector = parse_selector(text)
     if selector.word == LATEST:
@@ -168,7 +168,10 @@ def latest_turn(store: Store, paths: Sequence[str] = ()) -> int:
 
 
 def _own_session(store: Store, environment: Mapping[str, str]) -> str:
-    """An agent's commands inherit the wrapper's key, or without a wrapper the agent's own id."""
+    """The session that ran this command.
+
+    An agent's commands inherit the wrapper's key, or without a wrapper the agent's own id.
+    """
     agent_keys = [environment[name] for name in _AGENT_VARIABLES if environment.get(name)]
     sessions = store.sessions.select()[::-1]
     wrapped = (session for session in sessions if session.key == environment.get(SESSION_VARIABLE))

@@ -62,7 +62,8 @@ class FileStandings:
         return Standing.KEPT if fresh <= self._kept else Standing.PENDING
 
     def is_uniform(self, work: Atoms) -> bool:
-        """Whether no undo, keep, stage or commit has taken only a part of it."""
+        """Whether all of `work` has one standing: no undo, keep, stage or commit has taken only a part of
+        it."""
         fates = (self._weave.undone, self._kept, self._uncommitted, self._unstaged)
         return all(work <= fate or work.isdisjoint(fate) for fate in fates)
 
@@ -84,14 +85,14 @@ class FileStandings:
         return set(self._head.state.lines)
 
     def _lasting(self, work: Atoms) -> Atoms:
-        """Without what the work itself took back."""
+        """`work` without the lines that it both added and removed."""
         weave = self._weave
         touched = weave.touched(work).items()
         return frozenset(weave.atom(cell, n) for cell, own in touched if balance(cell, own) for n in own)
 
 
 class GitVersion:
-    """A version of a file that is asked about much work, most of it without a pass over its lines."""
+    """Git's version of a file, indexed so that most calls of `holds` need no pass over its lines."""
 
     def __init__(self, weave: Weave, state: FileState) -> None:
         self.state = state
@@ -112,7 +113,7 @@ class GitVersion:
 
     def _base(self, work: Atoms) -> tuple[dict[Line, bytes], dict[Line, int]]:
         first = min(changes_in(work))
-        # Only a version of the same size can read the same, and so give other lines to anchor in.
+        # `anchored` alters the base only if it equals the version before the work, which needs equal sizes.
         key = first if self._weave.changes[first].before.size == self._size else None
         if key not in self._bases:
             base = anchored(self._weave, self.state, work) if key else self.state

@@ -21,7 +21,7 @@ _SPELLINGS = {
 
 
 def likely_selection(store: Store, text: str) -> str | None:
-    """As it would be typed in a shell."""
+    """The SEL that `text` probably meant, as it would be typed in a shell."""
     typed = text.strip().lower()
     for pattern, spelling in _SPELLINGS.items():
         if match := re.fullmatch(pattern, typed):

@@ -25,7 +25,7 @@ class TurnState(StrEnum):
 
 
 class TurnFate(NamedTuple):
-    parts: frozenset[TurnState]  # There are none if it changed nothing, or nothing of it is left.
+    parts: frozenset[TurnState]  # Empty if the turn changed nothing, or nothing of its work is left.
     commits: Sequence[Commit]  # Oldest first.
     is_nested: bool  # Some of its files are in a repository inside the workspace's.
 
@@ -40,14 +40,14 @@ class TurnStates:
     """It remembers what git holds, so make a new one after any action."""
 
     def __init__(self, store: Store, git: Git, since: float) -> None:
-        """No turn that began before the time `since` may be asked about."""
+        """It can be asked only about turns that began at `since` or later."""
         self._store, self._git, self._since = store, git, since
         self._head = GitSide(store, git)
         self._contents: dict[tuple[str, bool], CommitContents] = {}
         self._open: dict[int, _OpenWork] = {}
 
     def of_turns(self, numbers: Sequence[int]) -> dict[int, TurnFate]:
-        """Many at once take fewer runs of git."""
+        """Asking about many turns at once saves runs of git."""
         turns = {n: [c for c in self._store.ledger.of_turn(n) if not c.crosses_file_set] for n in numbers}
         paths = {change.path: None for changes in turns.values() for change in changes}
         self._head.load(paths)
@@ -73,7 +73,7 @@ class TurnStates:
         return TurnFate(frozenset(parts), sorted(commits, key=self._order), is_nested)
 
     def _parts(self, weave: Weave, work: Atoms, commits: set[Commit]) -> Iterator[TurnState]:
-        """Adds to `commits`."""
+        """The states that the parts of `work` are in. The commits that hold any are added to `commits`."""
         standing, state = work - weave.undone, self._open_work(weave)
         shares = self.holding(weave, work)
         if not shares and standing and standing.isdisjoint(state.uncommitted):

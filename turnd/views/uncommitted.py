@@ -71,7 +71,7 @@ def uncommitted_files(store: Store, git: Git, paths: Sequence[str] = ()) -> list
 
 
 def uncommitted_marks(store: Store, git: Git, changes: Sequence[Change]) -> Marks:
-    """What these changes are answerable for, of the work that is not in the last commit."""
+    """The part of these changes that the last commit lacks, and that was not undone or overwritten."""
     head, weaves = GitSide(store, git), store.cached(Weaves)
     head.load(change.path for change in changes)
     marks: dict[int, frozenset[int | str] | None] = {}
@@ -140,7 +140,11 @@ def _compared(weave: Weave, head: FileState, index: FileState) -> UncommittedFil
 
 
 def _without_unknown_twins(weave: Weave, makers: dict[Cell, int]) -> dict[Cell, int]:
-    """A version that was not captured seems to replace every line. One that reads the same is no work."""
+    """Drops pairs of equal lines with no known writer.
+
+    A version that was not captured seems to replace every line, but a line that came through it unchanged is
+    nobody's work.
+    """
     unknown = [x for x, event in makers.items() if isinstance(x, Line) and not weave.known_maker(x, event)]
     old, new = ([x for x in unknown if x.alive == alive and not x.whole] for alive in (False, True))
     pairs = matching_pairs([x.text for x in old], [x.text for x in new]) if old and new else []

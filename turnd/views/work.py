@@ -38,7 +38,7 @@ class ChosenWork:
 
     @property
     def stands(self) -> bool:
-        """Whether it is work as it stands, so that a line which has since been deleted is no part of it."""
+        """Whether the work is taken as it stands now, without any line that has since been deleted."""
         return self.selection.marks is not None
 
 
