@@ -1,4 +1,5 @@
-"""Where `turnctl` starts. A prompt's `status --short` is answered here, before click and the API load."""
+"""Where `turnctl` starts. A shell prompt's `status --short` is answered here, before click and the API
+load."""
 
 import atexit
 import gc

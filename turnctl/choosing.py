@@ -1,4 +1,4 @@
-"""What a command that writes is to act on: SEL, narrowed by `--hunk` or hunk by hunk with `-p`."""
+"""Choosing the work that a writing command acts on: SEL, narrowed by `--hunk`, or hunk by hunk with `-p`."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar

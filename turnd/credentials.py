@@ -1,7 +1,7 @@
 """Masking what looks like a credential in text that is about to leave the machine.
 
-The shapes of services' keys and the names given to secrets are detect-secrets'. It is made for source
-files, so the rules for prose and command lines are added here. Nothing is checked over the network.
+The patterns for services' keys and for secrets' names come from detect-secrets. That library is made for
+source files, so the rules for prose and command lines are added here. Nothing is checked over the network.
 """
 
 import re

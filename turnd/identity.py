@@ -1,4 +1,5 @@
-"""What a recorded folder is, so that its history follows it and passes to no stranger at its path.
+"""Recognising a recorded folder, so that its history follows a move, and is not given to another folder at
+the same path.
 
 A folder is known by its inode and its time of birth, which a move keeps and a copy does not. Nothing is
 written into the folder or its repository. The daemon saves an `Identity` beside each history's database.

@@ -1,7 +1,7 @@
 """The line of `turnctl status --short`, which runs at every shell prompt.
 
-Most of a command's time goes to imports, so this module has no use for typing, pathlib or platformdirs. It
-finds a history only where the case is plain, and leaves every other to `Locations.store`.
+Most of a command's time goes to imports, so this module does not import typing, pathlib or platformdirs. It
+finds a history only in the simple cases, and leaves the rest to `Locations.store`.
 """
 
 import json

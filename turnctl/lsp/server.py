@@ -1,4 +1,4 @@
-"""Which request of the protocol leads where. docs/editors.md describes those that begin with `turnd/`."""
+"""Routes each request of the protocol to its handler. docs/editors.md describes the `turnd/` requests."""
 
 import gc
 from collections.abc import Callable, Mapping

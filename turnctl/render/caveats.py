@@ -1,4 +1,4 @@
-"""Doubts about who changed each of many files, said once instead of on every line."""
+"""Doubts about who changed some files, printed once for the list instead of on every line."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence

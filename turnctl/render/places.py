@@ -1,4 +1,4 @@
-"""Work in other worktrees and repositories, and what no history has."""
+"""Text about work in other worktrees and repositories, and about changes that no history recorded."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING

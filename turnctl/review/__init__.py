@@ -1,1 +1,1 @@
-"""The review screen. It draws what the library says and asks what the commands ask."""
+"""The review screen. It draws what `turnd.api` returns, and asks the same questions as the commands."""

@@ -1,4 +1,5 @@
-"""What `!` agrees to after a refusal: exactly what that refusal named, and nothing that has come since."""
+"""What the `!` key overrides after a refusal: only the obstacles that the refusal named, and no newer
+ones."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""The screen's colours, and the step from rows of inks to Textual's strips."""
+"""The screen's colours, and the conversion of styled rows into Textual's strips."""
 
 from functools import cache
 from typing import NamedTuple, Self

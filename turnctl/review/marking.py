@@ -1,6 +1,6 @@
-"""Fills in the marks of what is in view.
+"""Fills in the marks (pending, kept and so on) of what is in view.
 
-They need git and each file's whole weave, so they have a thread of their own, and no page waits for them.
+Marks need git and each file's whole weave, so they have a thread of their own, and no page waits for them.
 """
 
 import asyncio

@@ -1,4 +1,4 @@
-"""The groups of the tree, within what the command line asked for."""
+"""The groups that the tree lists, limited to the command line's SEL and paths."""
 
 import math
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,7 @@
-"""A thread for reading the history, and its eye for changes.
+"""A thread that reads the history, and notices when it changes.
 
-Each job has a read transaction of its own. None stays open in between, since that would keep `purge` and
-`gc` from emptying the write-ahead log.
+Each job has a read transaction of its own. None stays open in between, since that would keep `purge` and `gc`
+from emptying the write-ahead log.
 """
 
 import asyncio

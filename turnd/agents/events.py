@@ -1,4 +1,4 @@
-"""What agents' hooks tell, in words that name no agent."""
+"""The events that agents' hooks report, in a form that is the same for every agent."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum

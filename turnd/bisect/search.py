@@ -1,4 +1,4 @@
-"""Bisecting the ledger: which states to try, and whom their verdicts accuse.
+"""Bisecting the ledger: which states to try, and which work the results point to.
 
 The states are the ends of turns, in the order in which they came. A command that fails, passes and fails
 again has several first failures, and any one of them may be found.

@@ -1,4 +1,4 @@
-"""What the examinations look at. Each part is opened once, by the first that needs it."""
+"""What the examinations look at. Each part is opened once, on first use."""
 
 import sqlite3
 from collections.abc import Mapping

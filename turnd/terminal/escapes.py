@@ -1,7 +1,8 @@
 """The filter in front of pyte: an agent's output as text, drawing commands and signals.
 
-pyte's own parser raises on private sequences and prints others as text, so only what it draws rightly
-gets through, and colours do not. Any split of a stream gives the same commands, and any bytes are safe.
+pyte's own parser raises on private sequences and prints others as text, so only the sequences that it handles
+correctly get through. Colours are dropped. Any split of a stream gives the same commands, and any bytes are
+safe.
 """
 
 import codecs

@@ -1,4 +1,4 @@
-"""Stopping when the command does, and going on when either the shell or the command does."""
+"""Job control: we stop when the command stops, and resume when either the shell or the command continues."""
 
 import os
 import select

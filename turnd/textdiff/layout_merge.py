@@ -1,4 +1,4 @@
-"""Making an edit in a text that has since been laid out anew: a three-way merge that sees through layout."""
+"""Applying an edit to a text that has since been reformatted: a three-way merge that sees through layout."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,7 +1,7 @@
-"""A session's connection to the daemon, which outlives the daemon.
+"""A session's connection to the daemon. The session survives a restart of the daemon.
 
-Events are numbered and kept until they are acknowledged. When the daemon goes away it is started again,
-after a pause that grows, and gets those that it has not applied.
+Events are numbered and kept until they are acknowledged. When the daemon goes away it is started again, after
+a pause that grows, and is sent the events that it has not applied.
 """
 
 import os

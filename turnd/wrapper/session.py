@@ -1,4 +1,4 @@
-"""What is settled before an agent is observed: that nobody records it yet, and that its profile is sound."""
+"""Checks before an agent is observed: that nobody records it yet, and that its profile is valid."""
 
 import os
 import sqlite3

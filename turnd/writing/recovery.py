@@ -1,7 +1,7 @@
 """Settling an operation that a crash cut short, without overwriting anything written since.
 
-It is finished if the files that it had not reached are still as it planned; otherwise it is rolled back. A
-file that someone has written since is left as it is either way, and the next capture records that.
+The operation is completed if the files that it had not yet written are unchanged; otherwise it is rolled
+back. A file that someone has written since is left as it is either way, and the next capture records that.
 """
 
 import logging

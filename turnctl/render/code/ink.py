@@ -1,4 +1,4 @@
-"""Styled text that belongs to no library, so that printing it costs no import."""
+"""Styled text as plain values, so that printing it needs no terminal library."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache

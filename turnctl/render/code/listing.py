@@ -1,4 +1,4 @@
-"""What there is to read in a file's diff."""
+"""The lines and hunks that are shown for a file's diff."""
 
 from typing import NamedTuple
 

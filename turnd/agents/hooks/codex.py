@@ -1,4 +1,5 @@
-"""Codex's hooks. They run in a server that several runs share, with the environment of the first."""
+"""Codex's hooks. They run in a server that several runs of Codex share, so they get the first run's
+environment."""
 
 import json
 import os

@@ -1,7 +1,7 @@
 """Gemini CLI's hooks, which carry no id of a call or of a subagent.
 
-A call is known again by its arguments. It is a subagent's if exactly one is at work; beside a second, it
-is the session's, since the two cannot be told apart.
+A call's start and end are matched by its arguments. While exactly one subagent is at work, calls are credited
+to it. With more, they cannot be told apart and are credited to the session.
 """
 
 import os

@@ -1,7 +1,7 @@
 """OpenCode's configuration folders, and whether a plugin would hold up its start.
 
-Given any plugin, OpenCode draws nothing until it has installed its plugin library in each of these folders,
-which without a network is never.
+With any plugin, OpenCode draws nothing until it has installed its plugin library in each of these folders.
+Without a network it would wait for ever.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""One transcript of Claude Code's, as steps. The format is not published, so the unknown is passed over."""
+"""One transcript of Claude Code's, as steps. The format is not published, so unknown records are skipped."""
 
 import re
 from collections.abc import Iterator

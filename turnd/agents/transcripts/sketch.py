@@ -1,7 +1,7 @@
 """A file as far as a transcript shows it.
 
-Of a large file a transcript has only the lines around each edit. The rest are held as `UNSEEN` lines, so
-that coming to see them can be told from someone's having changed the file.
+Of a large file a transcript has only the lines around each edit. The rest are held as `UNSEEN` lines, so that
+when a later record shows them, that is not mistaken for a change to the file.
 """
 
 from collections import Counter

@@ -1,4 +1,4 @@
-"""What a transcript tells, without its format."""
+"""The steps that a transcript tells of, as values that do not depend on its format."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
