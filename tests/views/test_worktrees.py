@@ -244,3 +244,12 @@ def test_a_path_printed_in_a_subfolder_can_be_pasted(project):
     assert paths(inside.json("diff", ".", ".")) == []
     project.write("src/a", "2\n")
     assert "  a:1:" in inside.turnctl("undo", 1, check=False).stderr
+
+
+def test_restore_names_the_work_that_it_leaves_in_another_worktree(project):
+    project.run(
+        "turnd", "run", "--", "sh", "-c", "git worktree add -q ../side; echo x >f; cd ../side; echo x >f"
+    )
+    said = project.turnctl("restore", "--before", 1).stderr
+    assert not (project.root / "f").exists()
+    assert "Its work in ../side is left out" in said

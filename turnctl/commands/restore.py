@@ -4,6 +4,7 @@ import click
 
 from turnctl.commands.undo import run_plan, tree_options
 from turnctl.invocation import PATHS, Invocation, command, dry_run_option, json_option, yes_option
+from turnctl.selecting import mention_elsewhere
 from turnd.errors import BadUsage
 
 
@@ -25,6 +26,10 @@ def restore(
         raise BadUsage("`restore` needs one point in time", "Give either `--before N` or `--after N`.")
     plan = invocation.project.plan_restore(numbers[0], invocation.paths, after=after is not None, force=force)
     run_plan(invocation, plan, dry_run, as_json)
+    latest = invocation.project.turn()
+    first = numbers[0] + (after is not None)
+    if latest and first <= latest.number:
+        mention_elsewhere(invocation, invocation.project.select(f"{first}..{latest.number}"))
 
 
 @command(rest=PATHS)
