@@ -288,9 +288,22 @@ class File:
                 (maybe if by_turnd or item.acts[-1].who == GIT != item.acts[-2].who else sure).add(item)
             elif not alive and (item.writer not in meant or item.was_committed):
                 maybe.add(item)  # It never reached git, and is part of the work only beside some that did.
+        sure |= {x for x in maybe - doubts if is_meant(x, x.acts[-1]) and self._was_replaced_by(x, sure)}
+        maybe -= sure
         if not now.name and not any(x.kind is Kind.NAME and not x.deeds[-1].after.name for x in sure):
             return set(), sure | maybe  # What was done in a file is gone with the file.
         return self._with_one_name(sure, maybe)
+
+    def _was_replaced_by(self, gone, lines):
+        """Whether a line that git never had was removed only once, to make way for one of `lines`."""
+        edit = gone.acts[-1]
+        if gone.kind is not Kind.LINE or gone.unsure or gone in self.now.items or gone in self.head.items:
+            return False
+        if gone.deeds != gone.acts or len(gone.acts) > 1 + bool(gone.writer):
+            return False
+        places = ((edit.before.lines[a], edit.after.lines[b]) for a, b in _gaps(edit.before, edit.after))
+        rivals = (x for x in self.head.lines if x.writer and x.writer.id >= edit.id)
+        return not any(rivals) and any(gone in old and lines.intersection(new) for old, new in places)
 
     def laid_out(self):
         """Where the user has only reindented an agent's lines, they may still wait for review."""
@@ -316,6 +329,8 @@ class File:
         for version in self.versions:
             if version.texts == head.texts:
                 found |= set(version.lines) ^ set(head.lines)
+        if all(version.lines != head.lines for version in self.versions):  # A blank could be any.
+            found |= {x for x in self.items if not x.text and not (x in head.items and x in now.items)}
         common = sum(line.bit for line in head.lines if line in now.items)
         places, above = {}, 0
         for line in head.lines:

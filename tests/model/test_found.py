@@ -194,3 +194,71 @@ def test_a_line_of_a_function_does_not_fall_to_the_one_that_it_replaced(tmp_path
     desk.change("f", function("b", "two()", "three()"), USER)
     with pytest.raises(Conflict):
         desk.undo(1)
+
+
+def test_a_missing_line_end_outlasts_the_forgetting_of_an_edit_and_an_undone_rename(tmp_path):
+    desk = Desk(tmp_path, {"f": "a\nb\n"})
+    desk.turn({"f": "new\na\nb\n"})
+    desk.turn({"f": "new\na"})
+    desk.turn({"g": Moved("f")})
+    desk.undo(3)
+    forget(desk, 2)
+    forget(desk, 3)
+    assert authors(desk) == ["s1", None]
+
+
+def test_putting_lines_inside_a_new_block_is_not_mere_layout(tmp_path):
+    desk = Desk(tmp_path, {"f.py": function("a", "one()", "two()", "kept()")})
+    desk.turn({"f.py": function("b", "three()", "kept()")})
+    desk.change("f.py", function("b", "if ready:", "    three()", "    kept()"), USER)
+    with pytest.raises(Conflict):
+        desk.undo(1)
+
+
+def test_undoing_pending_work_brings_back_what_was_uncommitted_when_the_history_began(home):
+    desk = repository(home, {"f": "a\nz\n"})
+    desk.turn({"f": "a\nmine()\nz\n"})
+    forget(desk, 1)
+    desk.turn({"f": "a\ntheirs()\nz\n"})
+    desk.undo("pending")
+    assert desk.words() == "a mine() z"
+
+
+def test_work_that_is_redone_after_a_commit_of_other_work_is_pending(home):
+    desk = repository(home, {"f": "a\nb\nc\n"})
+    desk.turn({"f": "a\nb\nc\nnew()\n"})
+    desk.change("f", "A\nb\nc\nnew()\n", USER)
+    desk.undo(1)
+    desk.sh("commit", "-qam", "mine")
+    desk.redo()
+    assert desk.pending() == [1]
+
+
+def test_a_commit_leaves_no_line_behind_that_was_reworded_before_the_history(home):
+    kept = function("a", "one()")
+    desk = repository(home, {"f": kept + function("b", "two()", "three()")})
+    desk.turn({"f": kept + function("b", "zwei()", "three()")})
+    forget(desk, 1)
+    desk.turn({"f": kept})
+    with pytest.raises(Conflict):
+        desk.commit("pending")
+
+
+def test_kept_work_that_was_undone_does_not_keep_a_new_file(tmp_path):
+    desk = Desk(tmp_path)
+    desk.turn({"f": "a\nb\n"})
+    desk.turn({"f": "a\n"})
+    desk.keep(2)
+    desk.undo(2)
+    desk.undo("pending")
+    assert desk.tree() == {}
+
+
+def test_a_line_does_not_come_back_to_a_function_that_was_undone(tmp_path):
+    start = function("a", "one()")
+    desk = Desk(tmp_path, {"f": start})
+    desk.turn({"f": start + function("b", "two()", "three()")})
+    desk.turn({"f": start + function("b", "three()")}, author="s2")
+    desk.undo("s1")
+    with pytest.raises(Conflict):
+        desk.undo(2)

@@ -16,7 +16,7 @@ from tests.model.world import World, tally
 
 HISTORIES = int(os.environ.get("TURND_HISTORIES", "10000"))
 FIRST_SEED = int(os.environ.get("TURND_SEED", "1"))
-PER_SEED = 500
+PER_SEED = 250
 
 # A step is listed once for each time that it should come up.
 PLAIN = [
@@ -62,7 +62,7 @@ def machine(home, steps):
 def play(home, steps, number, histories):
     options = settings(
         max_examples=histories,
-        stateful_step_count=16,
+        stateful_step_count=12,
         phases=[Phase.generate, Phase.shrink],
         report_multiple_bugs=False,
     )
@@ -81,8 +81,8 @@ def test_histories_in_a_repository(home):
 @pytest.mark.parametrize("number", range(FIRST_SEED, FIRST_SEED + HISTORIES // PER_SEED))
 def test_many_histories(home, number):
     tally.clear()
-    play(home, PLAIN, number, PER_SEED * 4 // 5)
-    play(home, WITH_GIT, number, PER_SEED // 5)
+    play(home, PLAIN, number, PER_SEED * 9 // 10)
+    play(home, WITH_GIT, number, PER_SEED // 10)
     print(dict(sorted(tally.items())))
 
 

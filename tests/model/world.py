@@ -528,7 +528,7 @@ class World:
         every = [line for hunk in diff.hunks for line in hunk.changed]
         chosen = items(changed) if len(changed) < len(every) else set(file.items)
         hidden = set(file.items) - items(every) - (old.items & new.items) - {file.executable}
-        hidden = {x for x in hidden if whole.stands and x.kind is not Kind.NAME} - chosen
+        hidden = {x for x in hidden if whole.stands and x.kind is not Kind.NAME}
         part.acts[file] = {x: edits for x, edits in whole.acts.get(file, {}).items() if x in chosen}
         if len(changed) == len(every):
             part.sides[file] = old, new
@@ -570,6 +570,7 @@ class World:
     def undo(self, dice):
         if choice := self._choose(dice):
             option = dice.choice([None, None, None, None, "with_dependents", "skip_conflicts"])
+            option = None if choice.by_line and option == "with_dependents" else option
             self.tell(f"undo {choice.name} {option or ''}")
             self._take_out(
                 choice, lambda: self.api.plan_undo(choice.work, **{option: True} if option else {})
@@ -694,7 +695,7 @@ class World:
             self.tell(f"  c{change.id} {change.path}: {self.content(self.disk.get(change.path))!r}")
             for text in self.disk[change.path].lines if change.after.exists else ():
                 self.holders.setdefault(text, set()).add(change.id)
-        edits, left = [], dict(allowed)
+        edits, left = [], dict(allowed) if self.has_ids else {}
         for change in changes if self.has_ids else ():
             seen = self.disk[change.path] if change.after.exists else None
             there = self.file_at(change.partner or change.path)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from turnd.textdiff.layout_merge import merge_through_layout
 from turnd.weave.atoms import Atoms, changes_in
 from turnd.weave.dependencies import Dependency, Reason, dependents
+from turnd.weave.placement import Surroundings
 from turnd.weave.replay import Weave
 from turnd.weave.rewrites import Rewrite, Rewrites
 from turnd.weave.states import FileState, state_at, without
@@ -24,7 +25,7 @@ def undo_through_layout(weave: Weave, work: Atoms, forgiving: bool) -> LayoutUnd
         grown, is_blocked = work, False
         for dependency in dependents(weave, work, forgiving):
             pieces = _pieces_of(weave, rewrites, dependency)
-            is_layout = bool(pieces) and all(piece.is_layout for piece in pieces)
+            is_layout = bool(pieces) and all(_is_layout(weave, rewrites, piece) for piece in pieces)
             if not is_layout or rewrites.indents(dependency.other) is None:
                 if dependency.reason is Reason.REMOVED:
                     return None
@@ -64,6 +65,18 @@ def _merged(weave: Weave, work: Atoms) -> list[bytes] | None:
                 restored[edit.new_start] = back
         texts = merge_through_layout(weave.path, after.texts, restored, going, texts)
     return texts
+
+
+def _is_layout(weave: Weave, rewrites: Rewrites, piece: Rewrite) -> bool:
+    """Not where its lines were indented because they were put inside a new block, or taken out of one."""
+    if not (piece.is_layout and piece.removed and piece.added):
+        return piece.is_layout
+    around, change = Surroundings(weave, ()), piece.change
+    before, after = (
+        sum(change in x.events and not rewrites.of(x, change).is_layout for x in around.headings(line, at))
+        for line, at in ((piece.removed[0], change - 1), (piece.added[0], change))
+    )
+    return before == after
 
 
 def _pieces_of(weave: Weave, rewrites: Rewrites, dependency: Dependency) -> list[Rewrite]:

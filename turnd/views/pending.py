@@ -75,7 +75,7 @@ def pending_in(store: Store, weave: Weave, uncommitted: Atoms) -> Atoms:
     kept = KeptMarks(store).atoms(weave)
     work = frozenset(atom for atom in uncommitted if atom.change in agents) - kept - weave.undone
     work -= overtaken(weave, work)
-    if kept and not weave.touched(kept).keys().isdisjoint(weave.living):
+    if kept and not weave.touched(kept - weave.undone).keys().isdisjoint(weave.living):
         # A new file stays for the sake of the lines that are kept.
         work = frozenset(a for a in work if a.n != Facet.NEW_NAME or weave.changes[a.change].partner)
     work |= _laid_out_since(weave, work) - kept

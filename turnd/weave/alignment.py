@@ -13,12 +13,12 @@ from turnd.weave.cells import Line
 
 _MAX_CELLS = 40_000  # For one stretch without a unique line; a longer one is matched by text alone.
 _TELLING = 8  # So many distinctive lines in common are no chance.
-_STRANGER, _MISSING, _BROKEN_EDIT = 8, 3, 2  # What each costs an explanation.
+_STRANGER, _MISSING, _BROKEN_EDIT, _UNDONE = 8, 3, 2, 1  # What each costs an explanation.
 
 
-def align(path: str, lines: list[Line], texts: Sequence[bytes]) -> list[tuple[int, int]]:
-    """Pairs of indexes into `lines` and `texts`, in order."""
-    pairs = list(_matching(lines, texts))
+def align(path: str, lines: list[Line], texts: Sequence[bytes], undone: set[Line]) -> list[tuple[int, int]]:
+    """Pairs of indexes into `lines` and `texts`, in order. Of equal lines, `undone` ones come last."""
+    pairs = list(_matching(lines, texts, undone))
     if len(pairs) == len(texts):
         return pairs
     chance = set(_mere_likeness(path, lines, texts, pairs))
@@ -49,7 +49,7 @@ def _mere_likeness(
                 yield from found
 
 
-def _matching(lines: list[Line], texts: Sequence[bytes]) -> Iterator[tuple[int, int]]:
+def _matching(lines: list[Line], texts: Sequence[bytes], undone: set[Line]) -> Iterator[tuple[int, int]]:
     # A line that has been seen with and without its line end is known by the form that has one.
     ended = {line.no_newline.text: line.text for line in lines if line.no_newline}
     old = [ended.get(line.text, line.text) for line in lines]
@@ -60,7 +60,7 @@ def _matching(lines: list[Line], texts: Sequence[bytes]) -> Iterator[tuple[int, 
             if old[i:stop_old] == new[j:stop_new] or (stop_old - i) * (stop_new - j) > _MAX_CELLS:
                 pairs = matching_pairs(old[i:stop_old], new[j:stop_new])
             else:
-                pairs = _cheapest(lines, range(i, stop_old), old, new[j:stop_new])
+                pairs = _cheapest(lines, range(i, stop_old), old, new[j:stop_new], undone)
             yield from ((i + a, j + b) for a, b in pairs)
         if stop_old < len(old):
             yield stop_old, stop_new
@@ -70,7 +70,9 @@ def _matching(lines: list[Line], texts: Sequence[bytes]) -> Iterator[tuple[int, 
 _Trail = tuple[int, int, "_Trail"] | None
 
 
-def _cheapest(lines: list[Line], stretch: range, old: list[bytes], new: list[bytes]) -> list[tuple[int, int]]:
+def _cheapest(
+    lines: list[Line], stretch: range, old: list[bytes], new: list[bytes], undone: set[Line]
+) -> list[tuple[int, int]]:
     """Matches a stretch between two matched lines, so that lines with one history stay or go together."""
 
     def parting(index: int) -> int:
@@ -91,7 +93,7 @@ def _cheapest(lines: list[Line], stretch: range, old: list[bytes], new: list[byt
                 _offer(
                     following,
                     (used + 1, True),
-                    cost + broken * (not taken),
+                    cost + broken * (not taken) + _UNDONE * (line in undone),
                     (index - stretch.start, used, trail),
                 )
         for used in range(len(new)):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from turnd.weave.atoms import BASELINE, Atoms, Facet, changes_in
 from turnd.weave.cells import Cell, Edit, Line, Mode, Name
 from turnd.weave.in_git import written_again
-from turnd.weave.placement import Surroundings, stands_for_any, tears
+from turnd.weave.placement import Surroundings, headings_in, stands_for_any, tears
 from turnd.weave.replay import Touched, Weave, balance, is_wanted
 from turnd.weave.states import (
     FileState,
@@ -51,20 +51,19 @@ def dependents(weave: Weave, work: Atoms, forgiving: bool = False) -> list[Depen
     touched, result = weave.touched(work), without(weave, work)
     around = Surroundings(weave, result.lines)
     found: list[Dependency] = []
+    homeless: list[Dependency] = []
     for edit, removed, added in edits_of(weave, touched):
         found += _removers(weave, touched, edit, added, forgiving)
         found += _guests(edit, [line for line in added if line not in around], around)
         restored = [x for x in removed if not x.alive and x in around and edit.change == min(touched[x])]
         if restored and not restored[0].whole:
-            found += _lost_place(weave, touched, edit, restored, around)
+            found += _lost_place(weave, edit, restored, around)
             found += _captives(edit, restored, around)
+            homeless += _lost_block(touched, edit, restored, around)
     own = changes_in(work)
-    # An earlier undo is no dependency: the user has already decided about that work.
-    found = [
-        d
-        for d in found
-        if not _is_turnds(weave, d.other) and (d.reason is Reason.REMOVED or d.other not in own)
-    ]
+    # The user has already decided about undone work, so an undo is in the way only if it took a block away.
+    found = [d for d in found if not _is_turnds(weave, d.other)] + homeless
+    found = [d for d in found if d.reason is Reason.REMOVED or d.other not in own]
     named = {dependency.other for dependency in found if dependency.lines[0].whole}
     return [*found, *(d for d in _file_dependents(weave, work, touched, result) if d.other not in named)]
 
@@ -99,7 +98,9 @@ def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = F
     for edit, _, added in edits_of(weave, touched):
         if run := [line for line in added if line in around and line not in held]:
             found += (d for d in _no_place_yet(edit, run, around) if d.other not in own)
-    return [*found, *_stranded(touched, result, around), *_file_dependencies(weave, work, result)]
+    found += _stranded(touched, result, around)
+    found += _stranded_strangers(weave, base, around)
+    return [*found, *_file_dependencies(weave, work, result)]
 
 
 def prerequisites(weave: Weave, base: FileState, work: Atoms, forgiving: bool = False) -> list[Dependency]:
@@ -170,9 +171,7 @@ def _captives(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator
             yield Dependency(other, Reason.AROUND, run, edit)
 
 
-def _lost_place(
-    weave: Weave, touched: Touched, edit: Edit, run: Sequence[Line], around: Surroundings
-) -> Iterator[Dependency]:
+def _lost_place(weave: Weave, edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
     then = edit.change - 1
     # Lines that this undo or an earlier one takes out leave their place to the next.
     above, below = (
@@ -194,6 +193,12 @@ def _lost_place(
             newer = list(takewhile(lambda x: x is not below, around.walk_result(run[-1], 1)))
             if newer and not any(x.alive_at(then) for x in newer) and tears(run[-1], newer, below):
                 yield Dependency(newer[0].maker, Reason.AROUND, run, edit)
+
+
+def _lost_block(
+    touched: Touched, edit: Edit, run: Sequence[Line], around: Surroundings
+) -> Iterator[Dependency]:
+    then = edit.change - 1
     for heading in around.other_block(run, then):
         if heading not in touched and heading.alive_at(then) != (heading in around):
             yield Dependency(heading.maker, Reason.AROUND, run, edit)
@@ -222,6 +227,15 @@ def _stranded(touched: Touched, result: FileState, around: Surroundings) -> Iter
             headings = around.other_block(run, around.last_seen(run[0]))
             if any(change > remover for heading in headings for change in touched.get(heading, ())):
                 yield Dependency(remover, Reason.AROUND, run)
+
+
+def _stranded_strangers(weave: Weave, base: FileState, around: Surroundings) -> Iterator[Dependency]:
+    """As `_stranded`, for lines that were removed before the history began."""
+    for index, line in enumerate(base.lines):
+        if not (line.events or line.is_blank):
+            for heading in headings_in(base.lines, index)[:1]:
+                if heading not in around and not weave.edit_of(heading, heading.events[-1]).added:
+                    yield Dependency(BASELINE, Reason.AROUND, [heading])
 
 
 def _file_dependents(weave: Weave, work: Atoms, touched: Touched, result: FileState) -> Iterator[Dependency]:

@@ -84,7 +84,8 @@ def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence
         lines[0].whole = version
     else:
         candidates = [line for line in weave.lines if not line.whole]
-        found = {new: candidates[old] for old, new in align(weave.path, candidates, texts)}
+        undone = {x for x in candidates if weave.undone and not x.alive and weave.is_undone(x)}
+        found = {new: candidates[old] for old, new in align(weave.path, candidates, texts, undone)}
         lines = [found.get(index) or Line(text) for index, text in enumerate(texts)]
     retyped = {
         old: new
@@ -160,9 +161,12 @@ def _maker(weave: Weave, cell: Cell, base: FileState) -> int:
         return maker
     returns = (i for i in range((len(events) - 1) % 2, len(events), 2) if cell.maker_after(i) == maker)
     index = next((i for i in returns if events[i] > base.position), len(events) - 1)
-    gone, back = weave.changes.get(events[index - 1]), weave.changes.get(events[index])
-    popped = gone and back and back.credit.author != TURNCTL and is_round_trip(gone, back)
-    return maker if popped else events[index]
+    *since, back = (weave.changes[event] for event in events[: index + 1] if event >= maker and event)
+    if back.credit.author == TURNCTL:  # Work that is redone is its maker's again.
+        resumed = any(change.credit.author == TURNCTL and change.id != maker for change in since)
+    else:
+        resumed = bool(since) and is_round_trip(since[-1], back)
+    return maker if resumed else back.id
 
 
 def _steps_between(
@@ -183,19 +187,20 @@ def _steps_between(
             continue
         seen.add(id(together))
         for other in together:
-            if other not in steps and (left := _left_base(other, change, settled)) > position:
+            if other not in steps and (left := _left_base(other, change, settled, position)) is not None:
                 steps[other] = left
                 waiting += [(other, left), (other, other.maker)]
     return steps
 
 
-def _left_base(cell: Cell, change: int, settled: set[Cell]) -> int:
+def _left_base(cell: Cell, change: int, settled: set[Cell], position: int) -> int | None:
     """For a cell of one of `change`'s edits that is as the base has it: since when it was otherwise."""
     if cell.alive != (cell in settled):
-        return BASELINE
-    if not cell.alive:
-        return cell.events[0]
-    return cell.maker_before(change) if cell.alive_at(change) else BASELINE
+        return None
+    if not cell.alive:  # A line that is older than the history may be one that was never committed.
+        return cell.events[0] if cell.events[0] > position or position == BASELINE else None
+    removal = cell.maker_before(change)
+    return removal if cell.alive_at(change) and removal > position else None
 
 
 def _places(weave: Weave, change: int) -> Iterator[Sequence[Cell]]:

@@ -107,7 +107,7 @@ class Linker:
         returning = [line for line in lines if not line.alive]
         if change.credit.author == GIT:
             return lines
-        if any(weave.changes[x.maker].credit.author == TURNCTL or self._is_undone(x) for x in returning):
+        if any(weave.changes[x.maker].credit.author == TURNCTL or weave.is_undone(x) for x in returning):
             return None
         if all(is_round_trip(other, change) for other in weave.changes.values() if other.id > position):
             return lines
@@ -197,7 +197,7 @@ class Linker:
             run
             for run in runs
             if all(_ended(line.text) in added for line in run if is_distinctive(line.text))
-            and (change.credit.author == GIT or not self._is_undone(run[0]))
+            and (change.credit.author == GIT or not weave.is_undone(run[0]))
         ]
         telling = any(is_distinctive(line.text) for run in likely for line in run)
         return likely if telling and (len(likely) == len(runs) or self._by_git(remover, change)) else []
@@ -229,11 +229,6 @@ class Linker:
                 if some == runs or (some and self._by_git(runs[0][0].events[-1], change))
             ]
         return None
-
-    def _is_undone(self, line: Line) -> bool:
-        """Whether turnd took out the writing of a line, even of one that was gone by then."""
-        weave, birth = self._weave, line.events[0]
-        return birth in weave.changes and weave.atom(line, birth) in weave.undone
 
     def _by_git(self, remover: int, change: Change) -> bool:
         return GIT in (change.credit.author, self._weave.changes[remover].credit.author)

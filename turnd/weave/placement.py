@@ -38,6 +38,10 @@ class Surroundings:
         indexes = range(self._places[line] + step, len(self._result) if step > 0 else -1, step)
         return (self._result[index] for index in indexes)
 
+    def headings(self, line: Line, position: int) -> list[Line]:
+        """Of the blocks that a line was in at `position`, the innermost first."""
+        return list(_headings(line, self.walk(line, -1, position)).values())
+
     def other_block(self, run: Sequence[Line], position: int) -> list[Line]:
         """The headings that differ, if `run` would be in another block than the one it had at `position`.
 
@@ -73,6 +77,12 @@ class Surroundings:
             lines = self._result if position is None else (x for x in self._all if x.alive_at(position))
             self._counts[position] = Counter(map(_bare, lines))
         return self._counts[position]
+
+
+def headings_in(lines: Sequence[Line], index: int) -> list[Line]:
+    """Of the blocks that one of `lines` is in, the innermost first."""
+    above = (lines[n] for n in range(index - 1, -1, -1))
+    return list(_headings(lines[index], above).values()) if _indent(lines[index]) else []
 
 
 def stands_for_any(weave: Weave, line: Line, held: Collection[Line]) -> bool:

@@ -119,6 +119,10 @@ class Weave:
             self._numbers[change] = {cell: n for n, cell in self.cells(change).items()}
         return Atom(change, self._numbers[change][cell])
 
+    def is_undone(self, line: Line) -> bool:
+        """Whether turnd took out the writing of a line, even of one that was gone by then."""
+        return line.events[0] in self.changes and self.atom(line, line.events[0]) in self.undone
+
     def edit_of(self, line: Line, change: int) -> Edit:
         """The edit in which a change added or removed a line."""
         n, edits = int(self.atom(line, change).n), self.edits[change]
@@ -289,8 +293,8 @@ class Weave:
             wanted = {cell: is_wanted(cell, taken[cell]) for cell in sorted(ends, key=lambda c: c.events)}
         elif was_last and was_last.no_newline and was_last.alive and was_last is not last:
             wanted[was_last.no_newline] = False
-        if last and last.no_newline and (ends_bare is not None or last is not was_last):
-            wanted[last.no_newline] = bool(ends_bare)
+        if last and (end := last.no_newline):
+            wanted[end] = end.alive if ends_bare is None and last is was_last else bool(ends_bare)
         return [cell for cell, alive in wanted.items() if alive != cell.alive]
 
 
