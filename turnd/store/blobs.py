@@ -1,4 +1,7 @@
-"""Contents by digest, compressed with zstd, where it pays against the version before."""
+"""Contents by digest, compressed with zstd.
+
+Where it saves space, one is stored as a delta of the version before.
+"""
 
 import hashlib
 import os
@@ -26,7 +29,7 @@ def digest_of(content: bytes) -> bytes:
 
 
 def compress_all(contents: list[bytes]) -> list[bytes]:
-    """For `Blobs.add_frames`. Other threads may run all the while."""
+    """Compresses contents for `Blobs.add_frames`. Other threads can run meanwhile."""
     compressor = zstandard.ZstdCompressor(level=_LEVEL)
     if not any(contents) or "multi_compress_to_buffer" not in zstandard.backend_features:
         return [compressor.compress(content) for content in contents]
@@ -64,7 +67,10 @@ class Blobs:
         return range(first, first + len(frames))
 
     def name_frames(self, rows: Mapping[bytes, int], references: Mapping[bytes, int]) -> None:
-        """Gives frames their digests, and their counts of references so far. In order, this is far faster."""
+        """Gives frames their digests and their reference counts so far.
+
+        Inserting in sorted order is far faster.
+        """
         digests = sorted(rows)
         for start in range(0, len(digests), _ROWS_AT_ONCE):
             some = digests[start : start + _ROWS_AT_ONCE]

@@ -1,4 +1,4 @@
-"""Finding damage in a store. Nothing is written, and nothing that the store says of itself is believed."""
+"""Finding damage in a store. Nothing is written, and stored counts and digests are verified, not trusted."""
 
 import os
 import sqlite3
@@ -65,7 +65,8 @@ class CheckReport(NamedTuple):
 
 
 def check_folder(folder: Path, progress: Progress = lambda done, total: None) -> CheckReport:
-    """Raises only where the store may be sound: it is locked, forbidden, or from a newer turnd."""
+    """Damage goes in the report. This raises only if the store may be sound: it is locked, forbidden, or from
+    a newer turnd."""
     if has_lost_its_database(folder):
         return CheckReport([Problem(Damage.DATABASE, missing_database(folder).message)])
     try:
@@ -79,7 +80,7 @@ def check_folder(folder: Path, progress: Progress = lambda done, total: None) ->
 
 
 def fault_of(error: BaseException) -> StoreFault:
-    """As `explain`, where a missing table or a row that makes no sense is damage, and not a bug."""
+    """Like `explain`, but counts a missing table or a nonsensical row as damage, and not as a bug."""
     with suppress(sqlite3.DatabaseError):
         if isinstance(error, sqlite3.DatabaseError):
             return explain(error)

@@ -1,7 +1,7 @@
 """The dates that retention goes by.
 
-A clock that leaps forward looks like a machine that was off for long. Either way the new date is believed
-only once it has stood for a day, and until then nothing grows older.
+A clock that jumps forward cannot be told from a machine that was switched off for a long time. So after any
+large jump, the new date is trusted only a day later, and until then no work ages.
 """
 
 import json
@@ -14,17 +14,17 @@ from turnd.atomic_write import write_whole
 
 DAY = 86_400
 CLOCK = "clock.json"
-_LEAP = 3 * DAY  # A weekend is no leap.
+_LEAP = 3 * DAY  # A machine that was off for a weekend must not count as a jump.
 
 
 @dataclass
 class Clock:
     now: float  # The latest time that is believed.
-    doubted: float | None = None  # A later one that was seen.
-    missing_since: float | None = None  # The workspace's folder has not been there.
-    warned_since: float | None = None  # Pending work has been past the age limit.
-    loss: str | None = None  # What pending work was last forgotten,
-    loss_time: float = 0  # and when.
+    doubted: float | None = None  # A later time that was seen, but is not yet believed.
+    missing_since: float | None = None  # Since when the workspace's folder has been missing.
+    warned_since: float | None = None  # Since when pending work has been past the age limit.
+    loss: str | None = None  # The pending work that was last forgotten, in words.
+    loss_time: float = 0  # When it was forgotten.
 
     @classmethod
     def load(cls, folder: Path, first: float) -> Self:
@@ -33,7 +33,7 @@ class Clock:
         return cls(first)
 
     def save(self, folder: Path) -> None:
-        with suppress(OSError):  # On a full disk, retention matters more than its memory.
+        with suppress(OSError):  # On a full disk, retention must go on even if these dates cannot be saved.
             write_whole(folder / CLOCK, json.dumps(asdict(self)).encode())
 
     def observe(self, wall: float) -> None:

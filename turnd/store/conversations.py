@@ -1,4 +1,4 @@
-"""Each turn's answer, commands, model and tokens. They go when their turn does."""
+"""Each turn's answer, commands, model and tokens. They are deleted with their turn."""
 
 import json
 import re
@@ -42,7 +42,7 @@ class Conversations:
         """The turns whose prompt, answer or commands hold `text`, in any letter case."""
         if text.isascii() and len(text) < _LONGEST_PATTERN:
             test, wanted = "{} LIKE ?1 ESCAPE '!'", "%" + re.sub("[%_!]", r"!\g<0>", text) + "%"
-        else:  # SQLite knows the cases of ASCII alone.
+        else:  # SQLite ignores case only in ASCII.
             self._db.create_function("casefold", 1, lambda value: value and value.casefold())
             test, wanted = "instr(casefold({}), ?1)", storable(text).casefold()
         query = f"""SELECT number FROM turns WHERE {test.format("prompt")}

@@ -9,7 +9,7 @@ from typing import Any
 from turnd.locations import DATABASE
 from turnd.store.label import Label
 
-_MOST_MISSES = 10_000  # Ids in a row. One damaged inner page hides about as many.
+_MOST_MISSES = 10_000  # Consecutive ids. One damaged inner page hides about this many.
 
 Row = tuple[Any, ...]
 
@@ -54,7 +54,7 @@ class DamagedDatabase:
         yield from () if self.whole else self._stream(f"{query} DESC")
 
     def by_rowid(self, table: str, columns: list[str]) -> Iterator[Row]:
-        """As `by_key`, and those between, each asked for alone so as to get round the damaged pages."""
+        """Like `by_key`, but also the rows between damaged pages, each fetched by its own query."""
         query = f"SELECT rowid, {_listed(columns)} FROM {table} NOT INDEXED"
         low, high = 0, 1 << 62
         for row in self._stream(f"{query} ORDER BY rowid"):

@@ -59,7 +59,7 @@ class Files:
         self._db.executemany("UPDATE files SET fingerprint = ? WHERE path = ?", rows)
 
     def ignored(self) -> set[str]:
-        """The tops of what existed outside the file set. Folders end in a slash."""
+        """The topmost paths that existed outside the file set. Folders end in a slash."""
         return {os.fsdecode(path) for (path,) in self._db.execute("SELECT path FROM ignored")}
 
     def is_ignored(self, path: str) -> bool:
@@ -110,7 +110,10 @@ class Files:
         return mode
 
     def usual_folder_mode(self) -> int:
-        """What the user's umask gives a folder, as most files show it. The daemon's own is stricter."""
+        """The mode that the user's umask gives a folder, judged by most files' modes.
+
+        The daemon's own umask is stricter.
+        """
         query = (
             f"SELECT mode & {0o666} FROM files WHERE kind = ? GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1"
         )

@@ -1,8 +1,8 @@
-"""Forgetting work while every chain stays whole.
+"""Forgetting work without leaving a gap in any path's chain of versions.
 
-A forgotten change first loses its author. Then each run of such changes to a file is squashed into one, and
-those that nothing comes before are removed. A run is never squashed across the start or end of a turn that
-remains, so the tree before and after that turn stays exactly what it was.
+A forgotten change first loses its author. Then each run of such changes to a file is squashed into one, and a
+run at the very start of a file's history is removed. A run is never squashed across the start or end of a
+turn that remains, so the tree before and after that turn stays exactly what it was.
 """
 
 import os
@@ -44,7 +44,7 @@ def forget(space: Space, turns: Sequence[int], changes: Sequence[int] = ()) -> S
 def drop_versions(
     store: Store, changes: Iterable[Change], chosen: Callable[[Version], bool], reason: Skip
 ) -> None:
-    """Makes the `chosen` versions of `changes`, which are whole chains in order, not captured."""
+    """Marks the `chosen` versions of `changes` as not captured. `changes` are whole chains, in order."""
     for change in changes:
         before, after = (
             not_captured(reason, version.size) if version.digest and chosen(version) else version
@@ -67,7 +67,10 @@ def drop_before(store: Store, change_id: int, reason: Skip) -> None:
 
 
 def rewrite(store: Store, change: Change) -> None:
-    """As `Ledger.rewrite`, keeping a rename's halves in step, and a review mark that is on all of it."""
+    """Like `Ledger.rewrite`, but keeps a rename's two rows consistent.
+
+    A review mark survives only if it covers the whole change.
+    """
     marks = KeptMarks(store)
     in_part = [number for number, whole in marks.wholly_kept(change.halves).items() if not whole]
     store.ledger.rewrite(change)
@@ -118,11 +121,11 @@ def _batches(items: Sequence[_Item], size: int) -> Iterator[Sequence[_Item]]:
 def _forget_turn(store: Store, number: int) -> None:
     turn = store.turns.find(number)
     if turn is None or turn.end is None:
-        return  # Its agent has taken it up again since it was chosen.
+        return  # The agent has reopened the turn since it was chosen.
     _disown(store, store.ledger.of_turn(number))
     store.turns.delete(number)
     store.db.execute("UPDATE subagents SET turn = NULL, task = NULL WHERE turn = ?", (number,))
-    # A session is named after one of its prompts, which may since have grown.
+    # Clear the session's name if it came from this prompt. Match a prefix, as the prompt may have grown.
     store.db.execute(
         """UPDATE sessions SET name = NULL
         WHERE number = ? AND name_source = ? AND instr(?, rtrim(name, '…')) = 1""",
@@ -132,7 +135,8 @@ def _forget_turn(store: Store, number: int) -> None:
 
 def _disown(store: Store, changes: Sequence[Change]) -> None:
     ids = {half for change in changes for half in change.halves}
-    # An undo goes whole and with its redo, or `redo` would take back half of it, or take it back twice.
+    # Forget an undo whole, and together with its redo. Otherwise `redo` would take back half of it, or take
+    # it back twice.
     query = """SELECT id FROM operations
         WHERE ?1 IN (id, takes_back) OR id = (SELECT takes_back FROM operations WHERE id = ?1)"""
     for operation in {change.credit.operation for change in changes if change.credit.operation}:
@@ -188,7 +192,11 @@ def _runs(chain: Sequence[Change], marks: Sequence[int]) -> Iterator[list[Change
 
 
 def _joins(run: Sequence[Change], change: Change, marks: Sequence[int]) -> bool:
-    """A rename stays one, so that the file's lines keep their owners. It takes in the edits beside it."""
+    """Whether `change` can be squashed into `run`.
+
+    A rename can absorb the edits beside it, but must stay a rename, so that the file's lines keep their
+    owners.
+    """
     first, last = run[0], run[-1]
     if bisect_left(marks, last.id) != bisect_left(marks, change.id):
         return False

@@ -28,12 +28,12 @@ class Reading(NamedTuple):
 
 
 def fingerprint_of(status: os.stat_result) -> int:
-    # ctime cannot be put back, as mtime can. Hashes of integers are the same in every run.
+    # A program can reset mtime, but not ctime. Hashes of integers are the same in every run.
     return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode))
 
 
 def identity_of(status: os.stat_result) -> int:
-    """What a rename leaves as it is. An inode alone is soon used again."""
+    """A value that a rename leaves unchanged. The inode alone would not do, since inodes are soon reused."""
     return hash((status.st_ino, status.st_mtime_ns))
 
 
@@ -87,7 +87,7 @@ def _read_file(path: str, status: os.stat_result, size_limit: int) -> Reading:
             os.close(descriptor)
         if steady := fingerprint_of(before) == fingerprint_of(status):
             break
-    # A file that never holds still is taken as read, and read again next time.
+    # A file that keeps changing is recorded as we read it, and read again next time.
     version = Version(Kind.FILE, digest_of(content), stat.S_IMODE(status.st_mode), len(content))
     return Reading(version, content, _trusted(status, began) if steady else None, status)
 
@@ -100,5 +100,6 @@ def _read_all(descriptor: int, size: int) -> bytes:
 
 
 def _trusted(status: os.stat_result, read_at: float) -> int | None:
-    """A second write within one tick would leave the metadata as it is."""
+    """The fingerprint, or None if the file changed within one clock tick of the read: a second write in that
+    tick would leave the metadata unchanged."""
     return fingerprint_of(status) if abs(read_at - status.st_ctime) >= _tick_of(status) else None

@@ -9,7 +9,7 @@ TurnRow = tuple[int, bool]  # Its number, and whether it has warnings.
 
 
 def open_to_glance(database: str) -> sqlite3.Connection | None:
-    """None unless it has this very format."""
+    """None unless the database has exactly the current format."""
     address = database.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
     db = sqlite3.connect(f"file://{address}?mode=ro", uri=True, isolation_level=None)
     db.execute("BEGIN")

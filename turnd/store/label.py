@@ -1,4 +1,5 @@
-"""What must outlive a damaged database: whose history it was, and the numbers that it gave out."""
+"""A copy of what must survive a damaged database: which workspace it belongs to, and the highest numbers that
+it gave out."""
 
 import json
 import os
@@ -63,7 +64,7 @@ def keep_numbers(store: Store, numbers: Mapping[str, int]) -> None:
 
 
 def continue_numbers(store: Store) -> None:
-    """For a new store in a folder that has lost its database."""
+    """Makes a new store continue the numbering of the database that its folder has lost."""
     if store.folder and (label := Label.load(store.folder)):
         keep_numbers(store, label.numbers)
 

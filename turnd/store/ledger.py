@@ -1,4 +1,7 @@
-"""The changes of a workspace, in order. Each path's chain starts where it last ended."""
+"""The changes of a workspace, in order.
+
+Each change to a path starts at the version where the one before ended.
+"""
 
 import json
 import os
@@ -144,7 +147,10 @@ class Ledger:
         return {path: version for path, version in tree.items() if version.exists}
 
     def content(self, version: Version) -> bytes:
-        """A version's bytes; none if it is absent. A version that was not captured has none to give."""
+        """A version's bytes, which are empty if it is absent.
+
+        A version that was not captured cannot be read.
+        """
         if version.kind is Kind.ABSENT:
             return b""
         if version.digest is None:
@@ -163,7 +169,10 @@ class Ledger:
         return {number: self._unpack(wanted[number], packed, text) for number, packed, text in rows}
 
     def plain_run(self, path: str) -> tuple[int, int] | None:
-        """The first of a path's changes and their number, unless one of them is a rename or has no lines."""
+        """The id of a path's first change, and how many it has.
+
+        None if any of them is a rename or has no lines.
+        """
         query = "SELECT min(id), count(*), max(partner NOTNULL OR added ISNULL) FROM changes WHERE path = ?"
         first, count, odd = self._db.execute(query, (os.fsencode(path),)).fetchone()
         return (first, count) if count and not odd else None
@@ -173,7 +182,10 @@ class Ledger:
         return (self.plain_run(path) or (0, 0))[1] == 1
 
     def added_by_others(self, path: str, authors: Sequence[str]) -> list[bytes | None]:
-        """What each change at `path` added, but those of `authors` and their subagents. None is too much."""
+        """The text that each change at `path` added, except changes by `authors` and their subagents.
+
+        None stands for text that is not stored inline.
+        """
         query = (
             "SELECT added_text FROM changes WHERE path = ? AND (author ISNULL OR "
             "substr(author, 1, instr(author || '.', '.') - 1) NOT IN (SELECT value FROM json_each(?)))"
@@ -213,7 +225,8 @@ class Ledger:
     def rewrite(self, change: Change) -> None:
         """Replaces the change of that id, with fresh line edits. The caller keeps the chains whole.
 
-        Its lines will be linked again. So will its file, if it is no longer the rename that it was.
+        The change's lines will be linked again. If its rename partner has changed, so will the choice of its
+        file.
         """
         before = change.before
         if change.partner and not before.exists and (deletion := self.get(change.id - 1)):

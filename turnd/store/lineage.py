@@ -1,7 +1,7 @@
 """Each file's changes, through its renames, deletions and re-creations.
 
-The ledger holds a rename as two rows. Here it is one change: the creation, with the `before` of the old path,
-which is its `partner`.
+The ledger holds a rename as two rows. Here they are *joined* into one change: the creation, with the `before`
+of the old path, which is its `partner`.
 """
 
 import json
@@ -59,7 +59,7 @@ class Lineage:
         return list(files.values())
 
     def joined(self, change: Change) -> Change:
-        """Either row of a rename as the one change."""
+        """Given either row of a rename, the single change that stands for both."""
         if change.partner is None or (change.before.exists and change.after.exists):
             return change
         return _joined(change, self._ledger.get(change.halves[1]))
@@ -86,7 +86,7 @@ class Lineage:
         return found
 
     def _read(self, path: str) -> None:
-        """Sorts into files all the changes at a path, and at those that renames join it to."""
+        """Groups by file all the changes at a path, and at the paths that renames connect it to."""
         chains, waiting = {}, {path}
         while waiting:
             name = waiting.pop()
@@ -118,7 +118,7 @@ def path_before(change: Change) -> str:
 
 def _joined(half: Change, other: Change | None) -> Change:
     if other is None or (other.path, other.partner) != (half.partner, half.path):
-        # The other half was lost, and the line edits were made against it.
+        # The rename's other row was lost, and the line edits were relative to it.
         return half._replace(partner=None, added=None, removed=None)
     deletion, creation = (other, half) if half.after.exists else (half, other)
     return creation._replace(before=deletion.before)

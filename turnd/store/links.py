@@ -22,7 +22,7 @@ class StoredLink(NamedTuple):
     links: Sequence[Link] | None  # None after its versions were changed, until it is linked again.
     start: Sequence[
         NamedRun
-    ] = ()  # The ids of the lines that it starts from, if earlier changes were removed.
+    ] = ()  # The ids of the lines that the change starts from, if earlier changes were removed.
 
 
 class Links:
@@ -55,7 +55,7 @@ class Links:
         )
 
     def add_missing(self, links: Mapping[int, StoredLink]) -> None:
-        """As `save`, but a verdict that was stored meanwhile stands."""
+        """Like `save`, but never replaces a link that was stored in the meantime."""
         judged = {change for change, stored in self.find(links).items() if stored.links}
         self.save({change: link for change, link in links.items() if change not in judged})
 
@@ -70,7 +70,8 @@ class Links:
         return [change for (change,) in self._db.execute(query, (after, most))]
 
     def settled_position(self, after: int, before: float) -> int:
-        """How far the changes are turnd's own, or from before a time and of no open turn."""
+        """The position up to which authors are final: each change is turnd's own, or is older than `before`
+        and in no open turn."""
         query = """SELECT coalesce(
             (SELECT min(id) - 1 FROM changes WHERE id > ? AND operation IS NULL
                 AND (time BETWEEN ? AND ? OR turn IN (SELECT number FROM turns WHERE outcome = 'open'))),
@@ -78,7 +79,7 @@ class Links:
         return int(self._db.execute(query, (after, before, time.time())).fetchone()[0])
 
     def taken_out(self, change: int) -> Marks | None:
-        """The work that one of turnd's own changes took out. Format 1 tells it only for a redo."""
+        """The work that one of turnd's own changes took out. Format 1 records that only for a redo."""
         row = self._db.execute("SELECT atoms FROM taken_out WHERE change = ?", (change,)).fetchone()
         if row:
             return marks_from_json(json.loads(row[0]))

@@ -30,7 +30,7 @@ class KeptMarks:
         return weave.expand(marks)
 
     def set(self, marks: Marks) -> None:
-        """Replaces these changes' marks. No atoms at all means no mark."""
+        """Replaces these changes' marks. An empty set of atoms removes the mark."""
         self._db.executemany("DELETE FROM kept WHERE change = ?", [(change,) for change in marks])
         self._db.executemany(
             "INSERT INTO kept SELECT id, ? FROM changes WHERE id = ?",

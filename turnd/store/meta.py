@@ -13,7 +13,7 @@ class MetaKey(StrEnum):
     UNREADABLE_FOLDERS = "unreadable_folders"  # JSON.
     WATCH_TROUBLE = "watch_trouble"  # Why file events are missing.
     RETENTION_WARNING = "retention_warning"
-    LIVE_SESSIONS = "live_sessions"  # JSON: where each stands, without any text of the user's.
-    HEARD_HOOKS = "heard_hooks"  # JSON: the ids of the latest, so that none is applied twice.
-    WRITE_TIMES = "write_times"  # JSON: when the latest changes that rest on time alone were written.
+    LIVE_SESSIONS = "live_sessions"  # JSON: each live session's state, without any of the user's text.
+    HEARD_HOOKS = "heard_hooks"  # JSON: the latest hooks' ids, so that none is applied twice.
+    WRITE_TIMES = "write_times"  # JSON: the write times of recent changes credited by timing alone.
     TIDYING_OWED = "tidying_owed"  # Something was forgotten, and its space has yet to be given back.

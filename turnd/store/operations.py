@@ -26,9 +26,9 @@ class Operation(NamedTuple):
     action: Action
     subject: str  # Follows the action's name: "turn 3", "the state before turn 5".
     time: float
-    takes_back: int | None = None  # Of a redo.
-    sessions: Sequence[int] = ()  # Whose work it took out.
-    folders: Sequence[str] = ()  # That it made.
+    takes_back: int | None = None  # For a redo, the operation that it takes back.
+    sessions: Sequence[int] = ()  # The sessions whose work it took out.
+    folders: Sequence[str] = ()  # The folders that it created.
     journal: str | None = None  # Set until the disk is known to match its changes.
 
     @property

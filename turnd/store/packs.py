@@ -1,8 +1,8 @@
 """The contents of a large repository's baseline, in files that its worktrees' histories share.
 
 A pack never changes, and each history that uses it has a hard link to it. So a history is still one folder,
-which can be removed or cut down without a thought for the others. Which contents a history has is said by its
-database alone, where a packed content has empty data.
+which can be removed or trimmed without affecting the others. Only a history's database says which contents it
+has. There, a packed content has empty data.
 
 A pack is zstd frames, then an entry for each in the order of their digests, then the number of entries.
 """
@@ -102,9 +102,10 @@ def remove_packs(folder: Path) -> None:
 
 
 def trim_packs(folder: Path, used: Collection[bytes], waste: float, shared_too: bool = False) -> None:
-    """Replaces each pack of which more than the share `waste` is not `used` by one with only what is.
+    """Rewrites each pack in which the share of contents that are not `used` exceeds `waste`.
 
-    Cutting a pack that another history has would take more room, not less, so it needs `shared_too`.
+    A pack that another history shares is rewritten only with `shared_too`, since a private copy takes more
+    room, not less.
     """
     for pack in packs_in(folder):
         with pack.open("rb") as file:

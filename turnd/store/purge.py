@@ -19,8 +19,8 @@ class Purge(NamedTuple):
     changes: list[Change]
     names: list[str]
     versions: int  # Those that leave the store.
-    current: list[str]  # The names at which the file still is.
-    copies: list[str]  # Other files that have, or had, one of its contents.
+    current: list[str]  # The names under which the file still exists.
+    copies: list[str]  # Other files that have, or had, the same content as a purged version.
 
 
 def plan_purge(store: Store, path: str) -> Purge:
@@ -32,7 +32,7 @@ def plan_purge(store: Store, path: str) -> Purge:
             steps = store.ledger.among(step.id for step in lineage.changes(lineage.file_of(change)))
             changes |= {half.id: half for half in store.ledger.with_both_halves(steps)}
     names = {change.path for change in changes.values()}
-    # Where another file has since taken one of its names, that file's current version is not its.
+    # If another file has since taken one of its names, that file's current version does not count.
     current = store.files.tree([path]) | {
         name: last.after for name in names if (last := store.ledger.latest_of(name)) and last.id in changes
     }
@@ -59,7 +59,8 @@ def purge(store: Store, plan: Purge) -> None:
     drop_versions(store, plan.changes, lambda version: True, Skip.PURGED)
     changed = {change.path for change in plan.changes}
     for name in changed.intersection(plan.current):
-        # The file comes back as nobody's, or its last writer would seem to have written all of it.
+        # Record the current content again with no author. Otherwise its last writer would seem to have
+        # written all of it.
         version = store.files.version(name)
         store.files.put(name, not_captured(Skip.PURGED, version.size))
         store.ledger.append(name, version, None, FORGOTTEN, time.time())

@@ -1,4 +1,4 @@
-"""Where a turn worked: on which branch, in which other workspaces, and on what that was not recorded."""
+"""Where a turn worked: on which branch, in which other workspaces, and on which unrecorded files."""
 
 import json
 import os
@@ -18,26 +18,29 @@ class NotRecorded(NamedTuple):
 
 
 class Counterpart(NamedTuple):
-    """The same turn in another workspace, which has a number of its own for it."""
+    """The same turn as another workspace recorded it, under a different number."""
 
     store: str  # The name of that history's folder.
     turn: int
 
 
 class Joint(NamedTuple):
-    """What the operations have in common that one command wrote in several places, or in another place."""
+    """Ties together the operations that one command wrote in several workspaces, or in another workspace."""
 
     origin: str  # The name of the store in whose workspace the command was run.
     token: str
 
 
 def visitor_key(home_store: str, session: int) -> str:
-    """The key of the session that stands, in another workspace, for one that was started in `home_store`."""
+    """The key under which other workspaces record a visit by a session that was started in `home_store`."""
     return f"{_VISITOR}{home_store}:{session}"
 
 
 def home_of(session: Session) -> tuple[str, int] | None:
-    """The store's name and the session behind a visitor. None for a session that was started here."""
+    """For a session that is visiting, its home store's name and its number there.
+
+    None if it was started here.
+    """
     store, _, number = session.key.removeprefix(_VISITOR).rpartition(":")
     return (store, int(number)) if session.key.startswith(_VISITOR) and number.isdecimal() else None
 

@@ -20,7 +20,7 @@ def end_snapshot(store: Store) -> None:
 
 
 def data_version(store: Store) -> int:
-    """A number that differs once another connection has written."""
+    """A number that changes whenever another connection has written."""
     return int(store.db.execute("PRAGMA data_version").fetchone()[0])
 
 

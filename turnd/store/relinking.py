@@ -19,7 +19,8 @@ from turnd.weave.replay import Link, Weave
 
 
 class KeptIdentity:
-    """It reads each file once, so it must be asked about a file before any of that file's rows change."""
+    """Keeps line ids stable. It reads each file once, so ask it about a file before changing that file's
+    rows."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -75,7 +76,7 @@ class KeptIdentity:
             self._links.save({_step_id(squashed): link})
 
     def pass_on(self, vanished: Change, link: StoredLink | None) -> None:
-        """Changes that cancel out leave no row, so the next one takes over the ids that they started from."""
+        """Changes that cancel out leave no row, so the next change inherits their starting line ids."""
         if link and link.start:
             following = self._store.ledger.of_path(vanished.path, vanished.id)[:1]
             found = self._links.find(map(_step_id, following))

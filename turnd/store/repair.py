@@ -53,7 +53,7 @@ def after_salvage(store: Store, incomplete: list[str]) -> Repair:
     amounts = f"{counted(len(turns), 'turn')} and {counted(len(store.ledger.select()), 'change')}"
     done.mended.insert(0, f"the database, with {amounts}")
     if "changes" in incomplete:
-        # Ids are missing also where work was forgotten, so this may doubt a turn that is whole.
+        # Forgotten work leaves gaps in the ids too, so this may flag a turn that is complete.
         query = "SELECT count(*) FROM changes WHERE id > ? AND id <= ?"
         spans = [
             (turn, turn.start, store.ledger.position() if turn.end is None else turn.end) for turn in turns
@@ -94,7 +94,8 @@ def _mend_contents(store: Store, done: Repair) -> None:
 
 
 def _found_again(store: Store, bad: set[bytes]) -> Iterator[tuple[bytes, bytes]]:
-    """Bad contents that a file still has, or that follow from a good one by a change's line edits."""
+    """The damaged contents that can be recovered: from a file on disk, or by applying a change's line edits
+    to a good version."""
     wanted = set(bad)
     hit = [c for c in store.ledger.select() if c.before.digest in bad or c.after.digest in bad]
     paths = {path for path, version in store.files.tree().items() if version.digest in bad}
@@ -140,7 +141,7 @@ def _mend_chain(store: Store, path: str, done: Repair) -> None:
 
 
 def _bridge(store: Store, earlier: Change, later: Change) -> None:
-    """Joins two changes by one with no author, under the id of one that was lost."""
+    """Fills a gap between two changes with a change by no author, reusing the id of one that was lost."""
     free = next((n for n in range(earlier.id + 1, later.id) if store.ledger.get(n) is None), None)
     if free:
         rewrite(store, Change(free, later.path, earlier.time, earlier.after, later.before, FORGOTTEN))
@@ -152,7 +153,7 @@ def _bridge(store: Store, earlier: Change, later: Change) -> None:
 
 
 def _mend_turns(store: Store, done: Repair) -> None:
-    """Makes the rows that changes and turns refer to again, with what those tell of them."""
+    """Recreates the lost rows that changes and turns refer to, from what those changes and turns say."""
     db = store.db
     for (number,) in db.execute(check.MISSING_TURNS).fetchall():
         first, last = (changes := store.ledger.of_turn(number))[0], changes[-1]

@@ -22,7 +22,7 @@ GRACE_DAYS = 7
 _LARGE_BYTES = 100 << 10
 _ROW_BYTES = 200
 _WARN_ABOVE = 0.8  # Of the size limit.
-_TRIM_TO = 0.9  # So that the next change does not start it all again.
+_TRIM_TO = 0.9  # Trim to below the limit, so that the next change does not trigger another trim.
 _REMEDY = "Review it with `turnctl show pending`, then keep or commit it; or raise"
 
 
@@ -31,8 +31,8 @@ class RetentionPlan:
     file_bytes: int = 0
     history_bytes: int | None = None  # None where the whole file is far below the limit.
     turns: list[int] = field(default_factory=list)
-    changes: list[int] = field(default_factory=list)  # Those of no turn.
-    versions: list[int] = field(default_factory=list)  # Each by the change that starts at it.
+    changes: list[int] = field(default_factory=list)  # Changes that belong to no turn.
+    versions: list[int] = field(default_factory=list)  # Each is named by the change that starts at it.
     overdue: bool = False  # Precious work is past the age limit.
     warning: str | None = None  # Of what will happen.
     loss: str | None = None  # What this plan does to precious work.
@@ -42,7 +42,7 @@ class RetentionPlan:
 
 
 class _Forgettable(NamedTuple):
-    """What is forgotten together: a turn, an undo, or a change of neither."""
+    """What is forgotten together: a turn, an undo, or a single change that is part of neither."""
 
     position: int
     time: float
@@ -116,7 +116,8 @@ class _Survey:
 
     def by_age(self, days: float, clock: Clock) -> RetentionPlan:
         plan, cutoff = RetentionPlan(), clock.now - days * DAY
-        # Order is surer than dates: whatever follows a young change is young, whatever the clock then said.
+        # Order is more reliable than dates: any change after a recent one is recent too, whatever its own
+        # time says.
         query = "SELECT min(id) FROM changes WHERE time BETWEEN ? AND ? AND author NOT NULL"
         young = self._store.db.execute(query, (cutoff, clock.now + DAY)).fetchone()[0]
         horizon = young - 1 if young else self._store.ledger.position()
@@ -160,7 +161,10 @@ class _Survey:
             plan.loss = f"{what} to stay within retention.size_mb, though pending or needed by `redo`."
 
     def precious_bytes(self, above: float) -> float:
-        """What would be left if all else were forgotten, where that may be more than `above`."""
+        """The size that would remain if everything but precious work were forgotten.
+
+        It is worked out only as far as is needed to compare it with `above`.
+        """
         if self.size <= above:
             return 0
         tally = _SizeEstimate(self._store, self._changes, self._stored, self.size)
@@ -205,7 +209,7 @@ class _Survey:
         return sorted(works, key=lambda work: work.position)
 
     def _large_versions(self) -> Iterator[_Large]:
-        """Each large past version that can go without taking any line's owner with it, oldest first."""
+        """Each large past version that can be dropped without losing any line's author, oldest first."""
         owned = {
             change.path
             for change in self._changes
@@ -221,7 +225,10 @@ class _Survey:
 
 
 class _SizeEstimate:
-    """Estimates what is left as things are taken: a content goes with the last change that holds it."""
+    """Estimates the remaining size as work is removed.
+
+    A content is freed with the last change that uses it.
+    """
 
     def __init__(self, store: Store, changes: Sequence[Change], stored: dict[bytes, int], size: int) -> None:
         self.left: float = size
@@ -256,7 +263,7 @@ class _SizeEstimate:
             self._holders[digest] -= 1
             if digest and self._holders[digest] <= 0:
                 self.left -= self._stored.get(digest, 0)
-                self._holders[digest] = 1 << 62  # Freed once.
+                self._holders[digest] = 1 << 62  # So that it is not subtracted twice.
 
 
 def _add(plan: RetentionPlan, work: _Forgettable) -> None:

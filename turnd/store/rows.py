@@ -53,7 +53,7 @@ def under_paths(paths: Sequence[str]) -> tuple[str, list[object]]:
 
 
 def insert_rows(db: sqlite3.Connection, table: str, rows: Sequence[tuple[object, ...]]) -> None:
-    """One statement for a few hundred rows, since `executemany` takes the interpreter back after each."""
+    """Inserts a few hundred rows with one statement, since `executemany` retakes the GIL after each row."""
     if rows:
         row = f"({', '.join('?' * len(rows[0]))})"
         db.execute(f"INSERT INTO {table} VALUES {', '.join([row] * len(rows))}", list(chain(*rows)))

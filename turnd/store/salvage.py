@@ -1,6 +1,6 @@
-"""Replacing a store's database by a new one, with all that can be read of the old or with almost nothing.
+"""Replacing a store's database with a new one: either salvaged from the old one, or nearly empty.
 
-The new database is built aside, and takes the old one's place only when it is whole.
+The new database is built aside, and takes the old one's place only when it is complete.
 """
 
 import shutil
@@ -35,7 +35,10 @@ _SPARE_BYTES = 16 << 20
 
 @contextmanager
 def replacement(folder: Path, root: Path, aside: Path | None = None) -> Iterator[Store]:
-    """An empty store, which on leaving replaces the one in `folder`. That moves to `aside`, or is deleted."""
+    """Yields an empty store, which replaces the one in `folder` when the block ends.
+
+    The old database moves to `aside`, or is deleted.
+    """
     draft = folder / DRAFT
     shutil.rmtree(draft, ignore_errors=True)
     try:
@@ -68,8 +71,8 @@ def kept_aside(folder: Path) -> list[Path]:
 def salvage(folder: Path, new: Store) -> list[str]:
     """Adds every row that can be read to a baseline, and returns the tables of which some could not.
 
-    The baseline stands in for lost rows of files. They must not seem new, or going back to an earlier turn
-    would delete them. `repair` must follow.
+    The baseline stands in for lost rows of files. Those files must not seem new, or going back to an earlier
+    turn would delete them. `repair` must follow.
     """
     assert new.folder
     link_packs(folder, new.folder)
@@ -148,14 +151,17 @@ def _put(store: Store, table: str, row: Row) -> None:
 
 
 def _name_stray_contents(store: Store) -> None:
-    """A content that is no delta gives its own digest."""
+    """Recomputes the digest of each content that has lost its row in `blobs`.
+
+    That works for all but deltas.
+    """
     stray = store.db.execute("SELECT id FROM contents EXCEPT SELECT content FROM blobs").fetchall()
     for (number,) in stray:
         (data,) = store.db.execute("SELECT data FROM contents WHERE id = ?", (number,)).fetchone()
         with suppress(zstandard.ZstdError, MemoryError, OverflowError, TypeError):
             digest = digest_of(zstandard.decompress(data))
             store.db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?, NULL, 0, 0)", (digest, number))
-    # Their ids would be given to new contents.
+    # Drop rows that point at lost contents, whose ids new contents would reuse.
     store.db.execute("DELETE FROM blobs WHERE content NOT IN (SELECT id FROM contents)")
 
 

@@ -134,7 +134,7 @@ CREATE TRIGGER blob_removed AFTER DELETE ON blobs BEGIN
 END;
 """
 
-# Format 2 only adds to format 1, so that a reader can stand empty tables in for those that a store lacks.
+# Format 2 only adds to format 1, so that a reader can use empty tables in place of those that a store lacks.
 # Each item is one statement.
 ADDED_IN_FORMAT_2 = (
     # The permission bits that each folder had when it was last seen. A row outlives its folder.

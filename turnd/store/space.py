@@ -1,7 +1,8 @@
 """Giving space back: unused contents leave the database, and its free pages leave the file.
 
-All of it happens in place and in small commits, so it needs no room for a second copy, can stop anywhere,
-and lets other writers in between. On a full disk, a small reserve file pays for the first commits.
+All of it happens in place and in small commits, so it needs no room for a second copy, can stop anywhere, and
+lets other writers in between. turnd keeps a small reserve file, and deletes it when the disk is full so that
+the first commits can be written.
 """
 
 import os
@@ -16,7 +17,7 @@ from turnd.errors import DamagedStore
 from turnd.locations import DATABASE
 from turnd.store.store import Store
 
-# Work that pauses, outside any transaction, wherever another writer may have a turn.
+# A long job that yields, outside any transaction, wherever another writer may go first.
 Steps = Iterator[None]
 
 RESERVE = "reserve"
@@ -33,7 +34,7 @@ def free_bytes(folder: Path) -> int:
 
 
 def folder_bytes(folder: Path) -> int:
-    """A pack that several histories in it share counts once."""
+    """The size of a folder. A pack that several histories in it share is counted once."""
     sizes = {}
     for parent, _, names in os.walk(folder):
         for name in names:
@@ -143,7 +144,7 @@ class Space:
             yield
 
     def _release_bases(self) -> Steps:
-        """Stores each delta anew whose base is kept for nothing else."""
+        """Re-stores each delta whose base no version needs any more, so that the base can be removed."""
         db = self.store.db
         bases = dict(db.execute("SELECT digest, base FROM blobs WHERE base NOT NULL"))
         query = """SELECT digest FROM (SELECT base AS digest, count(*) AS users FROM blobs
@@ -178,7 +179,8 @@ class Space:
     def _measure_room(self) -> None:
         room = free_bytes(self.store.folder) if self.store.folder else _ROOMY_BYTES
         self._cramped = room < _CRAMPED_BYTES
-        # Zeroing a large content takes its size in the log. Its pages are cut off or overwritten anyway.
+        # Zeroing a large content needs as much room again in the write-ahead log. Its pages are cut off or
+        # overwritten anyway.
         self.store.db.execute(f"PRAGMA secure_delete = {'FAST' if room < _ROOMY_BYTES else 'ON'}")
 
 

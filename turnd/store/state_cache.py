@@ -18,7 +18,7 @@ _MOST_TURNS = 2000
 
 class StateCache:
     def __init__(self, store: Store, git_stamp: object) -> None:
-        """An entry holds while `git_stamp` and the history of its turn's files stay the same."""
+        """An entry is valid while `git_stamp` and the history of its turn's files stay the same."""
         self._store = store
         self._git_stamp = git_stamp
         self._entries: dict[str, Any] = {}

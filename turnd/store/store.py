@@ -140,7 +140,7 @@ class Store:
             raise
 
     def cached(self, make: "Callable[[Store], _Derived]") -> _Derived:
-        """What `make` derives from the store, made once until the store is seen to change."""
+        """Returns `make(store)`, cached until the store is seen to change."""
         state = (self.db, self.db.total_changes, self.db.execute("PRAGMA data_version").fetchone())
         if state != self._cached_state:
             self._cached_state, self._cache = state, {}
@@ -184,7 +184,7 @@ def _connect_to_write(folder: Path) -> sqlite3.Connection:
     db.executescript(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;"
         "PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 250; PRAGMA temp_store = MEMORY;"
-        "PRAGMA cache_size = -256"  # It lives for months, and the system caches the file anyway.
+        "PRAGMA cache_size = -256"  # The daemon runs for months, and the system caches the file anyway.
     )
     try:
         migrate(db)

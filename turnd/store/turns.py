@@ -78,7 +78,7 @@ class Turns:
         return turn._replace(number=number)
 
     def cut_off(self, session: int, position: int) -> None:
-        """Ends the open turn of a session that has gone without a word of it."""
+        """Ends the open turn of a session that went away without reporting the turn's end."""
         if turn := self.open_in(session):
             self.save(turn._replace(outcome=Outcome.EXITED, ended=time.time(), end=position))
 
