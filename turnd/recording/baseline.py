@@ -28,8 +28,8 @@ def copy_files(
 ) -> None:
     """Compresses and stores each batch on a second thread while the next is read.
 
-    That thread needs the interpreter only a few times a batch. Sharing the reading between threads is slower.
-    `relatives` are the histories of a repository's other worktrees. With None, nothing is ever to be shared.
+    That thread needs the GIL only a few times a batch. Sharing the reading between threads is slower.
+    `relatives` are the histories of a repository's other worktrees. With None, the contents are never shared.
     """
     rows: dict[bytes, int] = {}
     references: Counter[bytes] = Counter()
@@ -52,7 +52,7 @@ def copy_files(
     done = 0
     with ExitStack() as stack:
         if store.folder and relatives is not None and len(paths) >= _WORTH_SHARING:
-            remove_packs(store.folder)  # Those of a baseline that was cut short.
+            remove_packs(store.folder)  # Left over from a baseline that was cut short.
             pack = stack.enter_context(closing(PackWriter(store.folder)))
         keeper = stack.enter_context(ThreadPoolExecutor(1))
         waiting: deque[Future[int]] = deque()

@@ -1,4 +1,4 @@
-"""When a path changed. Its event may come late or never, so the disk's own times have a say."""
+"""When a path changed. Its file event may come late or never, so the times on disk are used too."""
 
 import os
 import time
@@ -8,7 +8,10 @@ from turnd.store.from_disk import latest_write
 
 
 class ChangeTimes:
-    """Serves one look. `arrived` has the folders that were made or moved in since the last one."""
+    """Valid for one look at the disk.
+
+    `arrived` has the folders that were made or moved in since the last look.
+    """
 
     def __init__(self, root: str, hints: Mapping[str, float], arrived: Mapping[str, os.stat_result]) -> None:
         self._root = root

@@ -28,7 +28,8 @@ _WEAK = (Evidence.NONE, Evidence.AMBIGUOUS, Evidence.TIMING, Evidence.SHELL)
 _CORRECTABLE = 5000
 _SAVED_TIMES = 100
 _FORMATTER_SECONDS = 10
-_AFTER_TURN_SECONDS = 1  # For a formatter that the turn's end sets off. The user's turn comes next.
+# Allows for a formatter that runs when the turn ends. Any later change may be the user's.
+_AFTER_TURN_SECONDS = 1
 _REFORMATTED = "reformatted"
 
 
@@ -55,7 +56,7 @@ class ChangeWriter:
         moves: Mapping[str, list[FileMove]],
         amend: Callable[[Credit, float], Credit],
     ) -> list[Change]:
-        """Appends the observed files. `amend` has the last word on each credit."""
+        """Appends the observed files to the ledger. `amend` may alter each credit before it is stored."""
         self._credit_earlier_moves(moves)
         if not observed_files:
             return []
@@ -78,7 +79,10 @@ class ChangeWriter:
         return changes
 
     def reconsider(self, since: float) -> list[Change]:
-        """Credits the changes after `since` again, as the timeline now has it. Returns those altered."""
+        """Credits the changes after `since` again, from the current timeline.
+
+        Returns those whose credit changed.
+        """
         changes = self._correctable(change_id for change_id, when in self._guessed.items() if when > since)
         spans, batch = self.timeline.since(since), [change.path for change in changes]
         altered = []
@@ -87,14 +91,15 @@ class ChangeWriter:
             forgotten = spans_behind(change.credit, when) if when <= self.timeline.horizon else []
             credit = credit_at([*forgotten, *spans], when, change.path, batch)
             if credit.evidence is Evidence.NONE and change.credit.evidence is Evidence.NONE:
-                continue  # It may be in a burst, which no span knows of.
+                continue  # It may belong to a watched burst's turn, which the timeline does not know.
             credit = credit._replace(note=change.credit.note)
             if credit != change.credit:
                 altered += self._recredit(change, credit)
         return altered
 
     def finish(self, call: EditCall) -> list[Change]:
-        """Ends a call. If it succeeded, a file that it named and that changed in its time goes to it."""
+        """Ends a tool call. If it succeeded, it gets the credit for each file that it named and that changed
+        while it ran."""
         self.edit_calls.remove(call)
         altered = []
         now = time.monotonic()
@@ -110,7 +115,7 @@ class ChangeWriter:
     def left_by(self, call: EditCall, path: str, when: float, unrecorded: bool) -> ObservedFile | None:
         """What a call said that it wrote, for a file that was written again before anyone could look.
 
-        `unrecorded` says that the ledger cannot have the call's work already.
+        `unrecorded` means that the call's work is certainly not in the ledger yet.
         """
         version, original = self._store.files.version(path), call.edits[path][0].original
         if version.kind not in (Kind.FILE, Kind.ABSENT) or not (unrecorded or original is not None):
@@ -133,9 +138,9 @@ class ChangeWriter:
                 call.credit = call.credit._replace(turn=new)
 
     def _earlier_guesses(self) -> dict[int, float]:
-        """Those of the last daemon, since the evidence for them may come only now.
+        """The previous daemon's credits by timing alone, since better evidence for them may arrive only now.
 
-        A change is dated when it is recorded, which is just after the write unless it has a note.
+        A change's time is when it was recorded. That is just after the write, unless its credit has a note.
         """
         ledger, offset = self._store.ledger, time.monotonic() - time.time()
         exact = dict(json.loads(self._store.meta(MetaKey.WRITE_TIMES, "[]")))
@@ -152,7 +157,8 @@ class ChangeWriter:
         self._store.set_meta(MetaKey.WRITE_TIMES, json.dumps(times))
 
     def _credit_of_whole(self, change: Change, call: EditCall) -> Credit:
-        """A change in the ledger cannot be split, so it is certain only if the call explains all of it."""
+        """A change in the ledger cannot be split, so its credit is certain only if the call explains all of
+        it."""
         try:
             old, new = self._content(change.before, None), self._content(change.after, None)
             steps = explain(change.path, old, new, [call], self._has_seen)
@@ -189,7 +195,7 @@ class ChangeWriter:
         try:
             old, new = self._content(before, None), self._content(seen.version, seen.content)
         except (ValueError, DamagedStore):
-            return [whole]  # `finish` still gives it to a call that names it.
+            return [whole]  # `finish` will still credit the change to a call that names the file.
         steps = split_at_moves(old, new, moves, by_time)
         if not steps or steps[-1][0] != new:
             steps += self._tool_steps(path, steps[-1][0] if steps else old, new, calls, by_time)
@@ -255,7 +261,10 @@ class ChangeWriter:
         return changes
 
     def _unpair_backup(self, path: str, content: bytes | None, credit: Credit, now: float) -> None:
-        """A file that is moved aside and written again keeps its history, and the other is its copy."""
+        """Unpairs a rename that turns out to be a backup.
+
+        A file that is moved aside and written again keeps its history, and the moved file counts as a copy.
+        """
         ledger = self._store.ledger
         move = ledger.latest_of(path) if content and not self._store.files.version(path).exists else None
         if not (content and move and move.partner and move.before.kind is Kind.FILE):
@@ -286,7 +295,8 @@ class ChangeWriter:
             created = {path: entry.version for path, entry in group.items() if not before[path].exists}
             found = find_renames(deleted, created, content_of)
             sources = set(found.values())
-            # Only the very bytes of an older file show a move over another. A new one was a draft of a save.
+            # A move over an existing file is recognised only by the exact bytes of a file that we already
+            # knew. A brand-new source was just an editor's temporary file.
             replaced = {
                 path: entry.version
                 for path, entry in group.items()
@@ -307,9 +317,10 @@ class ChangeWriter:
         return bool(births) and not births[-1].partner and is_same_work(births[-1], credit, time.time())
 
     def _credit_earlier_moves(self, moves: Mapping[str, list[FileMove]]) -> None:
-        """Git writes files before its reflog, so they may be in the ledger already."""
+        """Credits git with changes that are already in the ledger, since git writes files before its
+        reflog."""
         for path, (move, *_) in moves.items():
-            # The other side of a rebase is a branch's own work, whose first writing is not git's.
+            # Skip merged moves: in a rebase they are a branch's own work, which git did not write first.
             if not move.merged and (change := self._latest_guess(path)):
                 try:
                     old, new = self._content(change.before, None), self._content(change.after, None)
@@ -337,6 +348,10 @@ class ChangeWriter:
 
 
 def _rests_on_time_alone(credit: Credit) -> bool:
-    """What followed an edit tool's write also has that tool's word, which the timeline knows nothing of."""
+    """Whether timing is a credit's only evidence.
+
+    A change that followed an edit tool's write also rests on that tool's hook, which the timeline does not
+    know.
+    """
     follows_a_tool = credit.evidence is Evidence.TIMING and (credit.tool or credit.note == _REFORMATTED)
     return credit.evidence in _WEAK and not follows_a_tool

@@ -32,7 +32,7 @@ class Checkouts:
 
     def __init__(self, store: Store, at_baseline: bool) -> None:
         self._store = store
-        # Unix time. What the baseline holds is nobody's checkout.
+        # Unix time of the last look. At the baseline, earlier checkouts must not be recorded.
         self._looked = None if at_baseline else 0.0
         self._bookmarks: dict[str, Bookmark] = json.loads(store.meta(MetaKey.REFLOG_OFFSETS, "{}"))
         self._reflogs: dict[str, Reflog] = {}
@@ -86,10 +86,11 @@ def _file_moves(move: Move | Merge, git: Git) -> Iterator[tuple[str, FileMove]]:
 def split_at_moves(
     before: bytes | None, after: bytes | None, moves: Sequence[FileMove], by_time: Credit
 ) -> list[tuple[bytes | None, Credit | None]]:
-    """The contents that a file went through, up to git's last move of it. Git's steps have its credit.
+    """The contents that a file went through, up to git's last move of it. Git's steps are credited to git.
 
     Work that a forced checkout threw away, an edit made just before a pull, or the resolution of a conflict
-    is a step of someone else's. Behind a filter the two cannot be told apart, and `by_time` is a candidate.
+    is a step by someone else. If git filters the file, those steps cannot be told from git's, and the author
+    of `by_time` becomes a candidate.
     """
     steps: list[tuple[bytes | None, Credit | None]] = []
     content = before

@@ -37,13 +37,13 @@ class FirstCheckout:
         self.differing: set[str] = set()  # The paths that have changed since.
 
     def paths(self, present: Collection[str]) -> list[str]:
-        """Those of the baseline, given the file set as it is now."""
+        """The baseline's paths, given the file set as it is now."""
         root = self._git.root
         missing = self._entries.keys() - set(present)
         return [*present, *(path for path in missing if not os.path.lexists(root / path))]
 
     def as_it_was(self, path: str, now: Reading) -> Reading:
-        """What cannot be had without running one of git's filters is taken as it is now."""
+        """A path as git checked it out. If that would need one of git's filters, it is taken as it is now."""
         entry = self._entries.get(path)
         if not now.version.known or path.startswith(tuple(self._submodules)):
             return now

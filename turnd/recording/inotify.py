@@ -98,7 +98,7 @@ class InotifyWatcher(Watcher):
         elif event.mask & In.IN_UNMOUNT:
             self._lost = True
         elif event.mask & In.IN_MOVE_SELF:
-            if self._folders.get(event.wd) == "":  # Any other folder's parent tells of it.
+            if self._folders.get(event.wd) == "":  # The root. Any other folder's parent reports the move.
                 self.hint("")
         elif event.name and (folder := self._folders.get(event.wd)) is not None:
             name = os.fsdecode(event.name)

@@ -12,7 +12,7 @@ from turnd.recording.rules import PLAIN_FOLDER_EXCLUDES
 from turnd.store.reach import Reach
 from turnd.store.store import Store
 
-# What tools make again by themselves, and editors leave behind.
+# Files that tools regenerate by themselves, or that editors leave behind.
 _LITTER = (
     *PLAIN_FOLDER_EXCLUDES, "*~", ".#*", r"\#*#", "*.sw[a-p]", "4913", "*.tmp", "*.tmp.*", "*.orig", "*.rej",
     "Thumbs.db", "*.log", "*.pid", "*.lock", "*.sock", "*-journal", "*-shm", "*-wal", "*.py[od]", "*.[oad]",
@@ -31,7 +31,7 @@ class IgnoredAction(StrEnum):
 
 
 class IgnoredChange(NamedTuple):
-    path: str  # A folder's ends in a slash.
+    path: str  # A folder's path ends in a slash.
     fate: IgnoredAction
     time: float  # Unix time.
 

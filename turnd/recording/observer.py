@@ -41,7 +41,7 @@ class ObservedFile(NamedTuple):
 
     path: str
     version: Version
-    content: bytes | None  # None also where the store holds it already.
+    content: bytes | None  # Also None if the store already has the content.
     when: float  # Monotonic: the best guess of when it was written.
     entered: bool = False  # It was there before, outside the file set.
 
@@ -180,7 +180,7 @@ class Observer:
             yield ObservedFile(path, version, content, when, moved_in or path in findings.entered)
 
     def _was_ignored(self, status: os.stat_result | None, findings: Findings) -> bool:
-        """Whether a new path is an ignored file that was moved in, from before anyone's present work."""
+        """Whether a new path is an ignored file that was moved in, and is older than any open turn."""
         if not findings.ignored_vanished or status is None:
             return bool(findings.ignored_vanished)
         since = min([self._looked, *(turn.started for turn in self._store.turns.open())]) - FINE_TICK

@@ -47,7 +47,7 @@ def exact_renames(deleted: Mapping[str, Version], created: Mapping[str, Version]
 
 
 def is_same_work(change: Change, credit: Credit, now: float) -> bool:
-    """Whether `credit` goes on with what `change` began: in one turn, or in one save outside any."""
+    """Whether `credit` continues the work of `change`: the same turn, or outside turns the same save."""
     same = (change.credit.author, change.credit.turn) == (credit.author, credit.turn)
     return same and (credit.turn is not None or now - change.time < _SAVE_SECONDS)
 

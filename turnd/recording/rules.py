@@ -48,7 +48,7 @@ class Repository:
         self._forced: set[str] = set()
 
     def refresh(self) -> bool:
-        """Whether a rule has changed that no `.gitignore` holds. Each walk starts with this."""
+        """Whether an ignore rule outside the `.gitignore` files has changed. Each walk starts with this."""
         self._tracked = set()
         if self._find_git_dir() != self._found or self._rule_stamp() != self._stamp:
             self._load()
@@ -60,7 +60,7 @@ class Repository:
         return False
 
     def reread(self) -> None:
-        """Takes in that a `.gitignore` has changed."""
+        """Call this when a `.gitignore` has changed."""
         try:
             if self.git_dir:
                 self._list_forced()
@@ -83,7 +83,8 @@ class Repository:
         return self._workspace.git_dir or git_dir_of(self._workspace.root)
 
     def _list_forced(self) -> None:
-        """Tracked files belong whatever the patterns say, and so do the folders above them."""
+        """Tracked files are in the file set even if a pattern ignores them, and so are the folders above
+        them."""
         assert self.git_dir
         self._index = fingerprint_at(self.git_dir / "index")
         self._forced = set()
@@ -145,7 +146,8 @@ class Rules:
         self.repositories = {"": Repository(workspace, stand_in, environment)}
 
     def enter(self, folder: str) -> None:
-        """Takes in that `folder` has a `.git`, or that a `.gitignore` of the repository there has changed."""
+        """Call this when `folder` has a `.git`, or when a `.gitignore` of the repository there has
+        changed."""
         if folder in self.repositories:
             self.repositories[folder].reread()
         else:

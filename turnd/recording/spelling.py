@@ -1,4 +1,4 @@
-"""Names that some disks take for one. macOS's ignore case, and how an accented letter is composed."""
+"""Names that some disks treat as the same. Those of macOS ignore case, and how an accent is encoded."""
 
 import unicodedata
 from collections import defaultdict

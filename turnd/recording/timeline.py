@@ -14,8 +14,8 @@ class Activity(StrEnum):
     SHELL = auto()  # Running a command that hooks have told of.
     WORKING = auto()  # In a turn, with no hooks to say more.
     NAMED = auto()  # Its screen says that it edits the files in `names`. Of other files this says nothing.
-    POSSIBLE = auto()  # Not to be ruled out, as when a command may have been refused.
-    # A command that runs on: not to be ruled out, and the author of the files in `names`.
+    POSSIBLE = auto()  # May be writing, as when we cannot tell whether a command was refused.
+    # A command still runs in the background. It may write anything, and is known to write `names`.
     BACKGROUND = auto()
     SUSPENDED = auto()  # Stopped, as by Ctrl-Z, whatever the session's other spans say.
 
@@ -41,7 +41,11 @@ class ActivitySpan:
     approved_paths: set[str] = field(default_factory=set)
 
     def approval_of(self, path: str, batch: Sequence[str]) -> Approval:
-        """What a dialog allowed is the first thing to change after it, or the part of that which it names."""
+        """How a change to `path` was approved.
+
+        A dialog covers the first batch of changes after it, or only the files in that batch which its
+        question names.
+        """
         if self.question is None:
             return self.approval
         if not self.approved_paths:
@@ -75,7 +79,7 @@ class Timeline:
         self._spans.pop(name, None)
 
     def rule_out(self, name: Hashable) -> None:
-        """The span is of a command that works in another worktree, whatever is later told of it."""
+        """Drops a span for good, because its command works in another worktree."""
         self.remove(name)
         self._ruled_out = dict.fromkeys([*self._ruled_out, name][-_REMEMBERED:])
 
@@ -103,7 +107,7 @@ def spans_behind(credit: Credit, moment: float) -> list[ActivitySpan]:
 
 
 def credit_at(spans: Sequence[ActivitySpan], moment: float, path: str, batch: Sequence[str]) -> Credit:
-    """Whose a change to `path` is, by its time alone. `batch` has the paths that changed with it."""
+    """Who changed `path`, judged only by the time. `batch` has the paths that changed with it."""
     covering = [span for span in spans if span.start < moment <= span.end]
     suspended = {session_of(span.author) for span in covering if span.activity is Activity.SUSPENDED}
     running = [span for span in covering if span.manual or session_of(span.author) not in suspended]
@@ -117,11 +121,13 @@ def credit_at(spans: Sequence[ActivitySpan], moment: float, path: str, batch: Se
     ]
     working = [span for span in running if span.activity is Activity.WORKING]
     if commands:
-        # An agent without hooks may be writing at any time. What merely cannot be ruled out yields.
+        # An agent without hooks may write at any time, so it is a rival. A span that is merely possible is
+        # not.
         able, evidence = commands, Evidence.SHELL
         rivals = {span.author for span in (*commands, *working) if not span.manual}
     else:
-        # That a session was at work is too little to rule out another's command, unless the user says so.
+        # A session that is merely in a turn does not outrank another's possible command, unless the user
+        # marked the turn by hand.
         able, evidence = working, Evidence.TIMING
         rivals = {span.author for span in working} if any(span.manual for span in working) else candidates
     if able and len(rivals) == 1:

@@ -35,7 +35,7 @@ class EditCall:
 class EditStep(NamedTuple):
     content: bytes | None  # None: absent.
     call: EditCall | None  # None: not known to be any call's.
-    sure: bool = True  # If not, it may be the call's formatter, or a save by the user just then.
+    sure: bool = True  # If False, the step may be the call's formatter, or a save by the user.
 
     @property
     def credit(self) -> Credit | None:
@@ -59,7 +59,7 @@ def explain(
     done = next((call for call in calls if call.succeeded), None)
     if order := _exact_order(path, before, after, calls):
         if done and all(step.call is not done for step in order):
-            # It wrote, and a call that worked from a stale copy has erased that already.
+            # The finished call did write, but a call that worked from a stale copy has already erased that.
             order = [*replay_edits(path, before, [done]), EditStep(after, order[-1].call)]
         return order
     if done is None:
@@ -72,7 +72,7 @@ def explain(
     own = replay_edits(path, before, [done])
     if len(calls) > 1 and own:
         return [*own, EditStep(after, None)]
-    if found is not None:  # It worked from a stale copy.
+    if found is not None:  # The call worked from a stale copy of the file.
         return [EditStep(after, done)]
     share = _share_of(done, path, before, after)
     if share == after:
@@ -83,7 +83,7 @@ def explain(
 def _under_way(
     path: str, before: bytes | None, after: bytes | None, calls: Sequence[EditCall]
 ) -> list[EditStep]:
-    """A call that has not ended has written only if each of its edits is on disk, to the letter."""
+    """A call that has not ended counts as having written only if each of its edits is on disk exactly."""
     own = replay_edits(path, before, calls) if len(calls) == 1 else []
     if own and before and after and own[0].content:
         edits = set(diff_texts(before, own[0].content))
@@ -103,14 +103,14 @@ def _share_of(call: EditCall, path: str, before: bytes | None, after: bytes | No
     own = next((step.content for step in replay_edits(path, before, [call])), None)
     if own and (not before or (not replacements and is_reformatting(path, own, after))):
         return own
-    # A replay that leads away from the disk has matched in another place than the tool did.
+    # If replaying gets further from what is on disk, it matched in a different place than the tool did.
     if own and before and _distance(own, after) < _distance(before, after):
         return own
     return _loosely_replaced(before, after, replacements) if before else before
 
 
 def _loosely_replaced(before: bytes, after: bytes, replacements: Sequence[Replacement]) -> bytes:
-    """`before` with the edits that only trade words which the tool named, as a fuzzy match does."""
+    """`before` with those edits that swap only words from the tool's replacements, as a fuzzy match does."""
     old = {word for replacement in replacements for word in _WORD.findall(_encode(replacement.old))}
     new = {word for replacement in replacements for word in _WORD.findall(_encode(replacement.new))}
     lines = split_lines(before)
@@ -129,7 +129,8 @@ def _exact_order(
     path: str, before: bytes | None, after: bytes | None, calls: Sequence[EditCall]
 ) -> list[EditStep]:
     calls = sorted(calls, key=lambda call: not call.succeeded)[:_MOST_AT_ONCE]
-    # Fewest first: a whole-file write would explain the disk after any calls that have yet to run.
+    # Try the fewest calls first: a whole-file write would also explain the disk if it followed calls that
+    # have not run yet.
     for length in range(1, len(calls) + 1):
         for order in permutations(calls, length):
             steps = replay_edits(path, before, order)
@@ -189,7 +190,8 @@ def _found_by(call: EditCall, path: str, after: bytes | None) -> bytes | None:
 
 
 def _same(one: bytes | None, other: bytes | None) -> bool:
-    """Equal but for what tools adjust unasked: line ends, a BOM and the last newline."""
+    """Whether two contents are equal, ignoring what tools change unasked: line endings, a BOM and the last
+    newline."""
     if one is None or other is None or one == other:
         return one == other
     return _plain(one) == _plain(other)

@@ -48,7 +48,7 @@ class Findings:
     left: list[str] = field(default_factory=list)  # Still there, but no longer in the file set.
     entered: set[str] = field(default_factory=set)  # Suspects that were there, outside the file set.
     new_folders: list[str] = field(default_factory=list)
-    folder_modes: dict[str, int] = field(default_factory=dict)  # Those that may have changed.
+    folder_modes: dict[str, int] = field(default_factory=dict)  # The modes that may have changed.
     arrived: dict[str, os.stat_result] = field(default_factory=dict)  # Folders made, moved in or swapped.
     ignored: dict[str, bool] = field(default_factory=dict)  # Path: is it now among the ignored?
     # The `identity_of` each ignored file or folder that is gone. None where that was never seen.
@@ -90,10 +90,10 @@ class FileSetTree:
         self._findings = Findings()
         self._hinted: set[str] = set()
         self._hinted_folders: set[str] = set()
-        self._identities: dict[str, int] = {}  # Of the ignored, by path.
+        self._identities: dict[str, int] = {}  # The `identity_of` each ignored path.
         self._worktrees: set[str] = set()  # Folders that count as ignored, since each has its own history.
         self.count = 0
-        self.unreadable: set[str] = set()  # Folders, which count as ignored while they stay so.
+        self.unreadable: set[str] = set()  # Unreadable folders count as ignored while they stay so.
 
     def load(self, fingerprints: Iterable[tuple[str, int | None]], ignored: Iterable[str]) -> None:
         for path, fingerprint in fingerprints:
@@ -182,7 +182,10 @@ class FileSetTree:
         return files | self._list(path, filter(is_folder.get, is_folder))
 
     def _may_be_misspelt(self, path: str, folder: Folder, found: Collection[str]) -> bool:
-        """Whether a name was found only because the disk ignores case. A sweep lists, so it cannot err."""
+        """Whether a name may have been found only because the disk ignores case.
+
+        A sweep lists each folder, so it never has this doubt.
+        """
         doubtful = found if len(set(map(folded, found))) < len(found) else filterfalse(folder.knows, found)
         return any(
             not name.isascii() or os.path.lexists(f"{self._root}/{path}/{name.swapcase()}")
@@ -212,7 +215,8 @@ class FileSetTree:
                 raise
             self._lose_folder(path, unreadable=not isinstance(error, FileNotFoundError | NotADirectoryError))
             return []
-        # One that an earlier release recorded here stays, or its turns could no longer be undone.
+        # A worktree that an earlier release recorded here stays recorded, or its turns could no longer be
+        # undone.
         if ".git" in found and not (folder.files or folder.folders) and self._rules.is_own_worktree(path):
             above, _, name = path.rpartition("/")
             self._drop(above, self._folder(above), name, self._findings.left)
@@ -231,7 +235,7 @@ class FileSetTree:
                     self._findings.ignored_vanished.add(identity)
                     self._findings.ignored_deleted.append(entry)
         if not (visit.rejudge or path in self._hinted_folders):
-            known = folder.files.get  # Nearly all of a sweep ends here.
+            known = folder.files.get  # In a sweep, this drops nearly every name.
             found = {
                 n: status for n, status in found.items() if not status or known(n) != fingerprint_of(status)
             }

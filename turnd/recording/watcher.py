@@ -7,19 +7,19 @@ from pathlib import Path
 
 
 class Watcher:
-    """Gathers hints. This base class gets none, and so never vouches for them."""
+    """Gathers hints. This base class gets no events, so its `flush` always says that some may be missing."""
 
     lags = False  # Whether the events of finished writes may still be on their way after `flush`.
 
     def __init__(self, root: Path, on_hint: Callable[[], None]) -> None:
-        self.trouble: str | None = None  # Why events are missing for good.
+        self.trouble: str | None = None  # Why events are permanently missing, if they are.
         self._root = root
         self._on_hint = on_hint
         self._lock = threading.Lock()
         self._hints: dict[str, float] = {}
 
     def watch(self, folder: str, afresh: bool) -> None:
-        """Covers one folder. `afresh` says that it may be another folder than was last there."""
+        """Watches one folder. `afresh` means that the folder at this path may have been replaced."""
 
     def unwatch(self, folder: str) -> None:
         pass
