@@ -11,7 +11,7 @@ from turnd.store.store import Store
 
 @contextmanager
 def store_alone(recorder: Recorder) -> Iterator[Store]:
-    """The store in a transaction, with no recording behind it."""
+    """Opens only the store, in a transaction, without watching or capturing the workspace."""
     with recorder.lock:
         recorder.close()
         store = Store.open_for_writing(recorder.folder, recorder.workspace.root)

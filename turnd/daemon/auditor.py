@@ -1,6 +1,7 @@
 """Flags the turns that destroyed another author's uncommitted work, once they have ended.
 
-It takes git and some weaving, so it happens after the turn's commit and outside the workspace's lock.
+The audit runs git and builds weaves, so it happens after the turn is stored, and outside the workspace's
+lock.
 """
 
 import logging
@@ -18,7 +19,7 @@ _SLICE_SECONDS = 0.25
 
 
 def audit_ended_turns(recorder: Recorder) -> None:
-    """Takes the latest first, and leaves a backlog for the next call so that other chores get their turn."""
+    """Audits the latest turns first. A backlog is left for the next call, so that other chores can run."""
     with recorder.auditing:
         with recorder.holding() as (store, _, _):
             numbers, folder = store.turns.unaudited(), store.folder

@@ -13,7 +13,7 @@ class Bursts:
         self.last_change = time.monotonic() if self._open else None
 
     def gather(self, credit: Credit) -> Credit:
-        """Puts a change that is nobody's into the open burst."""
+        """Puts a change that has no author into the open burst."""
         if credit.evidence is not Evidence.NONE:
             return credit
         if self._open is None:
@@ -31,5 +31,5 @@ class Bursts:
         if changes := self._store.ledger.of_turn(turn.number):
             ended = turn._replace(outcome=Outcome.COMPLETED, ended=changes[-1].time, end=changes[-1].id)
             self._store.turns.save(ended)
-        else:  # They all proved to be git's.
+        else:  # All of the burst's changes proved to be git's.
             self._store.turns.delete(turn.number)

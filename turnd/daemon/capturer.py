@@ -40,8 +40,9 @@ class Capturer:
         self.checkouts = Checkouts(store, at_baseline=observer.has_looked)
         self.bursts = Bursts(store)
         self.unsettled = Unsettled()
-        self.moment = -math.inf  # Monotonic: that of the last capture.
-        # Every write that finished before it is in the ledger. It trails `moment` where events lag.
+        self.moment = -math.inf  # The monotonic time of the last capture.
+        # Every write that finished before this time is in the ledger. It trails `moment` where file events
+        # lag.
         self._complete = -math.inf
         self.sweep_owed = False
         self._missed: _Missed | None = None
@@ -72,7 +73,10 @@ class Capturer:
         return changes
 
     def capture_boundary(self) -> None:
-        """As `capture`, where a turn starts or ends: a sweep backs the events up, now or soon."""
+        """Like `capture`, at the start or end of a turn.
+
+        A sweep, now or soon, catches what file events missed.
+        """
         small = self._is_small
         self.capture(sweep=small)
         self.sweep_owed = not small
@@ -97,7 +101,7 @@ class Capturer:
         lost = not watcher.flush()
         files, fingerprints, moves = self._look(watcher.take(), lost or watcher.lags, lost, None)
         looked = time.monotonic()
-        # A file that was moved went when it arrived.
+        # Date the deletion of a moved file by its arrival at the new path.
         arrived = {seen.version.digest: seen.when for seen in files if seen.version.digest}
         for place, seen in enumerate(files):
             if not seen.version.exists:
@@ -123,12 +127,12 @@ class Capturer:
         return bool(self.unsettled)
 
     def capture_settled(self) -> None:
-        """Of the paths that `has_unsettled` knew of."""
+        """Captures the hinted paths that have stopped changing."""
         if hints := self.unsettled.take_settled(time.monotonic(), self.checkouts.busy):
             self.unsettled.rest(self._record(hints, False, False, None), time.monotonic())
 
     def adopt(self, paths: Iterable[str]) -> None:
-        """Takes in that turnd itself has written `paths`, and has put that in the ledger."""
+        """Call this once turnd itself has written `paths`, and has put those changes in the ledger."""
         for path in paths:
             if self._store.files.version(path).exists:
                 self.observer.tree.remember(path, None)
@@ -140,7 +144,7 @@ class Capturer:
         self.capture()
 
     def note_branch(self, turn: int) -> None:
-        """The branch of the moment has the turn's work, unless git has taken that away again."""
+        """Records the current branch as the turn's, unless git has since replaced the turn's last change."""
         last = next(iter(self._store.ledger.select(_LAST_OF_TURN, [turn])), None)
         latest = last and self._store.ledger.latest_of(last.path)
         repository = self.observer.rules.repositories[""]
@@ -151,7 +155,8 @@ class Capturer:
         self.stretch_turns(self.change_writer.reconsider(since))
 
     def stretch_turns(self, changes: Iterable[Change]) -> None:
-        """Makes each turn's positions span its changes, some of which may have come to it early or late."""
+        """Widens each turn's range of positions to cover its changes, which may have been credited to it
+        early or late."""
         reach: dict[int, tuple[int, int]] = {}
         for change in changes:
             if number := change.credit.turn:
@@ -193,12 +198,14 @@ class Capturer:
     ) -> tuple[list[ObservedFile], list[tuple[str, int | None]], dict[str, list[FileMove]]]:
         observed_files, fingerprints = self.observer.look(hints, sweep, afresh)
         moves = self.checkouts.new_moves(self.observer.rules.repositories)
-        # Git's moves are told only once, so their files cannot wait for their events.
+        # Each of git's moves is reported only once, so read its files now instead of waiting for their
+        # events.
         if not sweep and (unseen := moves.keys() - hints.keys() - {seen.path for seen in observed_files}):
             more, more_fingerprints = self.observer.look(dict.fromkeys(unseen, math.inf), False, False)
             observed_files = list({seen.path: seen for seen in (*observed_files, *more)}.values())
             fingerprints += more_fingerprints
-        # File times are coarse, and the clock may jump. Only a late sweep reaches back past a full capture.
+        # Clamp the times, since file times are coarse and the clock may jump. Only a late sweep may date a
+        # change before the last full capture.
         earliest = -math.inf if note == LATE else math.nextafter(self._complete, math.inf)
         now = time.monotonic()
         observed_files = [seen._replace(when=min(max(seen.when, earliest), now)) for seen in observed_files]

@@ -52,7 +52,7 @@ def replay_spool(
     is_ours: Callable[[str], bool],
     advance: Callable[[float], None] = lambda moment: None,
 ) -> None:
-    """Applies each event at its own time, which `advance` is told first."""
+    """Applies each spooled event at its own time. `advance` is called with that time first."""
     replayed = False
     for message in messages:
         caller = caller_of(message)

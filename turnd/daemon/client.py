@@ -23,8 +23,8 @@ OnProgress = Callable[[int, int], None]
 
 _START_SECONDS = 20
 _SILENCE_SECONDS = 10  # A daemon that is only busy says so every few seconds.
-# Starts its arguments and exits, so that the daemon is nobody's child. The daemon must not get there by a
-# fork of its own: macOS aborts a process that uses CoreFoundation, as file events do, after a bare fork.
+# Starts its arguments as a program and exits, so that the daemon is nobody's child. The daemon must not
+# detach by forking: macOS aborts a process that uses CoreFoundation, as file events do, after a bare fork.
 _DETACH = "import posix, sys; posix.posix_spawn(sys.argv[1], sys.argv[1:], posix.environ)"
 
 
@@ -143,7 +143,8 @@ def open_with(
 
 
 def ping(locations: Locations, environment: Mapping[str, str], seconds: float) -> Message | None:
-    """None if no daemon runs. One of an older release stops when it is asked, so another takes its place."""
+    """None if no daemon runs. A daemon of an older release stops when it is pinged, so a new one is
+    started."""
     connection = connect_if_running(locations)
     if connection is None:
         return None
@@ -172,7 +173,7 @@ def _start(locations: Locations, environment: Mapping[str, str]) -> Connection:
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
-        # Its stderr ends once a daemon listens, or with the reason why none does.
+        # The daemon's stderr closes once some daemon is listening. Otherwise it says why none is.
         complaint = daemon.communicate(timeout=_START_SECONDS)[1].decode(errors="replace").strip()
     except OSError as error:
         complaint = f"{error.strerror}: {error.filename}"

@@ -25,11 +25,12 @@ class ConversationWriter:
         self._since = since
         self._counted_until = store.conversations.counted_until(session)
         self._counted: dict[str, TokenCounts] = {}
-        self._early: list[ModelResponse] = []  # A queued prompt is answered before any hook tells of it.
+        # Responses with no turn yet: a queued prompt is answered before any hook reports it.
+        self._early: list[ModelResponse] = []
         self._asked: dict[str, told.ToolCall] = {}
 
     def hear(self, key: str, payload: object, events: Sequence[told.HookEvent]) -> None:
-        """Comes after the hook's `events` have been applied to the session."""
+        """Call this after the hook's `events` have been applied to the session."""
         hook, self._key = Fields(payload), key
         if events and not any(isinstance(event, told.SessionStarted | told.SessionEnded) for event in events):
             self._begin(self._current())
@@ -38,7 +39,7 @@ class ConversationWriter:
         self._write(self._reader.hear(hook))
 
     def follow(self) -> None:
-        """Agents write their transcripts late, and no hook follows an interrupt."""
+        """Reads on in the transcript. Agents write it late, and no hook follows an interrupt."""
         self._write(self._reader.follow())
 
     def _follow_command(self, event: told.HookEvent, hook: Fields) -> None:
@@ -104,7 +105,7 @@ class ConversationWriter:
         turns = self._store.turns.select("session = ?", [self._session], last=8)
         begun = [turn for turn in turns if turn.started <= moment]
         if begun and moment <= (begun[-1].ended or time.time()) + _LAG:
-            # A turn of which nothing was kept while it ran, as with the setting off, stays so.
+            # If nothing was stored while the turn ran, as when the setting was off, store nothing now either.
             is_kept = begun[-1].ended is None or self._store.conversations.has(begun[-1].number)
             return begun[-1] if is_kept else None
         if moment < self._since:

@@ -1,4 +1,4 @@
-"""Carries the effects of a session's steps out in one workspace: in its store, and in who gets the credit."""
+"""Applies the effects of a session's steps to one workspace: to its store, and to who gets the credit."""
 
 import math
 import os
@@ -34,7 +34,7 @@ class EffectWriter:
     def __init__(
         self, session: int, store: Store, capturer: Capturer, keeps_prompts: Callable[[], bool]
     ) -> None:
-        self.numbers: dict[str | None, int | None] = {}  # By each turn's id. None once it has been removed.
+        self.numbers: dict[str | None, int | None] = {}  # Turn numbers by turn id. None for a removed turn.
         self.trail = Trail()
         self._session = session
         self._store = store
@@ -45,7 +45,7 @@ class EffectWriter:
         self._edit_calls: dict[str, EditCall] = {}
 
     def write(self, effects: Sequence[Effect], tool: ToolStarted | ToolEnded | None = None) -> None:
-        """`tool` is the hook's event that caused them, with the texts that a step is not given."""
+        """`tool` is the hook event behind the effects. It has the edits' texts, which `step` is not given."""
         self.trail.add(effects)
         since = self._save(effects)
         if since < math.inf:

@@ -43,7 +43,8 @@ log = logging.getLogger(__name__)
 Opener = Callable[[Workspace, Path], AbstractContextManager[Recorder]]
 
 _LOOK_SECONDS = 0.25
-_LOOK_REST = 50  # Times the length of a look at the processes, so that it takes at most 2% of a core.
+# Rest this many times as long as a look at the processes took, so that looking uses at most 2% of a core.
+_LOOK_REST = 50
 _RECENT_TURNS = 3
 _MOST_CALLS = 500
 
@@ -55,19 +56,19 @@ class _Journey:
     visits: dict[Path, Visit] = field(default_factory=dict)  # By store.
     folder: Path | None = None  # Where it was started.
     ignored: Place | None = None  # That folder, if its own workspace ignores it.
-    wants_worktree: bool = False  # It was told to make one, and to work there.
-    worktree: Place | None = None  # That one.
+    wants_worktree: bool = False  # The agent was told to make a worktree and work there.
+    worktree: Place | None = None  # The worktree that it made.
     merges: set[int] = field(default_factory=set)  # Git's changes at home that were compared with its visits.
     pids: set[int] = field(default_factory=set)
     looked: float = -math.inf
     next_look: float = -math.inf
-    read_turn: int = 0  # The last one whose command line was searched for paths.
+    read_turn: int = 0  # The last turn whose command line was searched for paths.
     judged: set[tuple[Path, float]] = field(default_factory=set)  # New worktrees, with their times.
 
 
 @dataclass
 class _Leg:
-    """One session's news, and what is to be written at home because of it."""
+    """What one session has done since the last look, and what must be written at home as a result."""
 
     progress: Progress
     footprints: list[Footprint]
@@ -75,7 +76,7 @@ class _Leg:
     tools: dict[Path, list[Tool]] = field(default_factory=dict)  # By store.
     edits: list[tuple[int, ToolEnded]] = field(default_factory=list)  # With their turns.
     unrecorded: list[tuple[int, Path, str]] = field(default_factory=list)
-    away: list[str] = field(default_factory=list)  # The ids of commands that ran elsewhere altogether.
+    away: list[str] = field(default_factory=list)  # The ids of commands that ran entirely elsewhere.
     linked: list[tuple[int, Counterpart]] = field(default_factory=list)
     unlinked: list[Counterpart] = field(default_factory=list)
     by_git: list[Change] = field(default_factory=list)  # At home, in its latest turn, and not yet compared.
@@ -233,7 +234,7 @@ class Follower:
         return {place for place in found.values() if place}
 
     def _look_around(self, journey: _Journey, leg: _Leg, places: Places) -> None:
-        """For the times in which no hook says what the agent does."""
+        """Finds where the agent works from its processes, for when no hook says."""
         row, turn = leg.progress.row, leg.progress.turns.get(leg.latest)
         if turn is None:
             return
@@ -283,7 +284,7 @@ class Follower:
             born = monotonic_of(made)
             span = next((one for one in reversed(spans) if one.start - FINE_TICK < born <= one.end), None)
             if span and span.end == math.inf:
-                continue  # Whoever made it has yet to show up there.
+                continue  # The command that made it is still running, so judge it later.
             journey.judged.add((root, made))
             place = places.of(root) if span else None
             if not (span and span.turn and place) or place == places.home:
@@ -329,7 +330,7 @@ class Follower:
         ]
 
     def _begin(self, recorder: Recorder, visit: Visit, leg: _Leg) -> None:
-        """A worktree that was made in this session starts from its commit, any other as it is now."""
+        """The baseline of a worktree made in this session is its commit. Any other is taken as it is now."""
         place, made = visit.place, made_at(visit.place.root)
         with recorder.lock:
             recorder.from_first_checkout = made is not None and made >= leg.progress.row.started - FINE_TICK
@@ -346,6 +347,6 @@ class Follower:
 
 
 def _is_ready(place: Place) -> bool:
-    """Git writes a new worktree's index after its files."""
+    """Whether a new worktree is fully checked out. Git writes its index after its files."""
     git_dir = git_dir_of(place.root)
     return place.root.is_dir() if git_dir is None else (git_dir / "index").exists()

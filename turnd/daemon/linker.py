@@ -1,4 +1,4 @@
-"""Stores the links of changes whose credits have settled, off the path on which an agent waits.
+"""Stores the links of changes whose credits are final. It runs in the background, so no agent waits for it.
 
 Until then every reader links those changes in memory, with the same result unless their authors change.
 """
@@ -12,7 +12,7 @@ from turnd.store.store import Store
 
 # A late hook or git's reflog may still give a change to another author.
 _SETTLING_SECONDS = 3
-# Linking replays each file's whole history, so a few changes are left to gather.
+# Linking replays each file's whole history, so wait until several changes can be linked at once.
 _GATHERING_SECONDS, _ENOUGH = 60, 100
 _BATCH = 500
 
@@ -27,7 +27,7 @@ class BackgroundLinker:
     def tend(self, position: int, ends_in_operation: bool) -> float:
         """Links a batch if one is due, and returns when to come back. The caller holds no lock.
 
-        An undo is not left to gather, since it costs each reader a pass over the whole file.
+        An undo is linked without waiting, since until then it costs each reader a pass over the whole file.
         """
         now = time.monotonic()
         self._done = min(self._done, position)  # `reset` numbers the changes afresh.

@@ -10,7 +10,7 @@ from turnd.store.store import Store
 def own_merges(
     by_git: Sequence[Change], home: Store, session: int, turn: int, there: Store, its_turn: int
 ) -> Iterator[tuple[Change, Credit]]:
-    """Those of `by_git` that take a file exactly the way that `its_turn` took it, each with its credit."""
+    """The changes in `by_git` that alter a file exactly as `its_turn` did, each with its new credit."""
     for change in by_git:
         steps = there.ledger.select("turn = ?", [its_turn], [change.path])
         if not steps or any(earlier.after != later.before for earlier, later in pairwise(steps)):

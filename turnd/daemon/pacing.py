@@ -6,21 +6,21 @@ from turnd.config import MB
 from turnd.model import Change
 
 QUIET = 0.1
-_PATIENCE = 1  # How long one busy file may hold up the others.
-_RESTLESS = 10  # How often a file that never settles is read.
+_PATIENCE = 1  # Seconds for which one busy file may hold up the others.
+_RESTLESS = 10  # Seconds between reads of a file that never stops changing.
 _LONGEST_REST = 60
 _LULL = 0.3
 _LONGEST_DELAY = 5
 
 
 class Lull:
-    """A chore's wait for a pause in the requests, which does not last for ever."""
+    """Makes a chore wait for a pause in the requests, but not for ever."""
 
     def __init__(self) -> None:
         self._began: float | None = None
 
     def ends(self, last_request: float, now: float) -> float | None:
-        """None once it is over. The next call then begins another."""
+        """When the wait ends, or None if it is over. The next call then begins a new wait."""
         self._began = self._began or now
         due = min(last_request + _LULL, self._began + _LONGEST_DELAY)
         if now < due:
@@ -65,7 +65,7 @@ class Unsettled:
         return settled
 
     def rest(self, changes: Iterable[Change], now: float) -> None:
-        """Leaves each large file alone for a second a megabyte, so that a busy database costs little."""
+        """Leaves each large file unread for one second per megabyte, so that a busy database costs little."""
         self._resting = {path: until for path, until in self._resting.items() if until > now}
         for change in changes:
             if change.after.size > MB:

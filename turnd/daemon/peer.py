@@ -17,7 +17,10 @@ _SOL_LOCAL, _LOCAL_PEERCRED, _LOCAL_PEERPID = 0, 1, 2  # macOS, from <sys/un.h>.
 
 
 def identify(channel: socket.socket) -> tuple[int, int]:
-    """The process id and the user id at the other end, as the kernel knows them. Process 0 has gone."""
+    """The process id and the user id at the other end, as the kernel knows them.
+
+    The process id is 0 if it has gone.
+    """
     if sys.platform == "linux":
         pid, uid, _ = struct.unpack("iII", channel.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
     else:

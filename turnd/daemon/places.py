@@ -29,7 +29,7 @@ class Place(NamedTuple):
 
 
 class Places:
-    """Serves one look around the `home` workspace, which also records the repositories at `nested`."""
+    """Finds workspaces for one look by the follower. `home` also records the repositories at `nested`."""
 
     def __init__(
         self, home: Place, nested: Collection[str], locations: Locations, known: Collection[Place]
@@ -41,7 +41,8 @@ class Places:
         self._found: dict[Path, Place | None] = {place.root: place for place in (*known, home)}
 
     def of(self, path: Path) -> Place | None:
-        """None where nothing records it, nor should begin to: only a worktree is given a new history."""
+        """The workspace of a path. None if no history records it and none should: only a worktree gets a new
+        one."""
         path = Path(os.path.realpath(path))
         at_home = path.is_relative_to(self.home.root)
         for folder in (path, *path.parents):

@@ -39,7 +39,7 @@ Number = Annotated[int, Field(ge=0, lt=1 << 62)]
 class WorkspaceFolders(Request):
     root: AbsolutePath
     git_dir: AbsolutePath | None = None
-    # For a folder that is gone, whose path another may have taken: the name of its store.
+    # The name of the store, for a folder that is gone. Another folder may have taken its path.
     store: Annotated[str, Field(pattern=r"^[\w-][\w.-]*$")] | None = None
 
 

@@ -1,7 +1,7 @@
 """Everything that the daemon holds for one workspace, behind one lock.
 
-All of it can be rebuilt from the store. After any failure in the middle of a write it is, so that memory
-never runs ahead of what is durable.
+All of it can be rebuilt from the store. It is rebuilt after any failure in the middle of a write, so that
+memory never runs ahead of what is durable.
 """
 
 import logging
@@ -59,7 +59,7 @@ class Recorder:
     ) -> None:
         self.folder = folder or locations.store(workspace.root)  # The store's.
         self.whereabouts = Whereabouts(workspace, locations, environment, self.folder)
-        self.from_first_checkout = False  # Where a baseline, if one is needed, is to start.
+        self.from_first_checkout = False  # Take the baseline from git's first checkout, not from the disk.
         self.locations = locations
         self.environment = environment
         self.lock = threading.RLock()
@@ -72,7 +72,7 @@ class Recorder:
         self.config = Config()
         self._config_stamp: tuple[int | None] | None = None
         self._config_time: int | None = None
-        self._depth = 0  # Of calls to `holding`, one inside another.
+        self._depth = 0  # How deeply calls of `holding` are nested.
         self.spool = Spool(self.folder)
         self.watched = False  # Known even while the store cannot be opened.
 
@@ -84,7 +84,7 @@ class Recorder:
     def holding(self, progress: Progress | None = None) -> Iterator[Recording]:
         """The lock and an open store, but no transaction: for checks, and for work in several commits.
 
-        A TurndError must leave memory true to the store, unless it is raised inside `writing`.
+        Outside `writing`, raise a TurndError only while memory still matches the store.
         """
         with self.lock:
             self._depth += 1
@@ -113,7 +113,7 @@ class Recorder:
             yield recording
 
     def reload_config(self) -> None:
-        """Raises BadInput if it is broken. Recording then goes on with the last good one."""
+        """Raises BadInput if the configuration is broken. Recording then goes on with the last good one."""
         with self.lock:
             stamp = (fingerprint_at(self.locations.config_file),)
             if stamp == self._config_stamp:

@@ -51,7 +51,7 @@ class Registry:
 
     @contextmanager
     def using(self, workspace: Workspace, folder: Path | None = None) -> Iterator[Recorder]:
-        """The workspace's recorder, which is not let go meanwhile. `folder` names a store outright."""
+        """The workspace's recorder, which stays open during the block. `folder` names its store directly."""
         with self._keeping(workspace, folder or self._store_of(workspace.root)) as recorder:
             yield recorder
             self.follow(recorder)
@@ -93,7 +93,7 @@ class Registry:
             entries, self._entries = list(self._entries.values()), {}
         for entry in entries:
             entry.scheduler.stop()
-            entry.recorder.lock.acquire()  # For good: nothing may open it again while the process ends.
+            entry.recorder.lock.acquire()  # Never released: nothing may reopen the store while we exit.
             entry.recorder.close()
 
     def _store_of(self, root: Path) -> Path:

@@ -1,7 +1,8 @@
 """Work that shrinks one workspace's store, done beside its recording.
 
-It has a connection of its own, so it needs no open recorder, which a full disk would deny. It takes the
-recorder's lock for a few milliseconds at a time. Its own lock comes first, and keeps such work apart.
+It has a connection of its own, so it needs no open recorder, which a full disk would prevent. It takes the
+recorder's lock for a few milliseconds at a time. It also has a lock of its own, taken first, so that only one
+such job runs at a time.
 """
 
 import errno
@@ -47,7 +48,10 @@ class Abandoned(Exception):
 
 @contextmanager
 def alone_with(recorder: Recorder) -> Iterator[Path]:
-    """The store's folder, with no other maintenance going on. Faults leave it as `StoreFault`s."""
+    """Yields the store's folder, while no other maintenance runs.
+
+    SQLite's errors are raised as `StoreFault`s.
+    """
     folder = recorder.folder
     try:
         descriptor = os.open(folder, os.O_RDONLY)
@@ -93,7 +97,10 @@ class RetentionRun:
 
     @contextmanager
     def rehearsal(self) -> Iterator["RetentionRun"]:
-        """The same work on a copy. What a round frees, and so what the next takes, shows only by doing it."""
+        """The same job on a copy of the store, for a dry run.
+
+        Only running a round shows what it frees, and so what the next round removes.
+        """
         folder, real = self.folder / DRAFT, self._recorder
         stand_in = Recorder(real.workspace, real.locations, real.environment, folder)
         stand_in.config = real.config
@@ -144,7 +151,8 @@ class RetentionRun:
             try:
                 trim_packs(self.folder, self.store.blobs.packed(), waste, shared_too)
             except OSError as error:
-                if not waste or error.errno != errno.ENOSPC:  # What only saves room can wait for room.
+                # This only saves space, so it can wait until the disk has room.
+                if not waste or error.errno != errno.ENOSPC:
                     raise
 
     def plan(self, limits: Retention, clock: Clock) -> RetentionPlan:
@@ -202,7 +210,7 @@ class RetentionRun:
         changes = [change for undo in operations.redoable() for change in operations.changes(undo)]
         try:
             changes += pending_changes(store, Git(self._recorder.workspace, self._recorder.environment))
-        except TurndError:  # Then any of it may be pending.
+        except TurndError:  # If we cannot tell, any agent work may be pending.
             changes += store.ledger.select("author >= 's' AND author < 't'")
         return {change.id for change in changes}
 

@@ -30,7 +30,7 @@ class RetentionSchedule:
         self._label: Label | None = None
         self._working = False
         self._due = time.monotonic() + _FIRST_PASS_SECONDS
-        # A pass is also due once any of these has moved.
+        # A pass is also due when the store reaches this size, the limits change, or the clock jumps.
         self._due_at_bytes = math.inf
         self._limits: Retention | None = None
         self._clock_offset = time.time() - time.monotonic()
@@ -78,7 +78,8 @@ class RetentionSchedule:
 
 
 def _next_size(limits: Retention, size: int, history: int | None) -> float:
-    """The database's size at which to look again: as the limit nears, or as it doubles, for the reserve."""
+    """The database's size at which to check again: halfway to the limit, or at most double, so that the
+    reserve file keeps up."""
     limit = limits.size_mb * MB
     room = limit - (size if history is None else history)
     return size + min(max(room / 2, limit / 100), max(size, MB))

@@ -19,7 +19,8 @@ from turnd.store.store import Store
 from turnd.turns.records import DialogRecord, SubagentRecord, TurnRecord
 from turnd.turns.standpoint import Standpoint
 
-# Its times are monotonic. They mean nothing after a reboot, and little after a sleep or a jump of the clock.
+# Seconds. A standpoint's times are monotonic, so they mean nothing after a reboot, and little after a sleep
+# or a jump of the clock.
 _CLOCK_DRIFT = 2
 
 
@@ -37,7 +38,7 @@ def turn_numbers(standpoint: Standpoint) -> dict[str | None, int | None]:
 
 
 def saved_form(now: Standpoint, numbers: Mapping[str | None, int | None]) -> Standpoint:
-    """Without what changes at every event, so that most hooks need no write."""
+    """The standpoint without the fields that change at every event, so that most hooks need no write."""
 
     def number(name: str | None) -> str | None:
         return turn_id(numbers.get(name))
@@ -82,7 +83,10 @@ def save(store: Store, session: int, standpoint: Standpoint | None) -> None:
 
 
 def load(store: Store, row: Session, horizon: float) -> Standpoint:
-    """As it was saved, or else as far as the rows tell. The ledger is up to date as of `horizon`."""
+    """The standpoint as it was saved, or else rebuilt from the rows.
+
+    The ledger is up to date as of `horizon`.
+    """
     standpoint = _as_saved(store, row) or _from_rows(store, row, horizon)
     known = {
         one.key: SubagentRecord(one.key, one.key, turn_id(one.turn))
@@ -112,7 +116,7 @@ def _as_saved(store: Store, row: Session) -> Standpoint | None:
         return None
     for place, record in enumerate(standpoint.turns):
         turn = store.turns.find(int(record.id[1:]))
-        if turn is None or turn.outcome is not record.outcome:  # Repair has been at it.
+        if turn is None or turn.outcome is not record.outcome:  # A repair has changed or lost the turn.
             return None
         texts = [dialog.text for dialog in turn.dialogs[len(turn.dialogs) - len(record.dialogs) :]]
         dialogs = tuple(

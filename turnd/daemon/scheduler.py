@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 2
 _ROLL_CALL_SECONDS = 10
 _RETRY_SECONDS = 30
-_SWEEP_REST = 4  # Times a sweep's own length, so that sweeping takes at most a fifth of a core.
+# Rest this many times as long as a sweep took, so that sweeping uses at most a fifth of a core.
+_SWEEP_REST = 4
 _LOOK_SECONDS = 0.5  # Between the first looks at a watched folder that cannot be recorded.
 
 
@@ -65,7 +66,8 @@ class Scheduler(threading.Thread):
         wait: float = _RETRY_SECONDS
         try:
             if recorder.recording is None:
-                # It failed to open, or a write failed. Only a watched workspace has nobody to ask again.
+                # The store failed to open, or a write failed. Retry only a watched workspace: any other is
+                # retried by its next request.
                 self._needed = recorder.watched
                 if not self._needed:
                     return math.inf
@@ -112,7 +114,8 @@ class Scheduler(threading.Thread):
 
     def _settle(self, recording: Recording) -> float:
         capturer = recording.capturer
-        if time.monotonic() < self._next_settle:  # Hints left with the watcher wake nobody again.
+        # Set a time, since hints that we leave with the watcher will not wake us again.
+        if time.monotonic() < self._next_settle:
             return self._next_settle
         if not capturer.has_unsettled():
             return math.inf
@@ -153,7 +156,7 @@ class Scheduler(threading.Thread):
         return min((session.transcript_due for session in sessions), default=math.inf)
 
     def _roll_call(self, recording: Recording) -> float:
-        """Ends the sessions that no connection stands for, once their processes are gone."""
+        """Ends each session that has no connection, once its process is gone."""
         connected = self._recorder.listeners.__contains__
         if not any(member.row.pid and not connected(member.row.key) for member in recording.sessions):
             return math.inf
@@ -173,7 +176,8 @@ class Scheduler(threading.Thread):
         return time.monotonic()
 
     def _sweep(self, recording: Recording) -> float:
-        """Backs file events up after a boundary, or any capture where they lag. It gives way to requests."""
+        """Catches what file events missed, after a turn starts or ends, or after any capture where events
+        lag. It gives way to requests."""
         capturer, recorder = recording.capturer, self._recorder
         if not capturer.sweep_owed:
             return math.inf

@@ -51,7 +51,7 @@ class Server:
             import_module(f"{requests.__name__}.{module.name}")
 
     def listen(self) -> None:
-        """The caller holds the daemon's lock, so a socket that is there is a dead one's."""
+        """The caller holds the daemon's lock, so any existing socket was left by a dead daemon."""
         self._locations.socket.unlink(missing_ok=True)
         with short_address(self._locations.socket) as address:
             self._listener.bind(address)
@@ -144,7 +144,7 @@ class Server:
                     peer.busy_since = None
                     if not line.endswith(b"\n"):
                         break
-            if not self._stopping:  # A wrapper outlives the daemon, and its session with it.
+            if not self._stopping:  # If we are stopping, the wrapper and its session live on.
                 peer.cleanups.close()
         except TurndError as error:
             log.warning("after a connection: %s", error.message)

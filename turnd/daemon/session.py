@@ -78,7 +78,8 @@ class LiveSession:
             self.update(name=headline(name, _LONGEST_NAME), name_source=source)
 
     def see(self, event: TerminalEvent, decided: float | None) -> None:
-        """The times are Unix times. `decided` is None if that is just now."""
+        """Takes a terminal event. Its times are Unix times, and `decided` is None if the event was decided
+        just now."""
         if event.kind is EventKind.NOTICE:
             self.update(notice=event.text)
         if event.kind in _SEEN_BOUNDARIES:
@@ -92,7 +93,8 @@ class LiveSession:
             self.transcript_due = time.monotonic() + _TRANSCRIPT_LAG
 
     def hear(self, event: told.HookEvent, moment: float | None) -> None:
-        """`moment` is monotonic, and None if the agent is waiting for us."""
+        """Takes a hook's event. `moment` is monotonic, or None if the hook is running now and the agent waits
+        for us."""
         tool = event if isinstance(event, told.ToolStarted | told.ToolEnded) else None
         captures = not isinstance(event, _HEARD_IN_PASSING)
         if isinstance(event, told.SessionNamed):
@@ -111,7 +113,7 @@ class LiveSession:
         self.apply(events.Heard(event), moment, tool)
 
     def hear_conversation(self, message: HookMessage, heard: list[told.HookEvent]) -> None:
-        """Comes after all the events of a hook have been heard."""
+        """Call this after all the events of a hook have been heard."""
         if self.config.recording.keeps_conversation:
             self._conversation = self._conversation or ConversationWriter(
                 self._store, self.row.number, message.agent, message.time or time.time()

@@ -21,7 +21,7 @@ from turnd.store.store import Store
 from turnd.text import storable
 from turnd.turns.session_events import GuestLeft
 
-# A session known only by its hooks may end without a word, inside a server that lives on.
+# A session known only by its hooks may end without reporting it, inside a server that lives on.
 _SILENT_SECONDS = 3600
 _SUBMIT_SECONDS = 10
 _MOST_IDS = 64
@@ -68,7 +68,7 @@ class Member:
 
     @property
     def expects_hook(self) -> bool:
-        """Whether its terminal shows work that no hook has told of."""
+        """Whether the session's terminal shows work that no hook has reported."""
         turn = self.session.now.open_turn
         just_submitted = self.submitted > max(self.heard, time.monotonic() - _SUBMIT_SECONDS)
         return just_submitted or bool(turn and not turn.heard)
@@ -128,14 +128,16 @@ class LiveSessions:
 
     def dismiss(self, member: Member) -> None:
         member.session.end()
-        self._store.turns.cut_off(member.row.number, self._store.ledger.position())  # A visitor's.
+        # A visitor's turn may still be open.
+        self._store.turns.cut_off(member.row.number, self._store.ledger.position())
         self._members.pop(member.row.number, None)
         self._ended.append(member.session)
         for host in self:
             if member.row.key in host.session.now.guests:
                 host.session.apply(GuestLeft(member.row.key))
         number = member.row.number
-        if member.has_hosted and not self._store.turns.latest(number):  # It was only the way to its guest.
+        # The session, such as a shell, only served to start another agent.
+        if member.has_hosted and not self._store.turns.latest(number):
             self._store.sessions.delete(number)
 
     def take_ended(self) -> list[LiveSession]:
@@ -168,10 +170,11 @@ class LiveSessions:
                 # A new id is the agent's /clear or /resume, unless one of its commands started another agent.
                 other = member.row.agent != caller.agent and (member.row.hooked or member.row.profiled)
                 return known if other or member.session.now.runs_command else member
-        # The terminal's events of the same time are yet to come when the spool is read.
+        # When the spool is replayed, the terminal's events of the same time have not arrived yet.
         alike = [member for member in wrapped if member.row.agent == caller.agent]
         expecting = [one for one in alike if one.expects_hook or (caller.spooled and not one.row.agent_key)]
-        if known:  # Unless a wrapper has just been put around it, by `attach` or by resuming it.
+        # A known session keeps its hooks, unless `attach` or a resume has just put a wrapper around it.
+        if known:
             expecting = [member for member in expecting if caller.prompting and not member.row.agent_key]
         return max(expecting, key=lambda m: (not m.row.agent_key, -m.submitted), default=known)
 

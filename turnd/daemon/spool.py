@@ -62,10 +62,10 @@ class Spool:
     def set_policy(self, recording: RecordingSettings, config_file: Path, config_time: int | None) -> None:
         """Tells the client, which reads no configuration, whether prompts and answers may be written down.
 
-        It holds only while the configuration has the time of modification that it had when it was read.
+        The policy is valid only until the configuration file is modified.
         """
         keeps = {"prompts": recording.prompts, "conversation": recording.keeps_conversation}
         content = json.dumps({**keeps, "config": str(config_file), "time": config_time}).encode()
-        with suppress(OSError):  # With none, the client leaves prompts out.
+        with suppress(OSError):  # Without a policy, the client leaves prompts out.
             if not self._policy.exists() or self._policy.read_bytes() != content:
                 write_whole(self._policy, content, 0o600)

@@ -1,4 +1,5 @@
-"""What a live session leaves for its follower, who carries it to the other workspaces in which it works."""
+"""A live session's notes for the `Follower`, which copies its turns to the other workspaces that it works
+in."""
 
 from collections import deque
 from collections.abc import Iterable, Mapping

@@ -30,7 +30,7 @@ class Vanished(NamedTuple):
 
     root: str
     size: int
-    days_left: float  # None are left once it is removed.
+    days_left: float  # 0 once it is removed.
 
 
 def collect_stores(locations: Locations, registry: Registry) -> None:
@@ -57,7 +57,7 @@ def collect_vanished(locations: Locations, registry: Registry, dry_run: bool = F
             workspace = workspace_of(folder)
             if workspace is None:
                 if not (dry_run or Store.exists(folder)) and time.time() - folder.stat().st_mtime > DAY:
-                    shutil.rmtree(folder)  # Its making was cut short.
+                    shutil.rmtree(folder)  # Its creation was cut short.
             elif _is_gone(folder, workspace.root, locations):
                 left = _days_left(folder, load_config(locations, workspace.root).retention, dry_run)
                 found.append(Vanished(str(workspace.root), folder_bytes(folder), left))

@@ -49,7 +49,8 @@ class Visit:
     def __init__(self, place: Place, home_store: Path, session: int) -> None:
         self.place = place
         self.calls: dict[str, None] = {}  # The keys of the tool calls that concern this place.
-        self.since: dict[int, float] = {}  # By home turn: from when its time alone counts here. Monotonic.
+        # By home turn: the monotonic time from which timing alone credits it here.
+        self.since: dict[int, float] = {}
         self.numbers: dict[int, int] = {}  # The number here of each home turn.
         self._key = visitor_key(home_store.name, session)
         self._recording: Recording | None = None
@@ -57,7 +58,7 @@ class Visit:
         self._sent: dict[tuple[type, str], EvidenceRecord] = {}
         self._sent_turns: dict[int, Turn] = {}
         self._starts: dict[str, float] = {}  # Of the open spans, as they were placed here.
-        self._captured = -math.inf  # The capture before that of the present update.
+        self._captured = -math.inf  # The time of the capture before this update's.
 
     def is_behind(self, progress: Progress) -> bool:
         records = self._concerning(progress)
@@ -109,7 +110,11 @@ class Visit:
                 store.sessions.save(row._replace(ended=time.time(), state=State.IDLE))
 
     def _arrive(self, recorder: Recorder, recording: Recording, row: Session) -> None:
-        """Also after the recorder was opened anew, which took the visitor for a session of its own."""
+        """Adds the visitor's session.
+
+        This also runs after the recorder was reopened, which restores the visitor as if it were a local
+        session.
+        """
         store, capturer, sessions = recording
         if restored := sessions.find(lambda one: one.key == self._key):
             sessions.dismiss(restored)
@@ -147,7 +152,7 @@ class Visit:
         tools: Sequence[Tool],
     ) -> None:
         assert self._writer
-        # An agent that the visitor has started here under a wrapper speaks for itself.
+        # An agent that the visitor started here under a wrapper reports its own turns.
         hosted = [
             one.joined for one in recording.sessions if one.row.wrapped and one.row.pid in progress.pids
         ]
@@ -180,7 +185,7 @@ class Visit:
         self._sent = records
 
     def _placed(self, span: SpanRecord, now: float, tools: Sequence[Tool]) -> SpanRecord:
-        """Files' times are coarse, so a span must lie between this workspace's own captures."""
+        """Fits a span between this workspace's own captures, since files' times are too coarse to rely on."""
         start, end = self._starts.pop(span.id, None), span.end
         if end < math.inf:
             # What was written during the last capture is dated just after it.

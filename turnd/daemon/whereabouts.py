@@ -64,7 +64,7 @@ class Whereabouts:
             self._identity.save(self._folder)
 
     def save(self, ignored: bool = False) -> None:
-        """Writes down what the folder is now. `ignored` marks it as a folder that git ignores."""
+        """Saves the folder's present `Identity`. `ignored` marks it as a folder that git ignores."""
         root, marks = self.workspace.root, self._accepted
         if marks and marks == Marks.of(root):
             known = self._identity or Identity(str(root), marks, time.time())

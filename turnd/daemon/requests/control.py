@@ -19,7 +19,7 @@ def ping(context: Context, request: Request) -> Message:
     workspaces = {
         str(recorder.workspace.root): recorder.trouble and [recorder.trouble.message, recorder.trouble.hint]
         for recorder in context.registry.recorders()
-        # That a folder has gone is no trouble unless something should be recording it.
+        # A missing folder is a problem only if it is being watched.
         if not isinstance(recorder.trouble, WorkspaceGone) or recorder.watched or recorder.listeners
     }
     return {

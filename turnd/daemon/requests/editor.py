@@ -30,7 +30,8 @@ def editor_saved(context: Context, request: EditorSaved) -> Message:
             or (change.after.digest or b"").hex() != request.digest
             # It was recorded before the save, so the editor only wrote the same again.
             or change.time < request.written
-            # What the editor had loaded was never recorded, so the change holds someone else's lines too.
+            # The version that the editor had loaded was never recorded, so the change holds someone else's
+            # lines too.
             or (request.base is not None and bytes.fromhex(request.base) not in store.blobs)
         ):
             return {"change": None}

@@ -36,7 +36,7 @@ def hook(context: Context, request: HookMessage) -> Message:
     with context.registry.using(workspace) as recorder:
         ancestors = [] if _knows(recorder, caller.key, with_process=True) else _ancestors(context.peer.pid)
         caller = caller._replace(
-            # A shared server may descend from one wrapper and serve another.
+            # A server that several runs share may descend from one wrapper, yet send the hooks of another.
             ancestors=[pid for pid, _ in ancestors if ADAPTERS[request.agent].trusts_token],
             pid=next((pid for pid, name in ancestors if name not in _SHELLS), None),
         )
@@ -59,7 +59,10 @@ def _knows(recorder: Recorder, key: str, with_process: bool = False) -> bool:
 
 
 def _workspace(context: Context, caller: Caller) -> Workspace | None:
-    """A live session's own, wherever the agent has gone since; else the folder's, if it has a history."""
+    """The workspace of the hook's live session, wherever the agent has gone since.
+
+    Otherwise that of the hook's folder, if it has a history.
+    """
     recorders = context.registry.recorders()
     for recorder in recorders:
         if _knows(recorder, caller.key):
@@ -96,7 +99,10 @@ def _ancestors(pid: int) -> list[tuple[int, str]]:
 
 
 def _let_terminal_catch_up(recorder: Recorder, caller: Caller) -> None:
-    """A hook with no token is told from a wrapped session's by that session's terminal, which may lag."""
+    """Waits for wrapped terminals, which may lag.
+
+    Their events decide which session a hook with no token belongs to.
+    """
     deadline = time.monotonic() + _TERMINAL_LAG
     while time.monotonic() < deadline:
         with recorder.lock:

@@ -29,7 +29,10 @@ _READER_SECONDS = 3
 
 
 def _catch_up(recorder: Recorder) -> None:
-    """Where it can: these requests are the remedy for a store that cannot record."""
+    """Records what is on disk, if it can.
+
+    Failure is no error: these requests are the remedy for a store that cannot record.
+    """
     if Store.exists(recorder.folder):
         with suppress(TurndError), recorder.writing() as recording:
             recording.capturer.capture(sweep=True)
@@ -71,7 +74,7 @@ def gc(context: Context, request: Gc) -> Message:
         limits, clock = recorder.config.retention.model_copy(update=asked), work.clock()
         if request.days:  # The user vouches for the date.
             clock.now, clock.doubted = time.time(), None
-        # The warning that stands is about the limits that stand, so those come last.
+        # The configured limits go last, because the stored warning must be about them.
         passes = [limits, recorder.config.retention] if asked else [limits]
         complete = True
         if request.dry_run:
@@ -127,7 +130,7 @@ def forget(context: Context, request: Forget) -> Message:
     with _maintaining(context, request) as (_, work):
         elsewhere = [one for turn in request.turns for one in Reach(work.store).counterparts(turn)]
         blocked = _forget_in(work, request.turns, request.changes)
-    for name in {one.store for one in elsewhere}:  # They have the same prompts.
+    for name in {one.store for one in elsewhere}:  # The other workspaces' turns have the same prompts.
         turns = [one.turn for one in elsewhere if one.store == name]
         with _maintaining_other(context, context.locations.stores / name) as other:
             if other:
@@ -176,7 +179,7 @@ def purge(context: Context, request: PurgeRequest) -> Message:
             if other and any(digest in other.store.blobs for digest in digests):
                 elsewhere.append(str(relative.root))
             elif other and any(read_frame(other.folder, digest) for digest in digests):
-                other.trim_packs(shared_too=True)  # It has them only as part of a pack that it borrowed.
+                other.trim_packs(shared_too=True)  # Only a borrowed pack of that history has them.
     return reply | {"elsewhere": elsewhere}
 
 

@@ -91,7 +91,7 @@ def cancel_turn(context: Context, request: AboutSession) -> Message:
             with recorder.writing():
                 _close(capturer, sessions, member)
                 for change in store.ledger.of_turn(turn.number):
-                    # What only the turn's being open spoke for is nobody's again.
+                    # A change that was credited only because the turn was open has no author again.
                     timed = change.credit.evidence is Evidence.TIMING
                     store.ledger.recredit([change.id], NOBODY if timed else change.credit._replace(turn=None))
                 store.turns.delete(turn.number)

@@ -28,7 +28,10 @@ WireWrite = tuple[str, str, WireVersion, WireVersion, WireMarks | None]
 
 
 class Offer(Request):
-    """A share of a plan, which may be larger than one request. It lasts as long as the connection."""
+    """One piece of a plan, which may be too large for one request.
+
+    Pieces are kept until the connection ends.
+    """
 
     writes: list[WireWrite] = Field(default_factory=list)
     contents: list[tuple[Digest, str]] = Field(default_factory=list)  # The next piece of each, in base64.
@@ -56,7 +59,7 @@ class WritePlan(WorkspaceRequest):
 
 @route
 def write_plan(context: Context, request: WritePlan) -> Message:
-    """Writes what was offered. Replies with the sessions that need no word from the user."""
+    """Writes what was offered. Replies with the sessions that turnd will tell, so that the user need not."""
     contents = {digest: b"".join(pieces) for digest, pieces in context.state.pop("contents", {}).items()}
     if any(digest_of(content).hex() != digest for digest, content in contents.items()):
         raise BadUsage("A content reached the daemon damaged", "Run the command again.")
@@ -95,7 +98,7 @@ def write_plan(context: Context, request: WritePlan) -> Message:
                 capturer.adopt(path for write in writes for path in (write.old_path, write.path))
                 if operations.unfinished():
                     recorder.close()  # Opening it again settles the journal before anything is captured.
-        # A session that has ended may have been told by hand.
+        # The user may already have told a session that has ended.
         running = {session for session in hooked if hooked[session]}
         visitors = {number: home for number in notes if (home := home_of(store.sessions.get(number)))}
         with recorder.writing():
