@@ -1,6 +1,6 @@
 """Signs of work that need no profile: new text on the screen, changing files and child processes.
 
-A repaint, the echo of the user's keys and what also moves while the agent is idle are no signs.
+These do not count: a repaint, the echo of the user's keys, and rows that also change while the agent is idle.
 """
 
 import re
@@ -10,7 +10,7 @@ from operator import ne
 from turnd.turns.clock import NEVER
 from turnd.turns.view import ScreenView, without_numbers
 
-FLICKER_SECONDS = 0.3  # What lasts less is no work: titles spin once at start-up.
+FLICKER_SECONDS = 0.3  # Anything shorter is not work: titles spin once at start-up.
 QUIET_SECONDS = 1.2  # Agents that animate their work do so at least once a second.
 
 _ECHO_SECONDS = 0.3
@@ -24,10 +24,10 @@ _STEADY_CHANGES, _STEADY_SECONDS = 4, 3.5
 class ActivityMonitor:
     def __init__(self) -> None:
         self.output = NEVER  # When any bytes last came.
-        self.changed = NEVER  # When the screen last showed anything new,
-        self.wrote = NEVER  # new words,
-        self.surged = NEVER  # or more than a passing notice would.
-        self.stirred = NEVER  # When the latest run of output began. The first painting is none.
+        self.changed = NEVER  # When the screen last showed anything new.
+        self.wrote = NEVER  # When it last showed new words.
+        self.surged = NEVER  # When it last showed more than a passing notice would.
+        self.stirred = NEVER  # When the latest run of output began, not counting the first screen.
         self.files = NEVER
         self.children_busy = False
         self._child_ended = NEVER
@@ -44,7 +44,7 @@ class ActivityMonitor:
         return max(self.changed, self.files, self._child_ended)
 
     def edits_and_writes(self, since: float) -> bool:
-        """Whether files have changed since then, at about the time of more output than a passing notice."""
+        """Whether files have changed since `since`, at about the same time as a surge of output."""
         return min(self.files, self.surged) >= since and abs(self.files - self.surged) < QUIET_SECONDS
 
     def key(self, t: float) -> None:
@@ -82,7 +82,7 @@ class ActivityMonitor:
         old = _rows(before)
         fresh = [row for row in _rows(view) - old if row in old or row not in before.screen]
         if t <= self._user_until:
-            # While the user types, only what was under way already can be told from the echo.
+            # While the user types, only output that was already under way can be told from the echo.
             if idle or t - self.changed > QUIET_SECONDS:
                 return
             fresh = [row for row in fresh if _letters(row) in self._animated or row in above_box]

@@ -6,7 +6,7 @@ NEVER = float("-inf")
 class DetectorClock:
     def __init__(self, now: float) -> None:
         self.now = now
-        self.alarm: float | None = None  # When the first answer of `passed` will turn from no to yes.
+        self.alarm: float | None = None  # The earliest time at which a `passed` that said no will say yes.
 
     def passed(self, since: float, seconds: float) -> bool:
         due = since + seconds

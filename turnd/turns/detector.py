@@ -1,8 +1,8 @@
 """Finds an agent's turns in its terminal's streams.
 
-Time comes in as an argument and nothing is read or written, so a replay runs exactly what runs live.
-Signals (titles, modes, OSC 7501) are heard in the order of the stream. The screen is looked at a moment
-after it changes, and never inside a synchronised frame, so how a stream is split into reads is of no account.
+Time comes in as an argument and nothing is read or written, so a replay runs exactly what runs live. Signals
+(titles, modes, OSC 7501) are heard in the order of the stream. The screen is looked at a moment after it
+changes, and never inside a synchronised frame, so how a stream is split into reads does not matter.
 """
 
 from turnd.agents.profile import Profile
@@ -22,7 +22,7 @@ _SYNCHRONISED_OUTPUT = 2026
 
 
 class Detector:
-    """Each method takes the time first, and returns the events that have come about by then."""
+    """Each method takes the time first, and returns the events that have happened by then."""
 
     def __init__(
         self,
@@ -127,7 +127,7 @@ class Detector:
         return events
 
     def _advance(self, t: float) -> None:
-        """Does what fell due up to `t`, each thing at its own time, whenever the caller ticks."""
+        """Does everything that was due by `t`, each at its own time, however late the caller ticks."""
         clock = self._clock
         while due := [d for d in (self._look_due, self._flush_due, clock.alarm) if d is not None and d <= t]:
             clock.now = max(clock.now, min(due))

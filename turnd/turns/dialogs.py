@@ -45,8 +45,8 @@ class OpenDialog:
         self._typed_answer = typed_answer
         self._typed = ""
         self._view = view
-        self._steps = 0  # Of the selection, which the screen does not show, or not yet.
-        self._note: Draft | None = None  # To the agent. In it, digits and letters choose nothing.
+        self._steps = 0  # Moves of the selection that the screen does not show, or not yet.
+        self._note: Draft | None = None  # A note to the agent. While it is typed, keys choose no option.
 
     @property
     def implied(self) -> bool | None:
@@ -111,7 +111,7 @@ class OpenDialog:
         if note and (
             self._settings.write_in.search(chosen) or squashed(note).startswith(squashed(chosen)[:24])
         ):
-            # Words in place of a choice. Where a yes was on offer, they are a no.
+            # The user wrote text instead of choosing. If the dialog offered a yes, that counts as a no.
             others = (option["text"] for option in options if option["text"] != chosen)
             return Answer(False if any(map(_meaning, others)) else None, note)
         approved, label = _meaning(chosen), chosen.partition("  ")[0].strip(" │┃")
@@ -129,7 +129,8 @@ class UnseenDialog:
     def press(self, t: float, key: KeyPress, typed: str, box_seen: bool, view: ScreenView) -> bool:
         """Says whether the key may be an answer. `typed` is the text that the keys before it made."""
         self._keys = [*self._keys[:_MAX_TYPED], key.name]
-        recalled = self._keys[0] == "up" and not box_seen  # A prompt from the history, for all we know.
+        # It may be a prompt recalled from the agent's history.
+        recalled = self._keys[0] == "up" and not box_seen
         word = typed if key.name == "enter" else typed + key.text
         answers = bool(_SHORT_ANSWER.fullmatch(word)) and key.name in ("enter", "text")
         answers = (answers or (key.name == "enter" and not word)) and not recalled

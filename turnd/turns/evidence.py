@@ -1,7 +1,7 @@
-"""All that is known of the agent just now, and the one reading of its state that is believed.
+"""The evidence about the agent's present state, and which reading of it to believe.
 
-The profile's reading comes first. Where it has none, or has not seen the agent work in a turn that is
-plainly under way, the generic rules are asked. Where they have none either, there is only the activity.
+The profile's reading comes first. Where it has none, or has not seen the agent work in a turn that is plainly
+under way, the generic rules are asked. Where they have none either, there is only the activity.
 """
 
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from turnd.turns.signals import Signals, Source, StateReading
 from turnd.turns.turn import TrackedTurn
 from turnd.turns.view import ScreenView
 
-_SILENT_WORK_SECONDS = 600.0  # The longest silence that a terminal mode or OSC 7501 can vouch for.
+_SILENT_WORK_SECONDS = 600.0  # The longest silence in which a terminal mode or OSC 7501 is still believed.
 _SUSPENDING_SECONDS = 1.0
 
 
@@ -54,7 +54,7 @@ class TerminalEvidence:
 
     @property
     def idle_since(self) -> float:
-        """A screen can look idle while an answer streams."""
+        """Since when the agent has been idle. A screen can look idle while an answer streams."""
         return max(self.since, self.activity.wrote if self.source is Source.SCREEN else NEVER)
 
     @property
@@ -84,7 +84,7 @@ class TerminalEvidence:
         self.composer.see(drawn, view)
         typing = self.composer.draft.text or not self.has_keys
         if typing and self.composer.box and self.composer.box != box:
-            self.activity.key(drawn)  # An echo, however late a busy machine draws it.
+            self.activity.key(drawn)  # Counts as an echo, however late a busy machine draws it.
         self.activity.see(drawn, view, "" if self.composer.box is None else self.composer.above_box, idle)
 
     def read(self, turn: TrackedTurn | None) -> None:

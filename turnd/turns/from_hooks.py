@@ -11,7 +11,7 @@ from turnd.turns.standpoint import Standpoint
 
 _CUT_SHORT = (Outcome.INTERRUPTED, Outcome.DENIED)
 _ANSWER_LAG = 0.2  # The allowed command may start before the hook that tells of the answer.
-# A hook comes this long after what it tells of, at most: the agent has to start the hook client.
+# The longest delay between an event and its hook: the agent has to start the hook client.
 _HOOK_LAG = 0.5
 _LAST_WRITE_SECONDS = 1.0  # A background command that ends this soon after a write has most likely made it.
 _MOST_CALLS = 200
@@ -66,7 +66,8 @@ def _prompt(at: Standpoint, event: told.PromptSubmitted) -> None:
     if event.steers and turn and (turn.is_open or turn.heard):
         at.set_prompt(_resume(at), event.text, joins=at.turns[-1].prompt != event.text)
     elif previous and turn and _is_unheard(previous) and previous.prompt == event.text != turn.prompt:
-        _claim(at, previous, event.text)  # A held prompt, which was cut short before any hook could tell.
+        # A queued prompt whose turn was cut short before any hook reported it.
+        _claim(at, previous, event.text)
     elif turn and _is_unheard(turn) and _may_be_its_prompt(turn, event.text, at.now):
         _claim(at, at.resume(at.now), event.text)
     else:
@@ -93,7 +94,10 @@ def _claim(at: Standpoint, turn: TurnRecord, prompt: str) -> None:
 
 
 def _mend_split(at: Standpoint) -> None:
-    """The agent works on with no hook for an end or a prompt, so the terminal was wrong to see a new turn."""
+    """The agent works on, and no hook reported an end or a prompt.
+
+    So the terminal was wrong to see a new turn.
+    """
     turn, first = at.latest, at.previous
     unended = first and first.heard and not first.stopped and first.outcome is Outcome.COMPLETED
     if turn and first and unended and _is_unheard(turn):
@@ -130,7 +134,8 @@ def _stopped(at: Standpoint, event: told.WorkStopped) -> None:
         at.stop(Outcome.DENIED if denied else outcome, at.now, at.now)
     elif not event.inferred:
         at.correct_outcome(turn, outcome)
-        # The user's own hook had sent it back. After a rest, it has only remarked on a `!` command.
+        # A second stop: the user's own hook had sent the agent back to work, so the turn ends now. If the
+        # agent was idle in between, it has only commented on a `!` command.
         if turn.stopped is outcome is Outcome.COMPLETED and (at.shows_work or not turn.seen):
             at.alter(turn, ended=at.now)
     turn = at.alter(turn, heard=True, stopped=outcome)
@@ -179,15 +184,16 @@ def _begin(
 
 
 def _move_on(at: Standpoint, agent: str | None) -> None:
-    """`agent` does something else, so its commands either run in parallel or were refused unheard.
+    """`agent` has started something else, so its open commands either run in parallel or were refused with no
+    hook.
 
-    Until one reports back, it is only a candidate for what has changed in its time.
+    Until such a command reports back, it is only a candidate for the changes made while it ran.
     """
     for call in at.open_calls():
         if call.agent == agent and call.id in at.spans:
             at.spans[call.id] = at.spans[call.id]._replace(activity=Activity.POSSIBLE)
         elif call.agent == agent and call.waiting and not (call.edits or call.runs_command):
-            _answer_dialog(at, call.key, at.now, False, None)  # A plan that is sent back fires no hook.
+            _answer_dialog(at, call.key, at.now, False, None)  # No hook fires when the user rejects a plan.
             at.end_call(call, at.now)
 
 
@@ -195,12 +201,13 @@ def _tool_ended(at: Standpoint, event: told.ToolEnded) -> None:
     ran_from = at.now - (event.seconds or 0) - _HOOK_LAG
     call = next((call for call in at.open_calls() if call.key == event.call.key), None)
     if call is None:
-        # A boundary has closed it, or its first hook was missed. Only an edit can still prove itself.
+        # A turn boundary closed the call, or its first hook was missed. Only an edit can still be credited,
+        # by its text.
         call = _begin(at, event, Approval.UNKNOWN, ran_from)
     elif event.refused:
         at.end_call(call, call.started)
     elif call.waiting and call.runs_command:
-        # Nothing told when it was allowed. Unless its duration is known, it may have run all along.
+        # No hook said when the call was allowed. Unless its duration is known, it may have run all along.
         if event.seconds is None:
             at.run_command(call, Activity.POSSIBLE, call.started, name := f"{call.id} unanswered")
             at.spans[name] = at.spans[name]._replace(end=ran_from)
@@ -223,14 +230,14 @@ def _background_ended(at: Standpoint, event: told.BackgroundEnded) -> None:
 
 
 def _dialog_opened(at: Standpoint, event: told.DialogOpened) -> None:
-    """It holds up the call named, or else the newest that could change a file."""
+    """The dialog holds up the call that it names, or else the newest call that could change a file."""
     calls = [call for call in at.open_calls() if call.key == event.call_key] if event.call_key else []
     calls = calls or [c for c in at.open_calls() if not event.call_key and (c.edits or c.runs_command)]
     call = calls[-1] if calls else None
     at.add_dialog(DialogRecord(event.text, at.now, call=call and call.key, heard=True))
     if call and call.approval is not Approval.DECIDED:
         at.calls[call.id] = call._replace(approval=Approval.DECIDED, waiting=True)
-        # It has not run, so what changed since its first hook is not its work.
+        # The command has not run yet, so what changed since its first hook is not its work.
         if span := at.spans.get(call.id):
             at.spans[call.id] = span._replace(end=span.start)
 

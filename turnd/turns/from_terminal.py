@@ -9,7 +9,7 @@ from turnd.turns.standpoint import Standpoint
 
 # The terminal may date the start of a turn, or the hand-over to a queued one, this long after its hook.
 _DRAWING_SECONDS = 1.5
-# An end is decided within this time. One that took longer was held up on its way.
+# The detector decides on a turn's end within this time. An event that took longer was delayed in transit.
 _DECIDED_WITHIN = 6
 _WRITE_SLACK = 0.02  # A write may be dated a kernel tick late. No user is this quick.
 _NAMING_SECONDS = 3  # Between a write and the row that tells of it, either way.
@@ -23,7 +23,7 @@ def apply_seen(at: Standpoint, seen: Seen) -> None:
             at.add_span(Activity.SUSPENDED, event.time + _WRITE_SLACK)
         case EventKind.CONTINUED:
             at.close_spans(event.time, Activity.SUSPENDED)
-        case kind if at.guests:  # The screen is the guest's.
+        case kind if at.guests:  # The screen shows a guest: an agent under a wrapper of its own.
             at.displaced = None if kind is EventKind.ENDED else at.displaced
         case EventKind.DIALOG_OPENED:
             _dialog_opened(at, event, until)
@@ -53,7 +53,8 @@ def _started(at: Standpoint, event: TerminalEvent) -> None:
     turn, at.shows_work = at.latest, True
     if turn and turn.heard and _is_its_start(turn, event.time):
         at.alter(turn, seen=True, prompt=turn.prompt or event.text)
-    elif not (at.open_turn and at.in_call):  # Else it took an answer in a dialog that it missed for a prompt.
+    # In a call, the terminal has missed a dialog and taken its answer for a prompt.
+    elif not (at.open_turn and at.in_call):
         at.begin(event.text, TurnKind.DETECTED, event.time, seen=True)
 
 

@@ -1,7 +1,7 @@
 """Whether something that was submitted has proved to be a prompt.
 
-A verdict is a cue and its reason: WORK starts a turn, FINISH is a turn that is over already, and WITHDRAW is
-none. It is None while it is too soon to say.
+A verdict is a cue and its reason. WORK starts a turn, FINISH means a turn that is already over, and WITHDRAW
+means no turn. The verdict is None while it is too soon to say.
 """
 
 from turnd.agents.profile import DialogSettings
@@ -14,7 +14,7 @@ from turnd.turns.machine import Cue
 from turnd.turns.prompts import PendingPrompt, PromptKind
 from turnd.turns.view import ScreenView
 
-PATIENCE_SECONDS = 4.0  # For a profile to see work on a prompt.
+PATIENCE_SECONDS = 4.0  # How long a profile gets to see work on a prompt.
 BRIEF_SECONDS = 0.9  # Work that is over so soon may never have been drawn.
 _REACTION_SECONDS = 30.0  # For a slow agent to react at all.
 _COMMAND_SECONDS = 1.0  # A command that is done sooner was not given to the model.
@@ -28,12 +28,12 @@ def verdict(
     if pending.kind in (PromptKind.COMMAND, PromptKind.OWN_COMMAND):
         return _on_command(pending, evidence, dialog, clock)
     if evidence.state is State.WORKING:
-        # Unless it was seen to be typed and sent, the agent may be spinning for another reason.
+        # Unless we saw the prompt typed and sent, the agent may be busy for another reason.
         plain = pending.kind is PromptKind.PROMPT and pending.shown
         steady = plain or clock.passed(max(evidence.since, pending.time), FLICKER_SECONDS)
         return (Cue.WORK, evidence.rule) if steady else None
     if pending.kind is PromptKind.ARGUMENT and evidence.has_profile:
-        # Start-up dialogs come first, for as long as the user likes.
+        # No time limit: start-up dialogs come first, for as long as the user likes.
         missed = evidence.state is not State.APPROVAL and _edits_while_writing(pending, evidence)
         return (Cue.WORK, "files changed") if missed else None
     if (
@@ -65,7 +65,7 @@ def _was_answered_at_once(pending: PendingPrompt, evidence: TerminalEvidence, cl
 
 
 def _has_reacted(pending: PendingPrompt, evidence: TerminalEvidence, clock: DetectorClock) -> bool:
-    """Whether activity alone shows it, for want of a rule that does."""
+    """Whether the activity alone shows work on the prompt, where no rule does."""
     activity, composer = evidence.activity, evidence.composer
     if pending.kind is PromptKind.DOUBTFUL or not pending.shown or composer.still_holds(pending):
         goes_on = activity.surged > pending.time + QUIET_SECONDS / 2

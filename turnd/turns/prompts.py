@@ -1,8 +1,8 @@
-"""What was submitted: the keys' account, checked against the input box on the screen.
+"""The text of a submitted prompt: what the keys typed, checked against the input box on the screen.
 
-The keys know a text exactly, but not what history or completion did to it. The screen knows that, but
-wraps, scrolls and folds. Where neither can be believed, the prompt is unknown. Text that the agent never
-showed is never given out, so a password is not, even at a prompt that no pattern knows.
+The keys know a text exactly, but not what history or completion did to it. The screen knows that, but wraps,
+scrolls and folds. Where neither can be believed, the prompt is unknown. Text that the agent never showed is
+never reported. That keeps passwords out, even at a prompt that no pattern knows.
 """
 
 import re
@@ -40,14 +40,14 @@ class PendingPrompt:
         return self.typed if self.shown else None
 
     def is_start_of(self, text: str) -> bool:
-        """As when Enter completed a word, such as a file's name after `@`, and submitted nothing."""
+        """Whether `text` continues this one, as when Enter only completed a file's name after `@`."""
         start = squashed(self.typed or "")[:24]
         return bool(start) and squashed(text).startswith(start.partition("@")[0] or "@")
 
     def joined(self, later: "PendingPrompt") -> "PendingPrompt":
         """Both as one text, for lines of one paste."""
         if not (self.typed and later.typed) or squashed(later.typed).startswith(squashed(self.typed)):
-            return later  # In the second case, the input box has kept the earlier lines.
+            return later  # If `later` starts with our text, the input box kept the earlier lines.
         return PendingPrompt(
             later.time, self.kind, f"{self.typed}\n{later.typed}", self.shown and later.shown
         )
@@ -129,7 +129,7 @@ class Composer:
         self.draft, self._secret, self._echoed, self._emptied = Draft(), False, False, NEVER
 
     def continues(self) -> bool:
-        """Takes Enter as a new line, if the agent would."""
+        """Treats Enter as a line break, if the agent would, and says whether it did."""
         if not self._settings.continuation.search(self.draft.text):
             return False
         if self.draft.text.endswith("\\"):

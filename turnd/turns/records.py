@@ -1,4 +1,5 @@
-"""What a session's events amount to. Each record has an id that is made from the event that began it.
+"""The records that a session's events produce: turns, dialogs, spans and calls. Each record has an id that is
+made from the event that began it.
 
 Times are on the events' clock. An `agent` is a subagent's key, or None for the session's own agent.
 """
@@ -30,10 +31,10 @@ class TurnRecord(NamedTuple):
     ended: float | None = None
     dialogs: tuple[DialogRecord, ...] = ()
     seen: bool = False  # The terminal has shown it.
-    heard: bool = False  # Hooks have told of it,
-    stopped: Outcome | None = None  # and of its end. Its subagents may keep it open.
+    heard: bool = False  # Hooks have reported the turn.
+    stopped: Outcome | None = None  # The end that hooks reported. Subagents may still keep it open.
     prompt_hook: str | None = None  # The id of the event in which a hook gave its prompt.
-    needs_changes: bool = False  # It is no turn unless it has changed a file.
+    needs_changes: bool = False  # It counts as a turn only if it has changed a file.
 
     @property
     def is_open(self) -> bool:
@@ -69,7 +70,7 @@ class CallRecord(NamedTuple):
     edits: bool = False
     runs_command: bool = False
     names: tuple[str, ...] = ()  # The files that its command line says it writes.
-    waiting: bool = False  # A dialog holds it up, for all that is known.
+    waiting: bool = False  # As far as we know, a dialog holds it up.
     dismissed: bool = False  # That dialog has closed, on an answer that could not be told.
     ended: float | None = None
 

@@ -7,15 +7,15 @@ from turnd.turns.events import TerminalEvent
 
 
 class Seen(NamedTuple):
-    """The terminal's word. The event's own time is when it happened."""
+    """An event from the terminal. Its own time is when it happened."""
 
     event: TerminalEvent
     decided: float  # When the detector was sure of it.
-    reliable: bool = False  # A profile reads this terminal, and has not been found wanting.
+    reliable: bool = False  # A profile reads this terminal, and has not missed a turn.
 
 
 class Heard(NamedTuple):
-    """A hook's word."""
+    """An event from a hook."""
 
     event: HookEvent
 
@@ -53,7 +53,10 @@ class GuestLeft(NamedTuple):
 
 
 class Unheard(NamedTuple):
-    """No daemon listens from now on. With `vanished`, the session's process ends before one does."""
+    """No daemon is listening from now on.
+
+    `vanished` means that the session's process ended before one was.
+    """
 
     vanished: bool
 

@@ -61,7 +61,7 @@ class Signals:
         return [reading for reading in found if reading not in self._stuck]
 
     def distrust(self, reading: StateReading) -> None:
-        """Leaves out a reading that is stuck, until it has once stopped holding."""
+        """Ignores a reading that is stuck, until it stops matching at least once."""
         self._stuck.add(reading)
 
     @property

@@ -1,4 +1,4 @@
-"""Where a session stands after some events, and the moves that the terminal, hooks and user have in common.
+"""A session's state after some events, and the updates that terminal, hook and user events all use.
 
 It keeps only the records that a later event could alter.
 """
@@ -16,7 +16,8 @@ _MOST_DIALOGS = 1000
 _MOST_SUBAGENTS = 256
 # Few agents tell when a background command ends, and a server never does.
 _LINGER_SECONDS = 600
-# One witness may see less than another: a hook takes a failed request for an answer, a refusal for Esc.
+# The terminal and the hooks may each miss the real outcome. Hooks report a failed request as an answer, and a
+# refusal as Esc.
 _BETTER_OUTCOMES = {
     Outcome.COMPLETED: (Outcome.ERROR, Outcome.INTERRUPTED, Outcome.DENIED),
     Outcome.INTERRUPTED: (Outcome.DENIED,),
@@ -25,7 +26,7 @@ _BETTER_OUTCOMES = {
 
 @dataclass
 class Standpoint:
-    event: str = ""  # The id and the time of the event in hand.
+    event: str = ""  # The id and the time of the event being applied.
     now: float = 0.0
     retracted: str | None = None  # A turn that this event has shown to be part of the one before.
     turns: list[TurnRecord] = field(default_factory=list)  # The latest two, oldest first.
@@ -38,7 +39,8 @@ class Standpoint:
     shows_work: bool = False  # By the terminal's account, a turn is under way.
     question: str | None = None  # The terminal's last dialog, if it was about a change.
     guests: tuple[str, ...] = ()
-    displaced: TurnRecord | None = None  # The turn that a guest cut off, while the terminal goes on with it.
+    # The turn that a guest agent cut off, though the terminal still shows it as open.
+    displaced: TurnRecord | None = None
 
     def at(self, event: str, now: float) -> Self:
         """A copy for the next event to alter."""
@@ -139,7 +141,7 @@ class Standpoint:
             self.alter(turn, outcome=outcome)
 
     def repoint(self, old: str, new: str | None) -> None:
-        """Moves to another turn, or to none, all that is under way in one."""
+        """Moves everything that is under way in the turn `old` to the turn `new`, or to no turn."""
         self.spans |= {name: one._replace(turn=new) for name, one in self.spans.items() if one.turn == old}
         self.calls |= {name: one._replace(turn=new) for name, one in self.calls.items() if one.turn == old}
         self.subagents |= {
@@ -155,22 +157,22 @@ class Standpoint:
         self.spans[name] = SpanRecord(name, activity, None, turn, start, **fields)
 
     def close_spans(self, until: float, *activities: Activity) -> None:
-        """Those of commands are closed with their calls."""
+        """Ends the open spans at `until`, except those of commands, which end with their calls."""
         for name, span in self.spans.items():
             if span.activity in activities and span.end > until and name not in self.calls:
                 self.spans[name] = span._replace(end=until)
 
     @property
     def is_timed(self) -> bool:
-        """Whether changes are the session's for their time alone."""
+        """Whether changes are credited to the session by their timing alone."""
         return any(span.activity is Activity.WORKING and span.end == math.inf for span in self.spans.values())
 
     def proceed(self, since: float, question: str | None = None) -> None:
-        """From `since`, changes are the open turn's, unless hooks can say better."""
+        """Credits changes from `since` on to the open turn by timing, unless hooks give better evidence."""
         turn = self.open_turn
         manual = turn is not None and turn.kind is TurnKind.MANUAL
         if turn and not self.is_timed and (manual or not self.hooked):
-            # Only an agent with a profile would have been seen asking.
+            # We can say "not asked" only if a profile would have seen the agent ask.
             approval = Approval.AUTO if self.reliable and not manual else Approval.UNKNOWN
             self.add_span(Activity.WORKING, since, approval=approval, question=question, manual=manual)
 
@@ -218,7 +220,8 @@ class Standpoint:
             self.spans[call.id] = span._replace(end=min(span.end, until))
 
     def end_calls(self, agent: str | None, until: float) -> None:
-        """Closes an agent's calls that never reported back, and sets a term to its background commands."""
+        """Closes an agent's calls that never reported back, and sets a time limit on its background
+        commands."""
         for call in self.open_calls():
             if call.agent == agent:
                 self.end_call(call, until)
@@ -248,7 +251,7 @@ class Standpoint:
     # Dialogs.
 
     def add_dialog(self, dialog: DialogRecord) -> None:
-        """Adds one witness's dialog, unless the other has told of it already."""
+        """Adds a dialog that the terminal or a hook reported, unless the other has reported it already."""
         if not (turn := self.open_turn):
             return
         for place, known in enumerate(turn.dialogs):

@@ -28,7 +28,7 @@ _WITHOUT_EFFECT = (EventKind.SUBMITTED, EventKind.QUEUED, EventKind.STATE, Event
 
 
 class _Applied(NamedTuple):
-    place: tuple[float, bool]  # Its time; and of two at one time, the terminal's comes first.
+    place: tuple[float, bool]  # Its time, then a flag that sorts the terminal's event first in a tie.
     event: SessionEvent
     after: Standpoint
 
@@ -56,7 +56,7 @@ class SessionState(NamedTuple):
 
 
 class Effect(NamedTuple):
-    """A record is new, has changed, or with `new` None has proved never to have been.
+    """A record that is new or has changed. If `new` is None, the record was a mistake and must be removed.
 
     A turn's id changes when the other witness proves to have told of it first. Effects on turns come first.
     """
@@ -87,7 +87,7 @@ def step(state: SessionState, event: SessionEvent) -> tuple[SessionState, list[E
         standpoint = _advanced(standpoint, one)
         standpoint.update(new)
         log.append(_Applied(its_place, one, standpoint))
-    # No late event may go back behind what the user has ordered.
+    # A late event must not be put before something that the user has ordered.
     forgotten = len(log) if is_order else max(0, len(log) - _REMEMBERED)
     base = log[forgotten - 1].after if forgotten else state.base
     turns = ([one for one in records.values() if isinstance(one, TurnRecord)] for records in (old, new))
@@ -97,7 +97,10 @@ def step(state: SessionState, event: SessionEvent) -> tuple[SessionState, list[E
 
 
 def _paired(old: list[TurnRecord], new: list[TurnRecord]) -> list[Effect]:
-    """Which turn is which. The hooks' word goes first, since the tools' edits are credited by it."""
+    """Matches the old turns with the new.
+
+    Hooks' reports are matched first, since tools' edits are credited by them.
+    """
     left, was = {turn.id: turn for turn in old}, dict[str, TurnRecord]()
     by_hook = {turn.prompt_hook: turn.id for turn in old if turn.prompt_hook}
     for turn in new:
@@ -152,7 +155,10 @@ def _obey(at: Standpoint, order: events.Happened) -> None:
 
 
 def _make_way(at: Standpoint, guest: str) -> None:
-    """The line that started the guest was no prompt, unless files have changed for it."""
+    """Ends the open turn for a guest agent.
+
+    The line that started the guest counts as a turn only if files changed.
+    """
     if at.open_turn and at.detecting:
         at.displaced = at.alter(at.open_turn, needs_changes=True)
         at.finish(Outcome.COMPLETED)
@@ -161,13 +167,17 @@ def _make_way(at: Standpoint, guest: str) -> None:
 
 def _take_back(at: Standpoint, guest: str) -> None:
     at.guests = tuple(key for key in at.guests if key != guest)
-    if at.displaced and not at.guests and at.detecting:  # As a script goes on after the agent.
+    # The turn goes on, as when a script continues after its agent.
+    if at.displaced and not at.guests and at.detecting:
         at.begin(at.displaced.prompt, TurnKind.DETECTED, at.now, seen=True, needs_changes=True)
         at.displaced = None
 
 
 def _go_unheard(at: Standpoint, vanished: bool) -> None:
-    """A hook may be lost, and a process may end at any time, so the open turn is only a candidate."""
+    """With no daemon, a hook may be lost and a process may end at any time.
+
+    So the open turn becomes only a candidate for changes.
+    """
     turn = at.open_turn
     if turn and (vanished or (at.hooked and turn.kind is not TurnKind.MANUAL)):
         at.pause(at.now)

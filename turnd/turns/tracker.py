@@ -26,8 +26,9 @@ from turnd.turns.view import ScreenView
 
 _DRAWING_SECONDS = 1.0  # How far the screen may lag behind a signal or a key.
 _PASTE_SECONDS = 0.005  # Between the keys of a paste that the terminal does not bracket.
-_MISMATCH_SECONDS = 10.0  # Of work that the profile does not see, before the user is told.
-_HELD_OPEN_SECONDS = 60.0  # Of silence, while a child runs or a line program's prompt has not come back.
+_MISMATCH_SECONDS = 10.0  # How long work may go unseen by the profile before the user is told.
+# The longest silence while a child runs, or a line program's prompt has not come back.
+_HELD_OPEN_SECONDS = 60.0
 
 
 class TurnTracker:
@@ -75,7 +76,8 @@ class TurnTracker:
             self._evidence.own.status = signal.state
         else:
             self._evidence.hear_title(signal.text)
-            # Between a turn and a queued one, the title may be all that rests, and only for an instant.
+            # Between a turn and a queued one, the only sign may be that the title stops spinning for an
+            # instant.
             spins, working = self._evidence.title_spins, self._phase is Phase.WORKING
             if spins and working and self._title_rested and self._backlog:
                 self._hand_over("title: idle for an instant")
@@ -140,7 +142,8 @@ class TurnTracker:
             self._close_dialog(answer, f"key: {key.name}")
 
     def _answers_unseen_dialog(self, key: KeyPress) -> bool:
-        """Says whether the key is an Enter that may answer one, and so submits no prompt."""
+        """Whether the key is an Enter that may answer a dialog which no rule knows, and so submits no
+        prompt."""
         composer, view = self._composer, self._evidence.view
         silent = self._phase is Phase.QUIET or (self._phase is Phase.WAITING and self._ended is not None)
         if not (silent and self._evidence.unguided and composer.box is None and not composer.is_back):
@@ -172,7 +175,7 @@ class TurnTracker:
     def _submit(self, submission: PendingPrompt, queues: bool) -> None:
         is_prompt = submission.kind in (PromptKind.PROMPT, PromptKind.DOUBTFUL)
         if submission.kind is PromptKind.COMMAND and not submission.typed:
-            # An empty line is nothing, unless the agent takes it as a yes to a prompt that it suggests.
+            # An empty line is no prompt, unless the agent takes it as accepting a prompt that it suggests.
             if self._phase is Phase.WAITING and self._evidence.has_profile:
                 self._propose(submission, "key: submit")
             return
@@ -194,7 +197,7 @@ class TurnTracker:
             self._cue(Cue.STEER, "submit while working", text=submission.text)
 
     def _was_taken(self, later: PendingPrompt) -> bool:
-        """Whether the pending prompt was a prompt that the agent is still slow to show work on."""
+        """Whether the agent accepted the pending prompt, and is only slow to show work on it."""
         pending = self._pending
         if pending.kind is not PromptKind.PROMPT or later.kind is not PromptKind.PROMPT or not pending.text:
             return False
@@ -256,7 +259,8 @@ class TurnTracker:
                 break
 
     def _go_on_after_unseen_dialog(self) -> None:
-        """What the answer allowed may have been done before anything was drawn, so the work dates from it."""
+        """Dates the work from the answer, since what it allowed may have been done before anything was
+        drawn."""
         answered = self._unseen_dialog.answered
         if answered is None or not self._unseen_dialog.has_closed(self._evidence.view):
             return
@@ -315,7 +319,7 @@ class TurnTracker:
             self._while_asking()
             return
         if self._phase is Phase.ASKING and turn.dialog:
-            # A key that is not known to answer it may have, and the allowed work began then.
+            # An unknown key may have answered the dialog. If so, the allowed work began at that key.
             by_key = self._last_key > max(turn.asked, self._clock.now - PATIENCE_SECONDS)
             self._close_dialog(
                 Answer(turn.dialog.implied), "the dialog closed", self._last_key if by_key else None
@@ -407,7 +411,7 @@ class TurnTracker:
         if submission is not self._command:
             self._command = None
         if submission.typed and not self._turn.confirmed:
-            self._ended = None  # The output that follows answers this, not the last prompt.
+            self._ended = None  # The output that follows answers this submission, not the last prompt.
         self._cue(Cue.SUBMIT, rule, submission.time)
 
     def _settle_pending(self, cue: Cue, rule: str) -> None:

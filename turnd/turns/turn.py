@@ -24,7 +24,7 @@ def outcome_of_command(status: int) -> Outcome:
 @dataclass
 class TrackedTurn:
     began: float
-    confirmed: bool = False  # The profile has seen the agent work in it, so it may also say when that ends.
+    confirmed: bool = False  # The profile has seen work in this turn, so it is trusted to see the end.
     dialog: OpenDialog | None = None  # The latest, answered or not.
     asked: float = NEVER
     answered: float = NEVER
@@ -32,7 +32,7 @@ class TrackedTurn:
     interrupts: deque[float] = field(default_factory=lambda: deque(maxlen=5))
 
     def outcome(self, profile: Profile, stopped: float, status: str, transcript: str) -> tuple[Outcome, str]:
-        """With the reason. `transcript` is the screen above the input box."""
+        """How the turn ended, and the reason. `transcript` is the screen above the input box."""
         start = last_match(profile.outcomes.message, transcript)
         message = transcript[start.start() if start else 0 :]
         interrupted = profile.outcomes.interrupted.search(message)
