@@ -19,7 +19,7 @@ class LayoutUndo(NamedTuple):
 
 
 def undo_through_layout(weave: Weave, work: Atoms, forgiving: bool) -> LayoutUndo | None:
-    """None if nothing is in the way, or anything but layout is."""
+    """None unless reformatting, and nothing else, is in the way of the undo."""
     rewrites, formatters, selected = Rewrites(weave), set[int](), work
     while True:
         grown, is_blocked = work, False

@@ -1,4 +1,4 @@
-"""Weaves, read from a store. Changes that have no stored link yet are linked in memory, by the same judge."""
+"""Weaves, read from a store. Changes that have no stored link yet are linked in memory, by the same rules."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -49,7 +49,10 @@ class Weaves:
             yield Weave(path, version, text_lines(self._store, version))
 
     def around(self, change: Change) -> Weave:
-        """A weave that holds a joined change. Once that is linked, no other change is read."""
+        """A weave that holds `change`, with a rename joined into one.
+
+        If its link is stored, no other change is read.
+        """
         stored = self._links.find([change.id]).get(change.id)
         if not (stored and stored.links and len(stored.links) == 1):
             return self.through(change)
@@ -112,7 +115,8 @@ class Weaves:
     def _link(self, linker: Linker, step: Step, is_first: bool) -> Link:
         change, has_lines = step.change, step.edits is not None
         if not has_lines:
-            with suppress(DamagedStore):  # A version that cannot be read is one whole, like a binary.
+            # An unreadable version is treated as having no lines, like a binary.
+            with suppress(DamagedStore):
                 has_lines = text_lines(self._store, change.after) is not None
         if is_first and not change.before.exists and (original := self._original(change)):
             return linker.link_copy(step, has_lines, original)
@@ -152,7 +156,10 @@ def missing_links(store: Store, changes: Iterable[Change]) -> dict[int, StoredLi
 
 
 def link_now(store: Store, changes: Iterable[Change]) -> None:
-    """Linking looks at authors, so it must come before these changes are given to others or forgotten."""
+    """Stores these changes' links now.
+
+    Linking looks at authors, so it must happen before the changes are reassigned or forgotten.
+    """
     Links(store.db).save(missing_links(store, changes))
 
 

@@ -15,12 +15,12 @@ from turnd.weave.replay import Weave
 from turnd.weave.rewrites import Rewrites
 from turnd.weave.states import FileState, overtaken, state_at, without
 
-# As `is_agents`.
+# `is_agents`, in SQL.
 _UNREVIEWED = f"(author >= 's' AND author < 't' OR instr(candidates, ' ')) AND {NOT_WHOLLY_KEPT}"
 
 
 def is_agents(change: Change) -> bool:
-    """Whether an agent made it, even if it is not known which of several."""
+    """Whether an agent made the change, even if it is not known which of several."""
     return session_of(change.credit.author) is not None or len(change.credit.candidates) > 1
 
 
@@ -30,13 +30,16 @@ def pending_changes(store: Store, git: Git) -> list[Change]:
 
 
 def pending_marks(store: Store, git: Git, paths: Sequence[str] = ()) -> Marks:
-    """The pending work. With `paths`, that of the files which have been at or below them."""
+    """The pending work. `paths` limits it to files that are, or once were, at or below them."""
     head = GitSide(store, git)
     return _marks_at(store, head, _maybe_pending(store, head, paths))
 
 
 def count_pending(store: Store, git: Git, most_files: int) -> tuple[int, int, bool]:
-    """How many turns and files have pending work, and whether that is all. Only so many files are read."""
+    """How many turns and files have pending work, and whether the counts are complete.
+
+    At most `most_files` files are read.
+    """
     head = GitSide(store, git)
     paths = sorted(_maybe_pending(store, head, ()))
     changes = store.ledger.among(_marks_at(store, head, paths[:most_files]))
@@ -70,20 +73,20 @@ def _marks_at(store: Store, head: GitSide, dirty: Collection[str]) -> Marks:
 
 
 def pending_in(store: Store, weave: Weave, uncommitted: Atoms) -> Atoms:
-    """`uncommitted` is from `open_work`."""
+    """The pending part of `uncommitted`, which comes from `open_work`."""
     agents = {number for number, change in weave.changes.items() if is_agents(change)}
     kept = KeptMarks(store).atoms(weave)
     work = frozenset(atom for atom in uncommitted if atom.change in agents) - kept - weave.undone
     work -= overtaken(weave, work)
     if kept and not weave.touched(kept - weave.undone).keys().isdisjoint(weave.living):
-        # A new file stays for the sake of the lines that are kept.
+        # Once some of a new file's lines are kept, the file's creation is no longer pending.
         work = frozenset(a for a in work if a.n != Facet.NEW_NAME or weave.changes[a.change].partner)
     work |= _laid_out_since(weave, work) - kept
     return frozenset() if not work or without(weave, work).reads_like(state_at(weave)) else work
 
 
 def _laid_out_since(weave: Weave, work: Atoms) -> Atoms:
-    """The new layout that someone else has given the work's lines. They still wait for review in it."""
+    """The reformatting of the work's lines by an outside change. A reformatted line is still pending."""
     rewrites, found = Rewrites(weave), set[Atom]()
     own = {weave.cells(change)[n] for change, n in work if isinstance(n, int) and n >= 0}
     waiting = [
@@ -97,7 +100,8 @@ def _laid_out_since(weave: Weave, work: Atoms) -> Atoms:
             if not remover or is_agents(remover) or remover.credit.author != OUTSIDE or old.whole:
                 continue
             edit = weave.edit_of(old, remover.id)
-            # What it replaced could not be put back in order below another's line that is laid out too.
+            # If another author's line above was reformatted too, undo could not put back in order what our
+            # line replaced.
             in_order = line not in restoring or own.issuperset(edit.removed[: edit.removed.index(old)])
             if in_order and (piece := rewrites.layout_of(old, remover.id)) and own.issuperset(piece.removed):
                 is_reindented = any(a != b for a, b in (rewrites.indents(remover.id) or {b"": b" "}).items())
@@ -109,7 +113,10 @@ def _laid_out_since(weave: Weave, work: Atoms) -> Atoms:
 
 
 def open_work(store: Store, weave: Weave, head: GitSide, committed: FileState) -> Atoms:
-    """What is not committed. An erasure may have left the file just as the commit before it has it."""
+    """The work that is not committed.
+
+    That includes an erasure of uncommitted lines, even if it left the file equal to the last commit.
+    """
     atoms = set(difference(weave, committed).atoms(weave))
     atoms.update(_left_behind(weave, committed))
     for change in _erasures_since(store, weave, head, committed):
@@ -122,7 +129,8 @@ def open_work(store: Store, weave: Weave, head: GitSide, committed: FileState) -
 
 
 def _left_behind(weave: Weave, committed: FileState) -> list[Atom]:
-    """Where a commit took only part of a formatter's edit, the lines that the rest of it laid out."""
+    """If a commit took only part of a formatter's edit, the atoms of the lines that the rest of the edit
+    reformatted."""
     held, rewrites, found = set(committed.lines), Rewrites(weave), []
     writers = {line.events[0] for line in held if line.events}
     waiting = [line for line in weave.living if line not in held and line.events[0] != BASELINE]
@@ -145,7 +153,11 @@ def _unreviewed_erasures(store: Store) -> list[Change]:
 
 
 def _erasures_since(store: Store, weave: Weave, head: GitSide, committed: FileState) -> Iterator[Change]:
-    """Those made after the last commit. Its time is in whole seconds, so its version must be older too."""
+    """The erasures made after the last commit.
+
+    A commit's time has only whole seconds, so the committed version must also be one that the file had before
+    the erasure.
+    """
     for change in store.cached(_unreviewed_erasures):
         if change.id in weave.changes:
             earlier = {other.before.digest for other in weave.changes.values() if other.id <= change.id}

@@ -1,1 +1,4 @@
-"""Which line is which, and what follows. Nothing here does I/O. docs/architecture.md has the theory."""
+"""The identity of lines across versions, and which work depends on which.
+
+Nothing here does I/O. docs/architecture.md has the theory.
+"""

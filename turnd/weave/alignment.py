@@ -11,9 +11,10 @@ from turnd.textdiff.lines import is_distinctive, matching_pairs, unique_anchors
 from turnd.weave.atoms import BASELINE
 from turnd.weave.cells import Line
 
-_MAX_CELLS = 40_000  # For one stretch without a unique line; a longer one is matched by text alone.
-_TELLING = 8  # So many distinctive lines in common are no chance.
-_STRANGER, _MISSING, _BROKEN_EDIT, _UNDONE = 8, 3, 2, 1  # What each costs an explanation.
+_MAX_CELLS = 40_000  # For one stretch without a unique line. A longer one is matched by text alone.
+_TELLING = 8  # This many distinctive lines in common are not a coincidence.
+# The cost of each kind of mismatch. The cheapest explanation wins.
+_STRANGER, _MISSING, _BROKEN_EDIT, _UNDONE = 8, 3, 2, 1
 
 
 def align(path: str, lines: list[Line], texts: Sequence[bytes], undone: set[Line]) -> list[tuple[int, int]]:
@@ -28,9 +29,10 @@ def align(path: str, lines: list[Line], texts: Sequence[bytes], undone: set[Line
 def _mere_likeness(
     path: str, lines: list[Line], texts: Sequence[bytes], pairs: list[tuple[int, int]]
 ) -> Iterator[int]:
-    """The matched lines of each passage that goes on in other words: code that only shares boilerplate.
+    """The lines that matched only by chance: those of a passage whose other lines differ, as in code that
+    only shares boilerplate.
 
-    Words that a formatter has laid out anew are not other words.
+    Lines that were merely reformatted do not count as differing.
     """
     places, matched = dict(pairs), {new for _, new in pairs}
     for birth, group in groupby(range(len(lines)), lambda index: lines[index].events[0]):
@@ -79,7 +81,7 @@ def _cheapest(
         together = 0 < index < len(lines) and lines[index - 1].events == lines[index].events
         return _BROKEN_EDIT if together else 0
 
-    # The best way to have used so many texts, with the last line taken or not.
+    # The cheapest match so far, by the number of texts used and whether the last line was taken.
     best: dict[tuple[int, bool], tuple[int, _Trail]] = {
         (j, True): (j * _STRANGER, None) for j in range(len(new) + 1)
     }

@@ -1,7 +1,7 @@
 """The smallest pieces of work, and the names by which the store remembers them.
 
-Both kinds of name count lines in a change's own versions. So they hold however the change is diffed, and
-whatever else is forgotten.
+Both kinds of name, `LineId` and `Atom`, count lines in a change's own versions. So they stay valid however
+the change is diffed, and whatever else is forgotten.
 """
 
 from collections import defaultdict

@@ -26,7 +26,10 @@ class Cell:
 
     @property
     def maker(self) -> int:
-        """The change because of which it is there, or is not. A stash and its pop do not count."""
+        """The change that is responsible for the cell's being present or absent.
+
+        A stash and its pop do not count.
+        """
         return self.maker_after(len(self.events) - 1)
 
     def maker_after(self, index: int) -> int:
@@ -34,12 +37,12 @@ class Cell:
         return self._reinstated.get(event, event) if self._reinstated else event
 
     def credit_to(self, maker: int) -> None:
-        """Names another change as the one because of which it is as it is now."""
+        """Makes another change the cell's `maker`."""
         self._reinstated = self._reinstated or {}
         self._reinstated[self.events[-1]] = maker
 
     def maker_before(self, position: int) -> int:
-        """The change because of which it was there, or was not, just before a position."""
+        """The cell's `maker` as it was just before a position."""
         return self.maker_after(bisect_left(self.events, position) - 1)
 
     def has_met(self, other: "Cell") -> bool:
@@ -83,7 +86,7 @@ class NoNewline(Cell):
 
 
 class Line(Cell):
-    """One line through all its lives. Two lines with equal text are two lines.
+    """One line, through all its removals and returns. Two lines with equal text are two lines.
 
     Content that has no lines (binary, very large, a symlink, not captured) is one `Line` with `whole` set.
     """
@@ -98,7 +101,8 @@ class Line(Cell):
         self.whole: Version | None = None
         self.no_newline: NoNewline | None = None
         self.next: Line | None = None
-        self.glued = False  # It and the next belong to one replacement, so nothing new goes between them.
+        # This line and the next belong to one replacement, so nothing new goes between them.
+        self.glued = False
         self.rank = -1  # Its index in `Weave.lines`. A line that the weave never held has none.
 
     def __repr__(self) -> str:

@@ -1,7 +1,7 @@
 """Which work rests on which, in one file.
 
-A change depends on another if it removed, rewrote or wrote inside that one's lines, took away the place of
-lines that it removed, or touched a file that it created. Adjacent lines are no dependency. This is about
+A change B depends on an earlier change A if B removed, rewrote or wrote inside A's lines, took away the place
+of lines that A removed, or touched a file that A created. Adjacent lines are no dependency. This is about
 text: the result may still not compile.
 """
 
@@ -88,7 +88,7 @@ def already_back(weave: Weave, work: Atoms) -> Atoms:
 def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = False) -> list[Dependency]:
     """The earlier work that `base` lacks, and that `with_work(weave, base, work)` needs.
 
-    With `forgiving`, the rewriting of a line that `base` never had needs nothing.
+    With `forgiving`, rewriting a line that `base` never had is not a dependency.
     """
     base = anchored(weave, base, work)
     result = with_work(weave, base, work)
@@ -142,9 +142,10 @@ def _removers(
 
 
 def _guests(edit: Edit, hosts: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
-    """Later lines that would be left between lines which the result lacks, or under such a heading.
+    """Later lines that were written between the `hosts`, or in a block that one of them heads, and would lose
+    their place without them.
 
-    Each is judged by where it last stood, since the undo may be what brings it back.
+    Each is judged by where it last stood, since the undo itself may bring it back.
     """
     if not hosts:
         return
@@ -160,7 +161,7 @@ def _guests(edit: Edit, hosts: Sequence[Line], around: Surroundings) -> Iterator
 
 
 def _captives(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
-    """A later line that would fall into a block which comes back above it."""
+    """Later lines that would end up inside a block which the undo brings back above them."""
     back = set(run)
     below = (next((x for x in around.walk_result(line, 1) if not x.is_blank), line) for line in run)
     for line in (x for x in below if x not in back and not x.alive_at(edit.change)):

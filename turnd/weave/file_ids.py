@@ -15,7 +15,8 @@ def file_of(
     changes_of: Callable[[int], Sequence[Change]],
     stored: int | None = None,
 ) -> int:
-    """`files_at` lists the files that have been at a path, the latest first. Neither knows `change` yet.
+    """`files_at` lists the files that have been at a path, the latest first. Neither it nor `changes_of`
+    includes `change` yet.
 
     `stored` is an earlier verdict on this change. It stands, since its evidence may have been forgotten.
     """

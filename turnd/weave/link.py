@@ -24,7 +24,7 @@ from turnd.weave.order import Splice, carried, named_runs
 from turnd.weave.replay import Link, Step, Weave
 from turnd.weave.states import without
 
-_REMOVALS_WEIGHED = 8  # The latest ones that have a line in common with the change.
+_REMOVALS_WEIGHED = 8  # How many earlier removals to try: the latest that share a line with the change.
 
 # The lines of a new version. Those that are new have no events.
 _Lines = list[Line]
@@ -72,7 +72,7 @@ class Linker:
         self._indexed += fresh
 
     def _to(self, lines: _Lines, step: Step, link: Link) -> Link:
-        """`link`, with the way from the living lines to `lines`."""
+        """`link`, with the splices and returning lines that turn the living lines into `lines`."""
         edits = edits_between(link.change, self._weave.living, lines)
         splices = [Splice(edit.old_start, len(edit.removed), len(edit.added)) for edit in edits]
         added = (place for edit in edits for place in enumerate(edit.added, edit.new_start))
@@ -111,7 +111,7 @@ class Linker:
             return None
         if all(is_round_trip(other, change) for other in weave.changes.values() if other.id > position):
             return lines
-        # More than the diff adds would exchange living lines for equal ones of another writer.
+        # Reviving more lines than the diff adds would swap living lines for equal ones by another writer.
         if step.edits is not None and len(returning) > sum(len(edit.added) for edit in step.edits):
             return None
         removers = {weave.changes[line.events[-1]].credit.author for line in returning}
@@ -205,7 +205,10 @@ class Linker:
     def _exact_returns(
         self, accepted: list[list[_Lines]], texts: Sequence[bytes], change: Change
     ) -> _Lines | None:
-        """Drops what is only part of a new passage, which is a likeness and no return."""
+        """Drops each run that is only part of a newly written passage.
+
+        Such lines merely look alike, and have not come back.
+        """
         while accepted:
             lines = _matched(
                 _in_order(self._weave.living, *(run for runs in accepted for run in runs)), texts
@@ -234,7 +237,10 @@ class Linker:
         return GIT in (change.credit.author, self._weave.changes[remover].credit.author)
 
     def _reversed_by(self, step: Step, link: Link) -> list[int]:
-        """The changes whose round trip it ends. What they did is as if they had not done it."""
+        """The changes that this step takes straight back, as a pop does a stash.
+
+        Their effects are not credited to them.
+        """
         weave, change = self._weave, step.change
         splices = step.splices if link.splices is None else link.splices
         removed = [line for start, count, _ in splices for line in weave.living[start : start + count]]
@@ -277,7 +283,7 @@ def _in_order(*groups: Iterable[Line]) -> _Lines:
 
 
 def _matched(old: _Lines, texts: Sequence[bytes]) -> _Lines:
-    """`texts`, in those lines of `old` that a diff keeps."""
+    """`texts` as lines, reusing each line of `old` that a diff finds unchanged."""
     lines = old.copy()
     for start, removed, added in reversed(
         diff_lines([_ended(x.text) for x in old], list(map(_ended, texts)))

@@ -8,7 +8,7 @@ from turnd.weave.cells import Edit, Line
 
 
 class Splice(NamedTuple):
-    """From the index `start` of the old version, so many lines give way to so many others."""
+    """At the index `start` of the old version, some number of lines are replaced by some number of others."""
 
     start: int
     removed: int
@@ -70,7 +70,10 @@ class LineOrder:
         return edits
 
     def _fetch(self, above: Line, below: Line | None, wanted: set[LineId], placed: Sequence[Edit]) -> None:
-        """Moves dead lines here, past lines that they never met: two branches may merge either way round."""
+        """Moves the wanted dead lines to this place, past lines that were never alive with them.
+
+        Two branches may be merged in either order.
+        """
         wanted = wanted.difference(line.id for line in above.until(below))
         if not wanted:
             return
@@ -89,9 +92,10 @@ class LineOrder:
 
 
 def carried(lines: Sequence[Line], sought: Collection[Line]) -> list[Line] | None:
-    """What must move along if `sought` are to follow all of `lines`, for each version to keep its order.
+    """The lines that must move along with `sought` to the end of `lines`, so that every version keeps its
+    order.
 
-    None if that would be a living line.
+    None if a living line would have to move.
     """
     moving: list[Line] = []
     lives: dict[tuple[int, ...], Line] = {}
@@ -111,7 +115,7 @@ def _bring_back(above: Line, below: Line | None, new: list[Line], change: int, a
     """
     if all(line.owner == change for line in new):
         return False
-    # A version that was dropped has become one whole, under the id that its first line had.
+    # A dropped version has become a single `whole` line, with the id that its first line had.
     place = {x.id: (index, x) for index, x in enumerate(above.until(below)) if not (as_lines and x.whole)}
     reached, found = -1, set()
     for offset, line in enumerate(new):

@@ -39,7 +39,7 @@ class Surroundings:
         return (self._result[index] for index in indexes)
 
     def headings(self, line: Line, position: int) -> list[Line]:
-        """Of the blocks that a line was in at `position`, the innermost first."""
+        """The headings of the blocks that a line was in at `position`, the innermost first."""
         return list(_headings(line, self.walk(line, -1, position)).values())
 
     def other_block(self, run: Sequence[Line], position: int) -> list[Line]:
@@ -80,7 +80,7 @@ class Surroundings:
 
 
 def headings_in(lines: Sequence[Line], index: int) -> list[Line]:
-    """Of the blocks that one of `lines` is in, the innermost first."""
+    """The headings of the blocks that `lines[index]` is in, the innermost first."""
     above = (lines[n] for n in range(index - 1, -1, -1))
     return list(_headings(lines[index], above).values()) if _indent(lines[index]) else []
 
@@ -105,7 +105,7 @@ def tears(upper: Line, between: Sequence[Line], lower: Line | None) -> bool:
 
 
 def _headings(line: Line, above: Iterable[Line]) -> dict[bytes, Line]:
-    """The ever less indented lines above a line, by their text."""
+    """The lines above a line that are each less indented than the last, by their text."""
     headings, indent = {}, _indent(line)
     for other in above:
         if not other.is_blank and _indent(other) < indent and not _continues(other):

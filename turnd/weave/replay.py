@@ -59,7 +59,8 @@ class Weave:
         self.modes = {start.mode: Mode(start.mode, BASELINE)} if start.mode else {}
         self.undone: set[Atom] = set()  # What turnd has taken out, and nothing has brought back.
         self._facets: dict[int, dict[int | str, Cell]] = {}
-        self._toggled: dict[int, dict[Atom, bool]] = {}  # For each of turnd's changes: what became undone.
+        # For each of turnd's changes: the atoms that it undid or redid.
+        self._toggled: dict[int, dict[Atom, bool]] = {}
         self._displaced: dict[tuple[Cell, int], int] = {}  # The makers that `_settle_maker` has replaced.
         self._cells: dict[int, dict[int | str, Cell]] = {}
         self._numbers: dict[int, dict[Cell, int | str]] = {}
@@ -94,7 +95,8 @@ class Weave:
         return self._lines
 
     def at(self, position: int) -> list[Line]:
-        return [line for line in self.lines if bisect_right(line.events, position) % 2]  # As `alive_at`.
+        # `alive_at`, inlined.
+        return [line for line in self.lines if bisect_right(line.events, position) % 2]
 
     def known_maker(self, cell: Cell, event: int) -> Change | None:
         """The change behind one of a cell's events, if it is known to have added or removed that cell."""
@@ -164,7 +166,7 @@ class Weave:
         return touched
 
     def replaces_whole(self, step: Step) -> bool:
-        """Whether no line can outlast a step, since one of its sides has none."""
+        """Whether a step replaces every line, because its old or new version has no lines."""
         lineless = step.edits is None or bool(self.living and self.living[0].whole)
         return lineless and not step.keeps_content
 
@@ -302,7 +304,7 @@ class _Flips:
     """Gives cells the events of one change."""
 
     def __init__(self, change: int, reverses: Sequence[int], taken: Touched) -> None:
-        self.returned: list[Cell] = []  # Those that are as an earlier change had made them.
+        self.returned: list[Cell] = []  # The cells that are again as an earlier change had made them.
         self._change = change
         self._reverses = reverses
         self._taken = taken
@@ -322,7 +324,10 @@ class _Flips:
 
 
 def is_answerable(change: Change, cell: Cell) -> bool:
-    """A change from or to a version that was not captured seems to replace every line."""
+    """Whether a change is known to have added or removed a cell.
+
+    A change from or to a version that was not captured only seems to replace every line.
+    """
     unsure = isinstance(cell, Line) and not (cell.whole or (change.before.known and change.after.known))
     return not (unsure or change.crosses_file_set)
 

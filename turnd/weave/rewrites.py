@@ -12,7 +12,7 @@ from turnd.weave.atoms import Atoms
 from turnd.weave.cells import Line
 from turnd.weave.replay import Weave
 
-_CONTEXT = 3  # Lines. The bracket that makes a comma a last one is no part of the edit.
+_CONTEXT = 3  # Lines. Whether a comma is a trailing one depends on a bracket outside the edit.
 _NOT_CODE = re.compile(rb"""(?<!")"(?:[^"\\\n]|\\.)+"(?!")|(?<!')'(?:[^'\\\n]|\\.)+'(?!')|#.*""")
 _NOT_WORD = re.compile(rb"\W+")
 _INDENTED = (".py", ".pyi", ".yml", ".yaml")  # Indentation has a meaning there.
@@ -39,7 +39,10 @@ class Rewrites:
         return self._pieces(change)[line]
 
     def layout_of(self, line: Line, remover: int) -> Rewrite | None:
-        """The piece that removed a line, if it only laid it out anew. Most that did not are told cheaply."""
+        """The piece that removed a line, if it only reformatted that line.
+
+        Most other removals are ruled out cheaply.
+        """
         edit = self._weave.edit_of(line, remover)
         if _NOT_WORD.sub(b"", line.text) not in _NOT_WORD.sub(b"", b"".join(new.text for new in edit.added)):
             return None
@@ -47,7 +50,7 @@ class Rewrites:
         return piece if piece.is_layout and piece.added else None
 
     def heir(self, line: Line) -> Line | None:
-        """The living line that begins as this one did, in another layout, or is this one."""
+        """The line itself if it is alive, or else the living reformatted line that starts as it did."""
         while line.events and not line.alive and line.maker in self._weave.changes:
             self._pieces(line.maker)
             if (heir := self._heirs.get((line, line.maker))) is None:
@@ -59,7 +62,7 @@ class Rewrites:
         return list({id(piece): piece for piece in self._pieces(change).values()}.values())
 
     def atoms(self, piece: Rewrite) -> Atoms:
-        """With the line ends that go with its lines."""
+        """A piece's atoms, including those of its lines' line ends."""
         weave, lines = self._weave, (*piece.removed, *piece.added)
         ends = [end for line in lines if (end := line.no_newline) and piece.change in end.events]
         return frozenset(weave.atom(cell, piece.change) for cell in (*lines, *ends))

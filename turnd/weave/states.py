@@ -1,6 +1,6 @@
 """A file as it was, as it would be without some work, or as another version would be with that work.
 
-These answer whatever they are asked. Whether the answer is safe is for `dependencies` to say.
+These functions never refuse. `dependencies` says whether a result is safe to write.
 """
 
 import hashlib
@@ -21,11 +21,11 @@ class FileState(NamedTuple):
 
     names: Sequence[
         str
-    ]  # None if it does not exist. Git may hold two halves of a rename: the newer is first.
+    ]  # Empty if the file does not exist. Git may hold both names of a rename: the newer is first.
     mode: int
     lines: Sequence[Line]
     texts: Sequence[bytes]  # One for each line.
-    position: int = BASELINE  # Of a version in git: the work up to here is known to lie behind it.
+    position: int = BASELINE  # For a version in git: it is known to include the work up to this position.
 
     @property
     def exists(self) -> bool:
@@ -87,7 +87,7 @@ def with_work(weave: Weave, base: FileState, work: Atoms) -> FileState:
     dropped, added = line_effects(touched, texts, replaced_in(weave, base), base.position)
     lines = _in_order(base.lines, (texts.keys() - dropped) | added)
     names, mode = list(base.names), base.mode
-    # Work from before the file had the base's name does not move it back.
+    # Ignore renames from before the file got the name that it has in `base`.
     named = next((weave.names[name].events[0] for name in names if name in weave.names), BASELINE)
     for change, cell in sorted(_facet_events(touched), key=lambda e: (e[0], e[1].alive_at(e[0]))):
         if isinstance(cell, Name) and change >= named:
@@ -127,7 +127,10 @@ def line_effects(
 
 
 def anchored(weave: Weave, base: FileState, work: Atoms) -> FileState:
-    """`base` in the very lines that `work` started from, if it reads the same: equal lines may be others."""
+    """If `base` has the same text as the version that `work` started from, `base` with that version's lines.
+
+    Lines with equal text may still be different lines.
+    """
     if not work or weave.changes[first := min(changes_in(work))].before.size != _size(base):
         return base
     start = state_at(weave, first - 1)
@@ -226,7 +229,7 @@ def overtaken(weave: Weave, work: Atoms) -> Atoms:
 
 
 def deletion_of(weave: Weave) -> int:
-    """The change because of which a deleted file is gone."""
+    """The change that is responsible for a deleted file's being gone."""
     makers = sorted(name.maker for name in weave.names.values())
     deletions = [
         maker for maker in makers if maker in weave.changes and not weave.changes[maker].after.exists
