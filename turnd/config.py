@@ -54,7 +54,7 @@ class RecordingSettings(_Table):
 
     @property
     def keeps_conversation(self) -> bool:
-        """An answer often repeats its prompt, so it is never kept without it."""
+        """An answer often repeats its prompt, so answers are kept only if prompts are."""
         return self.prompts and self.conversation
 
 

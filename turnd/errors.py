@@ -33,7 +33,7 @@ class Conflict(TurndError):
     exit_status = 3
 
     def respell(self, spell: Callable[[str], str]) -> None:
-        """Names from another folder the paths that it lists, if it lists any."""
+        """Rewrites any paths that the error lists with `spell`, to show them from another folder."""
 
 
 class OpenTurnInTheWay(Conflict):

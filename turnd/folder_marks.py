@@ -10,7 +10,10 @@ _AT_FDCWD, _STATX_BTIME, _STATX_BYTES, _BTIME_OFFSET = -100, 0x800, 256, 80
 
 
 def folder_mark(folder: str | os.PathLike[str]) -> str | None:
-    """An inode alone is soon used again. The device is left out, since its number may change at a boot."""
+    """A folder's inode and time of birth, since inodes alone are soon reused.
+
+    The device is left out, because its number may change at a boot.
+    """
     try:
         status = os.stat(folder)
     except OSError:

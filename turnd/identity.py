@@ -22,7 +22,10 @@ _MOST_REMEMBERED = 8
 
 
 class Marks(NamedTuple):
-    """Cheap to take. While they stay the same, so does the workspace."""
+    """What identifies a workspace, and is cheap to read.
+
+    While the marks stay the same, it is the same workspace.
+    """
 
     folder: str | None  # None where there is no folder.
     git: str | None = None  # Its git directory, once that has logged a commit.
@@ -72,7 +75,7 @@ class Identity(NamedTuple):
                 draft.unlink(missing_ok=True)
 
     def seen_at(self, root: Path, marks: Marks, commits: Iterable[str], now: float) -> Self:
-        """As it is now. What it knew of a repository stays while there is none."""
+        """The identity, updated to now. If the repository is gone, what was known of it is kept."""
         git_dir = git_dir_of(root)
         repository = folder_mark(common_dir_of(git_dir)) if git_dir else None
         moved = str(root) != self.root
@@ -102,12 +105,14 @@ class Identity(NamedTuple):
         """
         same_folder, same_git = marks.folder == self.marks.folder, marks.git == self.marks.git
         if marks.git and (marks.linked or self.marks.linked):
-            # Two worktrees may be made in one second, but only a backup has that time in another repository.
+            # Two worktrees may be made in the same second. But the same time in a different repository means
+            # a restored backup.
             common = (git_dir := git_dir_of(root)) and folder_mark(common_dir_of(git_dir))
             return marks.linked == self.marks.linked and (same_git or common not in self.repositories)
         if (same_git and has_birth(marks.git)) if marks.git else same_folder:
             return True
-        if self.in_turn:  # Even starting over is then the turn's doing, which the user may want to undo.
+        # A turn is open, so even replacing the folder is its work, which the user may want to undo.
+        if self.in_turn:
             return True
         if marks.git and self.commits:
             asked = "".join(f"{commit}\n" for commit in self.commits)

@@ -104,7 +104,10 @@ class Locations(NamedTuple):
         return any((folder / name).exists() for name in (DATABASE, LABEL))
 
     def identities(self) -> dict[Path, Identity]:
-        """By each store's folder, the one that came to its place last first."""
+        """The identities by store folder.
+
+        The history that was most recently bound to its path comes first.
+        """
         found = [(folder, one) for folder in self.stores.glob("*") if (one := Identity.load(folder))]
         return dict(sorted(found, key=lambda pair: -pair[1].bound))
 

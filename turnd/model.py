@@ -64,7 +64,7 @@ class Version(NamedTuple):
 
     @property
     def known(self) -> bool:
-        """Whether it could be written back: absence is known, a skipped file is not."""
+        """Whether the version could be written back. An absent one can be, and a skipped one cannot."""
         return self.kind is not Kind.NOT_CAPTURED
 
 

@@ -22,17 +22,20 @@ def folders_above_any(paths: Iterable[str]) -> set[str]:
 
 
 def is_under(path: str, folders: Sequence[str]) -> bool:
-    """Whether `path` is at or below any of `folders`. None at all, or the empty one, means everywhere."""
+    """Whether `path` is at or below any of `folders`. No folders, or the empty path, means everywhere."""
     return not folders or any(not folder or f"{path}/".startswith(f"{folder}/") for folder in folders)
 
 
 def path_from(folder: str, path: str) -> str:
-    """A path of another workspace, whose root is at `folder` from ours, as we spell it."""
+    """Turns a path of another workspace into one relative to our root.
+
+    `folder` is that workspace's root, relative to ours.
+    """
     return posixpath.normpath(posixpath.join(folder, path)) + "/" * path.endswith("/")
 
 
 def paths_inside(folder: str, paths: Iterable[str]) -> list[str]:
-    """Those of our `paths` that are in the workspace at `folder`, or around it, as that one spells them."""
+    """Our `paths` that lie in or above the workspace at `folder`, made relative to that workspace."""
     found = []
     for path in paths:
         if is_under(folder, [path]):

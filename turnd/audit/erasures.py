@@ -86,7 +86,10 @@ def _worth_weaving(
 
 
 def _perhaps_of_others(store: Store, turn: Turn, changes: Sequence[Change]) -> set[bytes] | None:
-    """The removed lines whose text another author, or the baseline, once had. None leaves it to a weave."""
+    """The removed lines whose text another author, or the baseline, once had.
+
+    None if only a weave can tell.
+    """
     ledger, path = store.ledger, changes[0].path
     run = ledger.plain_run(path)
     if not (run and run[1] > _QUICK_TO_WEAVE and (first := ledger.get(run[0]))):
@@ -147,7 +150,10 @@ def _names(weave: Weave) -> set[str]:
 
 
 def _comparable(git: Git, paths: set[str]) -> list[str]:
-    """Those that git keeps as they are on disk, but for line ends. No filter may run while recording."""
+    """The paths that git stores as they are on disk, apart from line ends.
+
+    Filtered ones are left out, since no filter may run while recording.
+    """
     asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
     answers = git.fields(
         "check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding", stdin=asked
@@ -161,7 +167,10 @@ def _comparable(git: Git, paths: set[str]) -> list[str]:
 
 
 def _commits_since(git: Git, moment: float) -> list[str]:
-    """Those that HEAD has been at: a turn may commit its own edit, and so hide what it started from."""
+    """The commits that HEAD has been at since `moment`.
+
+    A turn may commit its own edit, and so hide what it started from.
+    """
     listing = git.run(
         "log", "--walk-reflogs", "-n", str(_MOST_COMMITS), "--date=unix", "--no-show-signature",
         "--format=%H %gd", "HEAD", "--", accept=(0, 128),

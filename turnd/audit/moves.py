@@ -36,7 +36,8 @@ class Placed(NamedTuple):
 
 
 class HeldWeaves:
-    """Each file's whole weave, built once, so that its lines can be told apart for as long as this lives."""
+    """Builds each file's whole weave once and holds it, so that `Line` objects can be compared across
+    calls."""
 
     def __init__(self, store: Store) -> None:
         self.store = store

@@ -21,7 +21,7 @@ from turnd.weave.in_git import is_round_trip
 from turnd.weave.replay import Weave
 
 _WORDY = re.compile(rb"[\w\x80-\xff]")
-_REWRITES_FOLLOWED = 200  # A place that is rewritten more often than this is not awaited back.
+_REWRITES_FOLLOWED = 200  # If a place is rewritten more often than this, we stop looking for a revert.
 
 
 class Fate(StrEnum):
@@ -63,7 +63,7 @@ def findings(store: Store, changes: Sequence[Change]) -> list[Finding]:
 
 
 def lost_to(weave: Weave, line: Line, adder: int, moves: Moves) -> Change | None:
-    """The change that put an end to a line which `adder` wrote, wherever it had been moved by then."""
+    """The change that finally removed a line which `adder` wrote, following the line through moves."""
     while not line.alive and (remover := _next_event(weave, line, adder)):
         if line.whole or (heir := moves.heir(weave, line, remover)) is None:
             return remover
@@ -76,7 +76,10 @@ def _is_work(change: Change) -> bool:
 
 
 def _next_event(weave: Weave, line: Line, change: int) -> Change | None:
-    """What next happened to a line for good; None if `change` was itself half of a round trip."""
+    """The next lasting change to a line.
+
+    None if `change` was itself half of a round trip, such as a stash and its pop.
+    """
     events = _lasting_events(weave, line) if len(line.events) > 2 else line.events
     return weave.changes[events[events.index(change) + 1]] if change in events[:-1] else None
 
@@ -164,7 +167,7 @@ class _PlaceTracker:
                 living.difference_update(edit.removed)
                 living.update(filter(_counts, edit.added))
                 self._await(edit, waiting)
-            # Neighbouring work that was taken out along with it does not keep its own place from being back.
+            # The place still counts as reverted if neighbouring work was taken out along with the change.
             alone = {line for line in before if line in own or line.owner == BASELINE}
             if now >= since and (_read_alike(living, before) or _read_alike(living, alone)):
                 return self._weave.changes[now]

@@ -78,7 +78,8 @@ def latest_session(store: Store) -> str:
 
 
 def once_each(changes: Sequence[Change]) -> list[Change]:
-    """One half of each rename, with no coming into the file set, and no file born and gone in a turn."""
+    """The changes to count: each rename once, no path that merely entered the file set, and no file that one
+    turn both created and deleted."""
     lives: dict[tuple[int | None, str], list[Change]] = {}
     for change in sorted(changes):
         lives.setdefault((change.credit.turn, change.path), []).append(change)
@@ -123,7 +124,7 @@ def about_forgotten(store: Store, changes: Sequence[Change]) -> list[str]:
 
 
 def _turns_of(store: Store, selection: Selection) -> Sequence[Turn]:
-    """A whole session's include those that changed nothing."""
+    """The selection's turns. For a whole session, that includes turns that changed nothing."""
     author = selection.selector.author
     if session_of(author) and not (is_subagent(author) or selection.selector.turns or selection.paths):
         return store.turns.select("session = ?", [session_of(author)])
@@ -165,7 +166,7 @@ class SessionSummary(NamedTuple):
     turns: int
     last_active: float
     total: Tally
-    routes: dict[Route, int]  # Its changes on each.
+    routes: dict[Route, int]  # How many of the session's changes came by each route.
 
 
 def summarise_sessions(store: Store, since: float = 0, until: float = math.inf) -> list[SessionSummary]:

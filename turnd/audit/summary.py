@@ -81,7 +81,7 @@ class SummaryTurn(NamedTuple):
 
 
 class SummaryCommit(NamedTuple):
-    id: str | None  # None holds the work that is in no commit.
+    id: str | None  # None for the group of work that is in no commit.
     subject: str
     turns: Sequence[int]
 
@@ -93,7 +93,7 @@ class CheckRun(NamedTuple):
     status: int | None
     turn: int
     earlier_failures: int
-    is_stale: bool  # The work went on after its turn.
+    is_stale: bool  # The work went on after the turn that ran it.
     is_compound: bool  # The status is only that of its last part.
 
 

@@ -13,7 +13,7 @@ _DEPENDENCIES = frozenset({
     ".bundle", ".pixi", ".yarn", "Pods", "__pypackages__", "bower_components", "deps", "node_modules",
     "vendor",
 })  # fmt: skip
-# These were made from today's code, and would stand in for an earlier turn's.
+# Build output comes from today's code, and would be used in place of an earlier turn's.
 _BUILT = frozenset({".next", ".nuxt", ".output", ".svelte-kit", "_build", "build", "dist", "out", "target"})
 _CACHES = frozenset({
     ".cache", ".git", ".gradle", ".hg", ".jj", ".mypy_cache", ".nox", ".nx", ".parcel-cache", ".pytest_cache",

@@ -75,7 +75,7 @@ class Redirection:
         )
 
     def link(self, link: Path, target: str) -> str:
-        """The target for the copy of a symlink. None may lead back into the live tree."""
+        """The target for the copy of a symlink. No link may lead back into the live tree."""
         meant = Path(os.path.normpath(link.parent / target))
         home = next((live for live in self.places if link.is_relative_to(live)), None)
         if (

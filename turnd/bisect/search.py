@@ -113,7 +113,7 @@ def _farthest(untried: Sequence[int], tried: Sequence[int]) -> int:
 
 
 def _narrowed(store: Store, good: Point, bad: Point, test: Test) -> tuple[Point, Point]:
-    """One more run tells a turn from what was changed before it began."""
+    """Runs the test once more, to tell a turn's own work from what changed just before the turn began."""
     turns, _ = _work_between(store, good, bad)
     turn = bad.turn if bad.turn in turns else next(iter(turns), None)
     if turn is None or not good.position < turn.start < bad.position:
@@ -125,7 +125,7 @@ def _narrowed(store: Store, good: Point, bad: Point, test: Test) -> tuple[Point,
 
 def _accuse(store: Store, good: Point, bad: Point) -> Conclusion:
     turns, strays = _work_between(store, good, bad)
-    # Where no turn ends at the failure, one that was still open is accused only if it alone was at work.
+    # If no turn ends at the failure, blame the first that was at work, unless some changes belong to no turn.
     turn = bad.turn if bad.turn in turns else turns[0] if turns and not strays else None
     suspects = [other for other in turns if other != turn]
     forgotten = any(change.credit.author is None for change in strays)

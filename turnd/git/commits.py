@@ -30,7 +30,7 @@ class Commit(NamedTuple):
 
 
 def list_commits(git: Git, *revisions: str) -> list[Commit]:
-    """Oldest first. The arguments are `git rev-list`'s. None are found where a name means nothing."""
+    """Oldest first. The arguments are `git rev-list`'s. The list is empty if git does not know a name."""
     asked = ("rev-list", "--topo-order", "--reverse", "--format=%ct%x00%aN%x00%s%x00%P%x00")
     fields = git.run(*asked, *revisions, "--", accept=(0, 128, 129)).decode(errors="replace").split("\0")
     commits = []

@@ -53,7 +53,7 @@ class OperationLog:
         return state[2:66].hex() if state.startswith(_OPERATION_FIELD) else None
 
     def _ask(self, operation: str, *arguments: str) -> list[str]:
-        """Asked so, jj takes no snapshot and writes nothing."""
+        """With these options, jj takes no snapshot and writes nothing."""
         try:
             done = subprocess.run(
                 ["jj", *arguments, f"--at-op={operation}", *_PLAINLY],

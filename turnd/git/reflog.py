@@ -27,7 +27,7 @@ Bookmark = dict[str, Any] | int  # As JSON. Version 0.1 kept an offset in the lo
 class Move(NamedTuple):
     note: str
     files: Difference
-    certain: bool  # If not, it holds only for a file that is known to have been as before.
+    certain: bool  # If False, it applies only to files known to have been unedited.
 
 
 class Merge(NamedTuple):
@@ -64,7 +64,7 @@ class Reflog:
         self._main = _main_git_dir(git_dir)
         self._has_looked = False
         self._last_stop: Stop | None = None
-        self._stop: Stop | None = None  # The same, until HEAD's log tells how it ended.
+        self._stop: Stop | None = None  # The stopped merge, until HEAD's log tells how it ended.
 
     @property
     def bookmark(self) -> Bookmark:
@@ -143,7 +143,7 @@ class Reflog:
         skipped, self._stop, self._last_stop = self._stop, stop, stop
         note = f"{stop.operation}: in progress"
         if stop.tree:
-            # One that is found at the first look may be in the ledger already, and half resolved.
+            # A stop that we find at our first look may be in the ledger already, and half resolved.
             yield _ReflogSpan((skipped and skipped.tree) or "HEAD", stop.tree, note, self._has_looked)
         else:
             yield Merge(note, brought_by(self.git, "HEAD", stop.other), {})

@@ -34,7 +34,10 @@ def find_new_stop(git: Git, git_dir: Path, last: Stop | None) -> Stop | None:
 
 
 def _is_its_outcome(git: Git, tree: str, operation: str, other: str) -> bool:
-    """A stash leaves an AUTO_MERGE too. This operation's has all that only the other side changed."""
+    """Whether `tree` is this operation's result, since a stash leaves an AUTO_MERGE too.
+
+    The right one has every change that only the other side made.
+    """
     if operation == "merge":
         theirs, ours = brought_by(git, "HEAD", other), brought_by(git, other, "HEAD")
     else:

@@ -22,7 +22,7 @@ class TreeEntry(NamedTuple):
     mode: str
     filtered: bool = False  # A filter gives it other bytes on disk. None may run while turnd records.
     on_disk: bytes | None = None  # The SHA-256 of those bytes, where it is known.
-    presumed: bool = False  # Whatever was on disk is taken for it.
+    presumed: bool = False  # Whatever was on disk is presumed to be this entry.
 
     def holds(self, content: bytes | None) -> bool:
         """Whether a file with `content` on disk is this entry, also through autocrlf or LFS."""

@@ -19,7 +19,8 @@ from turnd.locations import Locations
 from turnd.service.environment import location_variables, own_python
 
 SCRIPT = "turnd-notes"
-_ASIDE = "before-turnd"  # A folder for hooks that cannot take the block. Some go by their own name.
+# A folder for hooks that cannot take our block. They keep their names, which some hooks depend on.
+_ASIDE = "before-turnd"
 _SHELL = re.compile(rb"#![ \t]*(?:\S*/env[ \t]+)?(?:\S*/)?(?:ba|da|k|z)?sh\b[^\r\n]*\n")
 _BLOCK = re.compile(rb"(?ms)^# turnd: begin\b.*?^# turnd: end\n")
 _SHEBANG = b"#!/bin/sh\n"

@@ -65,7 +65,10 @@ def _edited(
 
 
 def _reindented(lines: Sequence[bytes], indents: Mapping[bytes, bytes]) -> list[bytes]:
-    """An indentation that the formatter did not meet keeps what it has beyond the deepest one that it did."""
+    """Maps old indentations to new.
+
+    For one that the formatter never saw, the longest known prefix is mapped and the rest is kept.
+    """
     result = []
     for line in lines:
         known = max((old for old in indents if line.strip() and line.startswith(old)), key=len, default=b"")

@@ -150,7 +150,8 @@ def _blocks(old: Sequence[_Item], new: Sequence[_Item]) -> Iterator[_Block]:
     windows = iter(range(_MAX_WINDOWS))
     i = j = 0
     for stop_old, stop_new in [*_cuts(old, new), (len(old), len(new))]:
-        if stop_old - i > _WINDOW // 8 or stop_old == len(old):  # Not at each: a piece has its overhead.
+        # Do not cut at every place: each piece has an overhead.
+        if stop_old - i > _WINDOW // 8 or stop_old == len(old):
             yield from (
                 (i + a, j + b, size) for a, b, size in _windowed(old[i:stop_old], new[j:stop_new], windows)
             )

@@ -78,7 +78,8 @@ def commit_alone(
         listing = alone.store_blobs(store, entries)
         alone.update(listing)
         fuller = {path: blob for path, blob in on_top.items() if blob != listing.get(path)}
-        if _head(git) != parent:  # A commit of this index would revert the other.
+        # Someone has committed meanwhile, and committing our index would revert that.
+        if _head(git) != parent:
             raise Conflict(
                 "Another commit came in between, so nothing was committed", "Run the command again."
             )

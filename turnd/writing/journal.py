@@ -36,7 +36,8 @@ class PathStep(NamedTuple):
 
 class Journal(NamedTuple):
     token: str
-    drafts_in: dict[str, str]  # For each path, the nearest folder above it that is there throughout.
+    # For each path, the nearest folder above it that exists throughout the operation.
+    drafts_in: dict[str, str]
     in_the_way: dict[str, int]  # Folders that must give way to a file, with their modes.
     emptied: list[str]  # Folders to remove afterwards, if they are empty.
     replacing: bool = False  # Every draft is durable, and files may have changed.
@@ -209,7 +210,8 @@ class Writer:
         return stuck
 
     def _refuse_split_folders(self) -> None:
-        """A folder that is renamed by case takes along all that it holds, so no recorded file may stay."""
+        """Refuses to change the case of a folder's name while a recorded file is to stay in it, since
+        renaming takes all its files along."""
         for folder in self._operation.folders:
             other = self.tree.other_spelling(folder)
             staying = self._store.files.tree([other]) if other else {}

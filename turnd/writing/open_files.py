@@ -37,7 +37,8 @@ class HeldOpen(Conflict):
 
 
 def may_have_writer(descriptor: int) -> bool:
-    """A quick no, where it can be had: Linux grants a read lease only on a file that has no writer."""
+    """A quick way to rule out writers: Linux grants a read lease only on a file that nobody has open for
+    writing."""
     if sys.platform == "linux":
         with suppress(OSError):
             fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # A broken lease sends a fatal SIGIO.

@@ -28,7 +28,8 @@ def check(store: Store, root: Path, plan: Plan, force: bool = False) -> tuple[Jo
         _refuse_open_turns(store, {step.path for step in steps})
     store.blobs.drop_cache()
     for write in plan.writes:
-        stored_content(store, write.old_path, write.before)  # Or this could never be taken back.
+        # Raises if it is lost, as the write could then never be undone.
+        stored_content(store, write.old_path, write.before)
         if write.content is None:
             stored_content(store, write.path, write.after)
     return survey(root, steps, plan.folders)

@@ -99,7 +99,7 @@ class WorkTree:
 
     def replace(self, path: str, expected: Version, draft: str) -> None:
         with self._above(draft) as (source, draft_name), self._above(path) as (folder, name):
-            # The rename would replace any spelling, so "absent" must hold of them all.
+            # The rename would replace a file of any spelling, so "absent" must be true of every spelling.
             if not _holds(folder, name, expected) or (expected.exists and self._is_misspelt(folder, name)):
                 raise ChangedMeanwhile(path)
             os.rename(draft_name, name, src_dir_fd=source, dst_dir_fd=folder)
@@ -216,5 +216,5 @@ def _holds(folder: int, name: str, version: Version) -> bool:
         return False
     with _opened(folder, name) as descriptor, open(descriptor, "rb", closefd=False) as file:
         same = digest_of(file.read()) == version.digest
-    # Reading a large file takes long enough for a write to land behind it.
+    # A write may land while a large file is being read, so check its metadata again.
     return same and fingerprint_of(os.lstat(name, dir_fd=folder)) == fingerprint_of(status)
