@@ -27,7 +27,7 @@ def main() -> None:
 
 
 def _leave(statuses: list[int]) -> None:
-    """Spares the interpreter taking every module apart."""
+    """Exits at once, to skip the interpreter's slow teardown of every module."""
     for status in statuses:
         try:
             sys.stdout.flush()
@@ -38,7 +38,7 @@ def _leave(statuses: list[int]) -> None:
 
 
 def _answer_a_prompt(folder: str) -> None:
-    """Returns only if the case is not a plain one."""
+    """Answers `status --short` for a shell prompt, and exits. It returns if the full API is needed."""
     from turnd.short_status import quick_status_line
 
     line = quick_status_line(folder, os.environ)

@@ -37,7 +37,10 @@ def choose_and_plan(
     ask: bool,
     plan: Callable[[Work], _Plan],
 ) -> _Plan:
-    """What `plan` makes of the choice. It may be called twice, so it must only read."""
+    """Lets the user choose the work, and returns `plan` of it.
+
+    `plan` may be called twice, so it must only read.
+    """
     project = invocation.project
     if not project.has_history:  # Only the history tells a mistyped SEL from a session's name.
         parse_selector(selector)

@@ -50,7 +50,10 @@ class Invocation:
             return Painter(self.output.color)
 
     def follow_selector(self, text: str) -> str:
-        """Given `try-b/3`, goes on in the worktree `try-b`, and returns `3`. A branch stays as it is."""
+        """Given `try-b/3`, switches to the worktree `try-b`, and returns `3`.
+
+        A branch's name is returned unchanged.
+        """
         from turnd.api.selectors import is_own_word
 
         label, _, rest = text.rpartition("/")
@@ -61,7 +64,7 @@ class Invocation:
         return rest
 
     def follow_path(self, typed: str) -> str:
-        """As `path`, but for a file of another worktree it goes on there."""
+        """Like `path`, but for a file of another worktree it switches to that worktree."""
         refuse_empty(typed)
         if worktree := self.project.worktrees.holding(typed):
             self.project = self.project.in_place(worktree)

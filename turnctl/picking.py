@@ -72,7 +72,10 @@ def _changed(hunk: Hunk | None) -> list[int]:
 
 
 def _split(part: _HunkPart) -> list[_HunkPart]:
-    """Its runs of changed lines, or the lines of a single run. Changes by a retyped line stay as one."""
+    """Splits a part into its runs of changed lines, or a single run into lines.
+
+    Changes beside a retyped line stay together.
+    """
     if part.hunk is None or len(part.indexes) < 2:
         return []
     lines = part.hunk.lines

@@ -33,7 +33,10 @@ def file_heading(
 
 
 def doubts_by_author(file: FileDiff, turns: Sequence[Turn]) -> dict[str | None, dict[str, None]]:
-    """Who changed the file. What a manual turn holds is the user's own word, and needs no caveat."""
+    """Who changed the file, and the doubts about each author.
+
+    A manual turn has none, since the user marked it.
+    """
     manual = {turn.number for turn in turns if turn.kind is TurnKind.MANUAL}
     found: dict[str | None, dict[str, None]] = {}
     # A comparison of two trees has no author, which differs from a forgotten one.

@@ -41,7 +41,7 @@ def _mark(change: Change, authors: AuthorDirectory) -> str | None:
     credit = change.credit
     if credit.author == OUTSIDE and credit.evidence is not Evidence.AMBIGUOUS:
         return "outside edits"
-    # What a manual turn holds is the user's own word.
+    # A manual turn needs no caveat, since the user marked it.
     return None if authors.agent(credit.author) == MANUAL_AGENT else caveat(credit)
 
 

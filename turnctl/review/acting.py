@@ -154,7 +154,10 @@ class Acting:
         self._state.say(*lines)
 
     async def assign(self) -> None:
-        """An ambiguous change has its candidates a key away. Other work takes an author's name."""
+        """Reassigns work. For an ambiguous change one key picks a candidate.
+
+        Other work asks for an author's name.
+        """
         state = self._state
         if not (target := await self._aim()):
             return

@@ -72,7 +72,7 @@ class WayPast(NamedTuple):
 class _Unagreed(Conflict):
     def __init__(self, error: HasDependents | HasDependencies, along: list[Change], again: bool) -> None:
         named = {clash.change.id for clash in error.clashes[:_MOST_NAMED] if clash.change}
-        # A conflict names only the work next to it, and more may hang on that.
+        # A conflict names only the nearest work, and more work may depend on that.
         further = [f"  {printable(c.path)}: {maker(c)} would go with it" for c in along if c.id not in named]
         if len(further) > _MOST_NAMED:
             further[_MOST_NAMED:] = [f"  and {len(further) - _MOST_NAMED:,} more"]

@@ -48,7 +48,7 @@ class MarksOfFile(NamedTuple):
     changes: tuple[int, ...]  # The ids of those that were judged.
     total: int  # Of hunks.
     hunks: Mapping[int, HunkMarks]  # In a large file, only those that have been near the view.
-    whole: Marks  # All that those have.
+    whole: Marks  # The marks of all those hunks together.
 
     @property
     def is_complete(self) -> bool:

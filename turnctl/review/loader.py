@@ -109,7 +109,7 @@ class Loader:
 
     async def _step(self, urgent_only: bool) -> bool:
         if urgent_only and not self._missing(self._urgent()):
-            return False  # Without waiting for whatever else is being read.
+            return False  # Return without waiting for other reads.
         async with self._turn:
             job = self._missing(self._urgent()) or (
                 None if urgent_only else self._missing(self._background())
@@ -183,7 +183,7 @@ class Loader:
         )
 
     async def _worktrees(self) -> None:
-        """Other histories change without ours, so they are looked at by the clock."""
+        """Other histories can change while ours does not, so they are polled on a timer."""
         state, project = self._state, self._state.reader.project
         self._worktrees_read = time.monotonic()
         state.other_worktrees = await state.reader.ask(lambda: other_worktrees(project.worktrees))

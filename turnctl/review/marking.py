@@ -113,7 +113,8 @@ class Marker:
             self._state.redraw()
 
     def _is_long_and_current(self, node: Node) -> bool:
-        """The pages' thread replays such a file anyway, and doing so twice would be most of the cost."""
+        """The pages' thread replays a long file anyway, and replaying it here too would be most of the
+        cost."""
         tree = self._state.tree
         entry = tree.files.get(node.group, {}).get(node.file or 0)
         return bool(entry and entry.size > _LONG_BYTES and tree.node and tree.node.group == node.group)

@@ -110,7 +110,7 @@ class Moving:
             tree.set_open(node.group, False) if node.file is None else tree.select(Node(node.group))
 
     async def back(self) -> None:
-        """Takes away one thing: an explanation, a selection, the search, or the pane."""
+        """Steps back by one level: closes an explanation, a selection or the search, or leaves the pane."""
         state = self._state
         if state.viewer.refusal:
             state.viewer.explain(None)
@@ -242,7 +242,7 @@ class Moving:
         self._state.ask(TextQuestion(f"Search {where}:", self._search))
 
     async def _search(self, text: str) -> None:
-        """Small letters match capitals too."""
+        """A lower-case search matches capitals too."""
         state, tree = self._state, self._state.tree
         pattern = re.compile(re.escape(text), re.IGNORECASE * (text == text.lower())) if text else None
         self._seek(pattern)

@@ -79,7 +79,7 @@ class Outliner:
             named = {turn.number for turn in self._scope.turns}
             return [turn for turn in turns if turn.number in named]
         if word == PENDING:
-            # A turn stays once it has been kept, or the tree would shift under the reader's hands.
+            # A turn stays listed after it is kept, so that the tree does not shift while the user reads.
             pending = project.select(PENDING, paths)
             self._once_pending.update(turn.number for turn in pending.turns)
             return [turn for turn in turns if turn.number in self._once_pending]

@@ -48,7 +48,7 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
         raise NotImplementedError
 
     def emphasis(self, item: int) -> object:
-        """All about the cursor that bears on how an item is drawn."""
+        """Everything about the cursor that affects how an item is drawn."""
         return item == self.cursor
 
     def matches(self, item: int, pattern: re.Pattern[str]) -> bool:

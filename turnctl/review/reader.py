@@ -32,7 +32,8 @@ class Reader:
         self.project = invocation.open_again()
         self._seen: object = None
         self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
-        # Not an executor's, which would make quitting wait for a long job that nobody wants any more.
+        # A plain daemon thread: an executor would make quitting wait for a long job that nobody wants any
+        # more.
         Thread(target=self._serve, name="reader", daemon=True).start()
 
     async def ask(self, job: Callable[[], _Result]) -> _Result:
@@ -46,7 +47,7 @@ class Reader:
             return job()
 
     def has_changed(self) -> bool:
-        """A job."""
+        """Whether the history has changed. Run it as a job on the reader's thread."""
         before, self._seen = self._seen, self.project.revision()
         return self._seen != before
 

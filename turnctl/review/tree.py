@@ -30,7 +30,7 @@ class TreePane(Pane):
         self.files_elsewhere: dict[str, int] = {}  # By group: those in other worktrees and repositories.
         self._marks = marks
         self.opened: set[str] = set()
-        self.holding: set[str] = set()  # The groups with a path that is sought.
+        self.holding: set[str] = set()  # The groups that have a path which matches the search.
         self._selected: set[str] = set()
         self.nodes: list[Node] = []
         self._digits = 0
@@ -96,7 +96,7 @@ class TreePane(Pane):
         self.go(self._index(node))
 
     def rebuild(self) -> None:
-        """Keeps the cursor on its node, and that on its row, unless new work at the top would stay hidden."""
+        """Keeps the cursor on the same node and screen row, unless that would hide new work at the top."""
         node, row, at_top = self.node, self.cursor_row, self.top == 0
         self.nodes = []
         for group in self.outline.groups:

@@ -106,7 +106,8 @@ class BackgroundEnded:
     """What a call left running has ended."""
 
     call_key: str
-    just_now: bool = field(default=False, compare=False)  # By itself, and the agent was free to hear at once.
+    # It ended by itself, while the agent was free to hear of it at once.
+    just_now: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,10 @@ _MOST_TRANSCRIPTS = 16
 
 
 class ModelResponse(NamedTuple):
-    """One that is told of several times has the same `key` each time. With no `time`, it is of just now."""
+    """A response of the model. If it is reported several times, it has the same `key` each time.
+
+    No `time` means just now.
+    """
 
     key: str = ""
     time: float | None = None

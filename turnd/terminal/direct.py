@@ -36,7 +36,10 @@ def run_directly(launch: Launch, suspended: Callable[[bool], None]) -> int:
 
 
 def _kill_with_us(child: int, lifeline: int) -> None:
-    """SIGKILL cannot be forwarded, and whoever sends it to us means the command."""
+    """Kills the command if we die.
+
+    SIGKILL cannot be forwarded, and whoever sends it to us means the command.
+    """
     os.read(lifeline, 1)
     os.kill(child, signal.SIGKILL)
 

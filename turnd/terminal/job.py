@@ -34,7 +34,7 @@ def for_pty(attributes: Attributes, platform: str = sys.platform) -> Attributes:
 
 
 class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
-    """pexpect's spawn, but for closing the descriptors that the command should inherit."""
+    """pexpect's spawn, except that it leaves open the descriptors that the command should inherit."""
 
     ptyproc: Any  # Its type stubs leave this out.
 
@@ -173,7 +173,8 @@ class _Leader:
                 self._report(status)
             elif pid:
                 break
-        # Our own end sends SIGHUP to the foreground, and what the command left running must not get it.
+        # When we exit, the kernel sends SIGHUP to the foreground group. What the command left running must
+        # not get it.
         with suppress(OSError):
             os.tcsetpgrp(0, os.getpid())
         self._report(status, self._unread_input())

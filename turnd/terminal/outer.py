@@ -111,7 +111,8 @@ class OuterTerminal:
             short = data.replace(b"\r\n", b"\n")
             written = os.write(self.writer, short)
             return written + short.count(b"\n", 0, written)
-        # A bare newline must stay bare. The kernel translates as it takes a write, so this one is spared.
+        # A bare newline must stay bare, so turn translation off for this write. The kernel translates as it
+        # takes a write.
         self._set(self._raw)
         try:
             return os.write(self.writer, data)

@@ -41,7 +41,10 @@ class Listener(Protocol):
     def password_mode(self, on: bool) -> None: ...
 
     def suspended(self, on: bool) -> None:
-        """The command has stopped, and so shall we before the next `flush`; or both go on."""
+        """With `on`, the command has stopped, and we will stop before the next `flush`.
+
+        Otherwise both have resumed.
+        """
 
     def flush(self) -> float | None:
         """Does pending work, and says in how many seconds to call again."""

@@ -47,7 +47,7 @@ class Screen(pyte.Screen):
     def __init__(self, columns: int, rows: int) -> None:
         self._filter = Filter()
         self.private_modes: dict[int, bool] = {}  # Those that the program has ever set or reset.
-        self.scrolled = 0  # How many times the main screen has.
+        self.scrolled = 0  # How many times the main screen has scrolled.
         super().__init__(_side(columns, 80), _side(rows, 24))
 
     def feed(self, data: bytes) -> Iterator[Title | StatusReport | ModeSwitch]:

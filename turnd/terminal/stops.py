@@ -38,7 +38,11 @@ def _stop(number: int) -> None:
 
 
 def _wake_with(command: int, stopped: int, lifeline: int) -> None:
-    """Polls, since only a parent is told of a process's state. It repeats, as it may precede the stop."""
+    """Wakes us when the command resumes.
+
+    It polls, since only a parent is told of a process's state, and it repeats, since a wake-up may come
+    before we have stopped.
+    """
     pause = _FIRST_POLL_SECONDS
     while not select.select([lifeline], [], [], pause)[0]:
         if not _is_stopped(command):

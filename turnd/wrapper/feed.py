@@ -20,7 +20,7 @@ _NUMBERS = struct.Struct("=ii")
 _MOST_OUTPUT = 1 << 20
 _FLOOD_TAIL = 1 << 15
 _FLOOD_PAUSE_SECONDS = 0.25  # Reading the screen at full speed would take a core from the flood itself.
-_ECHO_SECONDS = 0.002  # Woken at once, the observer would take the core that the key's echo needs.
+_ECHO_SECONDS = 0.002  # If woken at once, the observer would take the core that the key's echo needs.
 _MOST_HELD = 12 << 20
 _COST_OF_A_FRAME = 128
 _RETRY_SECONDS = 0.005
@@ -206,7 +206,7 @@ class FeedReader:
         return frames
 
     def show_life(self) -> None:
-        """Keeps a relay that has finished waiting for us."""
+        """Tells a finished relay that we are still working, so that it keeps waiting."""
         self.tell(" ")
 
     def tell(self, line: str) -> None:

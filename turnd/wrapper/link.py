@@ -109,7 +109,8 @@ class DaemonLink:
         backlog = len(self._unacknowledged)
         while self.connection and self._unacknowledged:
             self.receive(on_progress)
-            if on_progress:  # A wrapper that left now would have its session ended under these events.
+            # Keep the wrapper waiting: if it left now, its session would end before these events.
+            if on_progress:
                 on_progress(backlog - len(self._unacknowledged), backlog)
 
     def close(self, on_progress: OnProgress | None = None) -> Message:

@@ -143,7 +143,7 @@ class _SessionWatcher:
         readable = select.select([self._feed.channel, *filter(None, [daemon])], [], [], timeout)[0]
         if self._feed.channel in readable and not self._read_feed():
             return False
-        # While frames are waiting, the clock is theirs: a silence that we have not reached is no silence.
+        # While frames are waiting, use their times: otherwise our own lag would look like silence.
         now = self._now if self._feed.channel in readable else time.monotonic()
         if self._link and daemon in readable and self._link.receive() and not self._suspension:
             self._detect(now, lambda detector, t: detector.files_changed(t))
@@ -207,7 +207,7 @@ class _SessionWatcher:
     def _hold(self, frame: Frame) -> None:
         self._now = frame.time
         if frame.kind is FrameKind.GAP or self._held_size > _MOST_HELD:
-            # No key has been pressed, so there is no turn to miss, and a flood has use for the processor.
+            # No key has been pressed, so there is no turn to miss, and the flood needs the processor.
             self._held = [held for held in self._held if held.kind not in (FrameKind.OUTPUT, FrameKind.GAP)]
             self._held.append(Frame(FrameKind.GAP, frame.time))
             self._held_size = 0
@@ -268,7 +268,8 @@ class _SessionWatcher:
         try:
             events = call(self._detector, self._now)
         except Exception as error:
-            # One screen that defeats the detector must not cost the rest of the session.
+            # Start afresh, so that one screen which crashes the detector does not cost the rest of the
+            # session.
             self._detector = self._new_detector("", None)
             text = f"Turn detection failed and began again ({type(error).__name__}); a turn may be missing"
             events = [TerminalEvent(EventKind.NOTICE, self._now, self._state, text)]
@@ -276,7 +277,8 @@ class _SessionWatcher:
             self._state = event.state
             if event.kind is EventKind.STARTED:
                 self._turn_began = event.time
-            # By now the agent may have acted on a submit from before the load. The first baseline stands.
+            # The agent may already have acted on a submit from before the detector loaded, so keep the first
+            # baseline.
             if event.kind is not EventKind.SUBMITTED or event.time > self._loaded:
                 self._link.report(event)
 

@@ -39,7 +39,7 @@ def is_running(pid: int) -> bool:
 
 
 def check_profile(name: str, locations: Locations) -> None:
-    """Raises BadInput for a user's broken profile. Those that come with turnd are not worth the wait."""
+    """Raises BadInput if a user's profile is broken. Built-in profiles are not checked, to save time."""
     if any(path.parent != BUILT_IN for used in (name, GENERIC) for path in files_of(used, locations)):
         from turnd.agents.profile import load_profile
 

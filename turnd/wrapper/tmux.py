@@ -62,7 +62,8 @@ class Tmux:
         """A non-blocking descriptor that gets the pane's output, by way of a passing FIFO at `fifo`."""
         os.mkfifo(fifo, 0o600)
         reader = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
-        writer = os.open(fifo, os.O_WRONLY)  # Until tmux has its own, the lack of one would read as the end.
+        # Hold the FIFO open until tmux has, or a read would see end of file.
+        writer = os.open(fifo, os.O_WRONLY)
         try:
             command = f"{{ printf .; exec cat; }} > {shlex.quote(str(fifo))}"
             self._run("pipe-pane", "-t", pane.id, command.replace("#", "##").replace("%", "%%"))

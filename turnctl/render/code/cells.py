@@ -14,7 +14,7 @@ def _cells_of(character: str) -> int:
 
 
 def _reach(text: str, start: int, width: int) -> int:
-    """Where the most of `text` that fits in `width` ends."""
+    """The end of the longest stretch of `text` from `start` that fits in `width`."""
     if text[start : start + width + 1].isascii():
         return min(len(text), start + width)
     for index in range(start, len(text)):
@@ -73,7 +73,7 @@ def tail(text: str, width: int) -> str:
 
 
 def spread(left: Row, right: Row, width: int, filler: str = " ", ink: Ink = PLAIN) -> Row:
-    """Exactly `width` cells, with `right` at the end. It is `left` that gives way."""
+    """Exactly `width` cells, with `right` at the end. If both do not fit, `left` is shortened."""
     right = shortened(right, width)
     room = width - columns(text_of(right))
     left = shortened(left, room)

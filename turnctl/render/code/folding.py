@@ -37,7 +37,10 @@ class Folding:
 
 
 def _says_generated(file: FileDiff) -> bool:
-    """Both sides must, or adding the comment would hide an edit."""
+    """Whether both sides say that the file is generated.
+
+    If one were enough, adding that comment would hide an edit.
+    """
     sides = ((file.before, file.old_content), (file.after, file.new_content))
     heads = (content()[:_HEAD_BYTES] for side, content in sides if side.kind is Kind.FILE)
     return all(b"generated" in head.lower() and _GENERATED_COMMENT.search(head) for head in heads)

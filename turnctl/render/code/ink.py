@@ -25,7 +25,7 @@ Row = list[Span]
 
 @cache
 def blend(under: Ink, over: Ink) -> Ink:
-    """`under`, but for what `over` sets."""
+    """`under`, with every attribute that `over` sets replaced."""
     fore = under.fore if over.fore is None else over.fore
     back = under.back if over.back is None else over.back
     return Ink(fore, back, *(a or b for a, b in zip(under[2:], over[2:], strict=True)))

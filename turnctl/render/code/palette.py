@@ -163,7 +163,7 @@ def tinted(background: Background, exact: bool) -> Palette:
     }
 
     def side(name: str, sign: str) -> Side:
-        # The 256 have no dark tints, and syntax colours drown in those that stand in for them.
+        # The 256 colours have no dark tints, and syntax colours are unreadable on the nearest substitutes.
         words = Ink(231 if background is Background.DARK and not exact else None, tint[f"{name} words"])
         return Side(Ink(back=tint[name]), Ink(tint[sign], tint[name]), words)
 

@@ -28,7 +28,7 @@ def partners(removed: Sequence[str], added: Sequence[str]) -> list[tuple[int, in
             continue
         match = first + scores.index(best)
         rivals = old[index + 1 : index + 4]
-        # Taking it would be a mistake if a line just below is more like it, unless that has its own match.
+        # Skip this match if a line just below fits it better, unless that line has a match of its own.
         outdone = any(Indel.normalized_similarity(rival, new[match]) > best for rival in rivals)
         if not outdone or (len(old) - index == len(new) - match):
             pairs.append((index, match))
@@ -50,7 +50,7 @@ def _stretches(words: Sequence[str], same: set[int]) -> list[Stretch]:
         if index in same:
             continue
         start = stop - len(words[index])
-        # A space or a dot that survives between two changes only makes confetti.
+        # Join two changes that only a space or a dot separates, or the marks would be hard to read.
         if found and len(gap := line[found[-1][1] : start]) <= 2 and not any(map(str.isalnum, gap)):
             start = found.pop()[0]
         found.append((start, stop))

@@ -41,7 +41,7 @@ class OpenCall(NamedTuple):
 
 
 def remember(table: dict[str, Value], key: str, value: Value) -> None:
-    """Adds an entry, at the cost of the oldest when the table is full."""
+    """Adds an entry, dropping the oldest if the table is full."""
     table[key] = value
     if len(table) > MOST_REMEMBERED:
         del table[next(iter(table))]
@@ -94,7 +94,8 @@ class Adapter(ABC):
         return Outcome.DENIED if self._asked else Outcome.INTERRUPTED
 
     def _begin(self, prompt: str, unreported_end: Outcome) -> list[HookEvent]:
-        """A new turn. If the last one is still open, it ended in the way for which no hook fires."""
+        """Starts a turn. If the last one is still open, it gets `unreported_end`, the ending for which no
+        hook fires."""
         ended = self._stop(unreported_end, inferred=True) if self._working else []
         self._working = True
         return [*ended, PromptSubmitted(prompt.strip())]

@@ -102,7 +102,7 @@ class ClaudeAdapter(Adapter):
         return self._begin(text, self._cut_short())
 
     def _follow_prompt_id(self, prompt_id: str) -> list[HookEvent]:
-        """Work under a new id is a held prompt's, even if the transcript does not say so."""
+        """Work under a new prompt id belongs to a queued prompt, even if the transcript does not say so."""
         is_new = prompt_id and prompt_id != self._prompt_id
         self._prompt_id = prompt_id or self._prompt_id
         return self._begin(self._held.pop(0), self._cut_short()) if is_new and self._held else []

@@ -27,7 +27,7 @@ PRIVATE_FIELDS = {
     "prompts": "prompt session_title text title answers",
     "conversation": "prompt_response last_assistant_message responses command",
 }
-SILENCE_SECONDS = 0.5  # A stdin that stays open has said all after this long.
+SILENCE_SECONDS = 0.5  # A stdin that stays open is taken as complete after this long.
 WHOLE_BYTES = 8 << 20  # A larger payload is cut down to the fields that say which call it was.
 EDGE_BYTES = 1 << 18
 LONGEST_ADDRESS = 100

@@ -60,7 +60,10 @@ class GeminiAdapter(Adapter):
         super().stopped()
 
     def _after_agent(self, fields: Fields) -> list[HookEvent]:
-        """A hook's reason to go on comes as a prompt, but the end still names the user's."""
+        """When a hook sends the agent back to work, its reason arrives as a prompt.
+
+        The end event still names the user's prompt.
+        """
         earlier, self._answered = self._answered, fields.text("prompt")
         sent_back = earlier and earlier == self._answered and self._submitted not in earlier
         events: list[HookEvent] = [PromptDisowned()] if sent_back else []

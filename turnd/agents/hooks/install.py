@@ -229,7 +229,10 @@ def _read(path: Path) -> bytes | None:
 
 
 def _check_links(path: Path) -> None:
-    """A link's folder may be a checkout or a disk that is yet to come, so it is not ours to make."""
+    """Refuses a symlink into a missing folder.
+
+    That may be a checkout or a disk that is not there yet, so we must not create it.
+    """
     for link in filter(Path.is_symlink, (path, *path.parents)):
         target = link.resolve()
         if not (folder := target.parent if link == path else target).is_dir():

@@ -57,7 +57,7 @@ def without_hooks(text: str, blanks: Blanks) -> str:
 
 
 def _tidied(text: str, place: Place, blanks: Blanks) -> str:
-    """A container that we have emptied goes if we made it, and otherwise looks as it did."""
+    """Removes a container that we have emptied, if we created it. Otherwise restores its original text."""
     root = jsonc.parse(text)
     node = _at(root, place)
     if node is None or text[node.start + 1 : node.end - 1].strip():

@@ -44,7 +44,8 @@ def find_transcripts(config: Path, root: Path | None = None) -> dict[Path, list[
     """The transcripts of sessions that began at or below `root`, by the folder in which they began."""
     found: dict[Path, list[Path]] = {}
     for project in sorted((config / "projects").glob("*")):
-        # A project's name has lost too much to be trusted, but it spares opening most of the others.
+        # A project folder's name is too lossy to prove a match, but it rules out most others without opening
+        # them.
         if root and not _squeezed(project.name).startswith(_squeezed(str(root)[:_NAME_KEPT])):
             continue
         for path in sorted(project.glob("*.jsonl")):

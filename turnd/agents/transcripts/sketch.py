@@ -52,7 +52,7 @@ def stages(known: bytes | None, edit: Edited) -> Stages | None:
 
 
 def _encoded(text: str) -> bytes:
-    # Claude Code reads CRLF as LF, and writes it back unsaid.
+    # Claude Code reads CRLF as LF, and silently writes CRLF back.
     return text.replace("\r\n", "\n").encode(errors="replace")
 
 
