@@ -64,6 +64,21 @@ def test_turns_and_their_edits_are_recorded_once_and_in_order(project):
     assert turns(project) == [("First", "completed"), ("Second", "completed")]
 
 
+def test_a_write_that_began_under_the_last_daemon_keeps_its_text_though_it_was_overwritten(project):
+    claude = Claude(project)
+    arguments = {"file_path": str(project.root / "a.py"), "content": "one\n"}
+    call = {"tool_name": "Write", "tool_use_id": "first", "tool_input": arguments}
+    claude.fire("UserPromptSubmit", prompt="First")
+    claude.fire("PreToolUse", **call)
+    daemon_down(project)
+    project.write("a.py", "one\n")
+    claude.fire("PostToolUse", **call)
+    claude.fire("Stop")
+    claude.write("Second", "a.py", "two\n")
+
+    assert owners(project) == [("a.py", "s1", "tool", 1), ("a.py", "s1", "tool", 2)]
+
+
 @pytest.mark.parametrize("known_to_the_daemon", [True, False])
 def test_prompts_that_are_not_to_be_kept_are_not_spooled(project, known_to_the_daemon):
     if known_to_the_daemon:

@@ -118,7 +118,9 @@ class ChangeWriter:
         `unrecorded` means that the call's work is certainly not in the ledger yet.
         """
         version, original = self._store.files.version(path), call.edits[path][0].original
-        if version.kind not in (Kind.FILE, Kind.ABSENT) or not (unrecorded or original is not None):
+        # A replacement must not be made twice, but a whole text is the same whatever it is put over.
+        knowable = unrecorded or original is not None or call.edits[path][0].content is not None
+        if version.kind not in (Kind.FILE, Kind.ABSENT) or not knowable:
             return None
         try:
             found = self._content(version, None) if original is None else original.encode(errors="replace")
