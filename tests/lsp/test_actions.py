@@ -30,6 +30,8 @@ async def test_each_hunk_is_kept_undone_or_staged_alone_and_redo_takes_an_undo_b
     assert titles[:-1] == [f"{verb} {subject}" for subject in subjects for verb in ("Keep", "Undo", "Stage")]
     assert list(await editor.actions("a.txt", 0)) == []
     assert list(await editor.actions("a.txt", 2, only=["source.fixAll"])) == []
+    assert list(await editor.actions("a.txt", 0, only=["quickfix"], last=12)) == []
+    assert (await editor.actions("a.txt", 0, last=5))[0].title == "Keep these 2 hunks"
 
     await editor.act("a.txt", 2, "Keep this hunk")
     await editor.act("a.txt", 4, "Undo this hunk")
@@ -43,6 +45,7 @@ async def test_each_hunk_is_kept_undone_or_staged_alone_and_redo_takes_an_undo_b
     assert project.read("a.txt") == WORKED
 
 
+@pytest.mark.slow
 async def test_a_file_and_a_turn_are_acted_on_whole(project, editor):
     editor.open("b.txt")
     await editor.act("b.txt", 0, "Undo this hunk")
@@ -97,6 +100,7 @@ async def test_a_conflict_and_an_open_turn_each_have_a_way_on(project, editor):
     assert project.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 async def test_a_comment_is_written_in_a_draft(project, editor):
     await editor.act("a.txt", 4, "Comment for the agent")
     [draft] = map(spelled_path, await editor.until(lambda: editor.shown))
@@ -107,6 +111,7 @@ async def test_a_comment_is_written_in_a_draft(project, editor):
     assert "a.txt:5\n> four\nUse a digit" in project.turnctl("review", "--comments").stdout
 
 
+@pytest.mark.slow
 async def test_a_binary_is_one_hunk(project, editor):
     project.turn({"c.txt": "text\n".encode("utf-16")})
     editor.open("c.txt", "utf-16")

@@ -75,6 +75,7 @@ async def test_each_author_has_a_group_whose_diff_holds_only_its_lines(project, 
     assert project.git("show", "HEAD:a.txt") == TEXT.replace("line 9", "nine")
 
 
+@pytest.mark.slow
 async def test_discarding_a_group_leaves_its_subagents_group_and_everything_can_come_back(project, editor):
     before = project.tree()
     [folder] = await editor.request("folders")
@@ -114,6 +115,7 @@ async def test_the_sidebar_lists_pending_files_turns_and_lost_work(project, edit
     assert "two" in project.read("a.txt")
 
 
+@pytest.mark.slow
 async def test_sessions_are_steered_and_the_history_is_reset(project, editor):
     agent = Wrapper(project)
     await editor.command("switchMode", selection="s2")
@@ -135,6 +137,7 @@ async def test_sessions_are_steered_and_the_history_is_reset(project, editor):
     assert await tree(editor, "turns") == []
 
 
+@pytest.mark.slow
 async def test_other_worktrees_turns_are_listed_and_a_carried_line_keeps_its_turn(project, editor):
     project.commit()
     side = Project(project.home, project.home.folder / "side")
@@ -159,6 +162,7 @@ async def test_other_worktrees_turns_are_listed_and_a_carried_line_keeps_its_tur
     assert (await sides(editor, turn["target"]))[1] == project.read("a.txt")
 
 
+@pytest.mark.slow
 async def test_the_next_hunk_is_found_across_files_and_round_again(editor):
     async def step(start, backwards=False):
         return await editor.request("nextHunk", start=start, backwards=backwards)

@@ -111,8 +111,10 @@ class Editor:
         params = types.InlayHintParams(self._document(path), span(0, 10_000))
         return await self.client.text_document_inlay_hint_async(params)
 
-    async def actions(self, path, line, only=None):
-        params = types.CodeActionParams(self._document(path), span(line), types.CodeActionContext([], only))
+    async def actions(self, path, line, only=None, last=None):
+        params = types.CodeActionParams(
+            self._document(path), span(line, last), types.CodeActionContext([], only)
+        )
         return await self.client.text_document_code_action_async(params)
 
     async def action(self, path, line, title):

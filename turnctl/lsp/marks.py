@@ -106,20 +106,20 @@ class FileMarks:
     def _place(self, hunk: PlacedHunk, label: str, summary: str) -> Mark:
         added = [line for recorded in hunk.added for line in self.map.shown(recorded)]
         removed = [(self.map.near(place), len(texts)) for place, texts in hunk.removed]
-        ends = [self.map.near(line) for line in (*hunk.added[:1], *hunk.added[-1:])]
-        lines = [*ends, *added[-1:], *(line for line, _ in removed)] or [0]
+        edited = (hunk.added[0], hunk.added[-1]) if len(added) < len(hunk.added) else ()
+        lines = [*map(self.map.near, edited), *added, *(line for line, _ in removed)] or [0]
         return Mark(hunk, min(lines), max(lines), added, removed, label, summary)
 
 
 def _labels(project: Project, hunks: Sequence[PlacedHunk]) -> list[tuple[str, str]]:
     authors, labels = project.authors, []
-    prompts = project.editing.prompts({hunk.by_agents[-1].credit.turn or 0 for hunk in hunks})
-    for hunk in hunks:
-        credit = hunk.by_agents[-1].credit
-        label = byline(credit, authors)
-        if len(turns := sorted({change.credit.turn for change in hunk.by_agents if change.credit.turn})) > 1:
-            who = listed(byline(change.credit._replace(turn=None), authors) for change in hunk.by_agents)
+    credits = [[change.credit for change in hunk.by_agents] for hunk in hunks]
+    prompts = project.editing.prompts({own[-1].turn or 0 for own in credits})
+    for own in credits:
+        label = byline(own[-1], authors)
+        if len(turns := sorted({credit.turn for credit in own if credit.turn})) > 1:
+            who = listed(byline(credit._replace(turn=None), authors) for credit in own)
             label = f"turns {listed(map(str, turns[:-1]))} and {turns[-1]}, {who}"
-        prompt = prompts.get(credit.turn or 0)
+        prompt = prompts.get(own[-1].turn or 0)
         labels.append((label, f"{label} · {headline(prompt, 60)}" if prompt else label))
     return labels

@@ -96,14 +96,11 @@ def _offer_features(server: LanguageServer, reviewer: Reviewer) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, kinds)
     async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
-        # "Fix all" and "organise imports" on a save ask for actions by kind, and run what they get.
-        if params.context.only and types.CodeActionKind.QuickFix not in params.context.only:
+        only, start, end = params.context.only, params.range.start, params.range.end
+        # On a save, an editor asks for the whole file's actions of some kinds, and runs all that it gets.
+        if only and (start != end or types.CodeActionKind.QuickFix not in only):
             return []
-        marks, start, end = (
-            await reviewer.marks(params.text_document.uri),
-            params.range.start,
-            params.range.end,
-        )
+        marks = await reviewer.marks(params.text_document.uri)
         last = max(start.line, end.line - (end.character == 0))
         return features.code_actions(marks, start.line, last) if marks else []
 
