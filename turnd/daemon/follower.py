@@ -125,8 +125,10 @@ class Follower:
                 self._update(visit, leg)
             self._write_at_home(leg)
             self._credit_merges(journey, leg)
-            if leg.progress.row.ended:
-                del self._journeys[leg.progress.row.number]
+        # A session that has ended and come back has two legs, and the later one counts.
+        for number, row in {leg.progress.row.number: leg.progress.row for leg in legs}.items():
+            if row.ended:
+                del self._journeys[number]
         return min((journey.next_look for journey in timed), default=math.inf)
 
     # At home.
