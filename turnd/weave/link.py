@@ -54,7 +54,8 @@ class Linker:
             link = self._to(found, step, link)
         elif not weave.replaces_whole(step):
             link = link._replace(splices=_sparing_last_line(weave.living, step))
-        return link._replace(reverses=self._reversed_by(step, link))
+        reverses = self._reversed_by(step, link)
+        return link._replace(reverses=reverses) if reverses else link
 
     def link_copy(self, step: Step, is_text: bool, original: Sequence[Line]) -> Link:
         """For a file that comes back under its old name while it also lives on under a new one."""

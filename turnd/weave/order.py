@@ -46,7 +46,11 @@ class LineOrder:
         _insert(self._head, lines)
 
     def all_lines(self) -> list[Line]:
-        return list(self._head.until(None))
+        lines, line = [], self._head.next
+        while line is not None:
+            lines.append(line)
+            line = line.next
+        return lines
 
     def apply(
         self, change: int, splices: Sequence[Splice], returning: Sequence[NamedRun], as_lines: bool

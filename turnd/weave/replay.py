@@ -172,6 +172,12 @@ class Weave:
 
     def advance(self, step: Step, links: Sequence[Link]) -> None:
         """Replays one change. It has several links if it is what remains of several forgotten ones."""
+        if len(links) == 1 and self._only_edits_lines(step, links[0]):
+            self._edit_lines(step)
+        else:
+            self._advance_fully(step, links)
+
+    def _advance_fully(self, step: Step, links: Sequence[Link]) -> None:
         change, link = step.change, links[-1]
         was_last = self.living[-1] if self.living else None
         plain = len(links) == 1 and link.splices is None
@@ -206,6 +212,27 @@ class Weave:
         for each in links:
             for cell in self.touched(self._toggled.get(each.change, ())):
                 self._settle_maker(cell)
+
+    def _only_edits_lines(self, step: Step, link: Link) -> bool:
+        """Most changes do: nothing comes back, and the name, the mode and the last line stay."""
+        change, edits, living = step.change, step.edits, self._order.living
+        if not edits or link != (change.id, None, (), (), None, False) or change.partner:
+            return False
+        stays = change.before.mode == change.after.mode and change.after.mode in self.modes
+        return stays and edits[-1].start + edits[-1].removed < len(living) and not living[0].whole
+
+    def _edit_lines(self, step: Step) -> None:
+        """The same as `_advance_fully` for such a change, with less work."""
+        change, splices = step.change, step.splices
+        edits = self._order.apply(change.id, splices, (), True)
+        for edit, (_, _, texts) in zip(edits, step.edits or (), strict=True):
+            for line in edit.removed:
+                line.events.append(change.id)
+            for line, text in zip(edit.added, texts, strict=True):
+                line.text, line.events = text, [change.id]
+        self.changes[change.id], self.edits[change.id] = change, edits
+        self.links[change.id] = [Link(change.id, splices, as_lines=True)]
+        self.version, self._lines = change.after, None
 
     def _settle_maker(self, cell: Cell) -> None:
         """Where two changes did the same to a cell, it is the work of the latest that is not undone."""

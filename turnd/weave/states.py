@@ -5,6 +5,7 @@ These functions never refuse. `dependencies` says whether a result is safe to wr
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from turnd.model import ABSENT, Kind, Version
@@ -44,7 +45,7 @@ class FileState(NamedTuple):
     @property
     def coherent(self) -> bool:
         """False if it mixes content that has no lines with other content, which no file can hold."""
-        return len(self.lines) < 2 or not any(line.whole for line in self.lines)
+        return len(self.lines) < 2 or not any(map(attrgetter("whole"), self.lines))
 
     def version(self) -> tuple[Version, bytes | None]:
         """As a version, with its content unless the store has that."""
@@ -274,6 +275,8 @@ def _ended(line: Line, text: bytes) -> bytes:
 
 def _with_line_ends(texts: list[bytes]) -> list[bytes]:
     """Gives a line end, like its neighbour's, to each line that has none and is no longer last."""
+    if b"".join(texts[:-1]).count(b"\n") == len(texts) - 1:
+        return texts
     for index in [i for i, text in enumerate(texts[:-1]) if not text.endswith(b"\n")]:
         neighbour = texts[index - 1 if index else 1]
         texts[index] += b"\r\n" if neighbour.endswith(b"\r\n") else b"\n"
