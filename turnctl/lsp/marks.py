@@ -47,6 +47,7 @@ class FileMarks:
         self.review = review
         self.lines = lines
         self.map = LineMap(review.lines, lines)
+        self._kept = [line for recorded in review.kept for line in self.map.shown(recorded)]
         self.target = Target(root=str(project.root), selection=PENDING, path=review.path)
         self._labels: list[tuple[str, str]] = (
             old._labels if old and old.review is review else _labels(project, review.hunks)
@@ -78,8 +79,7 @@ class FileMarks:
             }
             for mark in self.hunks
         ]
-        kept = [line for recorded in self.review.kept for line in self.map.shown(recorded)]
-        return {"hunks": hunks, "kept": kept, "target": self.target_of(self.hunks) if hunks else None}
+        return {"hunks": hunks, "kept": self._kept, "target": self.target_of(self.hunks) if hunks else None}
 
     def blame_runs(self) -> list[Json]:
         runs, line, authors = [], 0, self._project.authors

@@ -51,7 +51,7 @@ def hunk_id(hunk: PlacedHunk) -> str:
 
 @dataclass(frozen=True, eq=False)
 class FileReview:
-    """A file as last recorded. Its lines count from 0."""
+    """A file as last recorded, with lines counted from 0. Read it before asking for that file again."""
 
     path: str
     _backend: Backend = field(repr=False)
@@ -189,7 +189,8 @@ class Editing:
             return _Remembered(state, git, (), frozenset(), FileReview(path, self._backend))
         changes, head = weaves.lineage.changes(files[0]), self._last_commit(path, git)
         unchanged = old is not None and old.changes == changes
-        weave = old.review._weave if old and unchanged and old.review._weave else weaves.of_file(files[0])
+        earlier = old.review._weave if old else None
+        weave = weaves.continued(earlier, files[0]) if earlier else weaves.of_file(files[0])
         kept = KeptMarks(store).atoms(weave)
         if old and unchanged and (old.git, old.kept) == (git, kept):
             return old._replace(state=state)

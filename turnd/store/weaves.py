@@ -14,6 +14,7 @@ from turnd.textdiff.lines import is_text, split_lines
 from turnd.weave.cells import Line
 from turnd.weave.in_git import positions_with
 from turnd.weave.link import Linker
+from turnd.weave.order import NamedRun
 from turnd.weave.replay import Link, Step, Weave
 from turnd.weave.states import state_at
 
@@ -31,6 +32,15 @@ class Weaves:
 
     def of_file(self, file: int) -> Weave:
         return self._woven(file)[0]
+
+    def continued(self, earlier: Weave, file: int) -> Weave:
+        """As `of_file`. If the file has only gained changes, `earlier` is advanced in place."""
+        changes, known = self.lineage.changes(file), list(earlier.changes.values())
+        if not known or list(changes[: len(known)]) != known:
+            return self.of_file(file)
+        if later := changes[len(known) :]:
+            self._advance(earlier, later, self._links.find(change.id for change in later), file)
+        return earlier
 
     def through(self, change: Change) -> Weave:
         """The whole weave, up to now, of the file that `change` touched."""
@@ -87,24 +97,36 @@ class Weaves:
     def _replayed(
         self, changes: Sequence[Change], stored: dict[int, StoredLink], file: int = 0
     ) -> tuple[Weave, dict[int, StoredLink]]:
-        first, edits, new = changes[0], self._store.ledger.line_edits_of(changes), {}
+        first = changes[0]
         start = stored[first.id].start if first.id in stored else ()
         weave = Weave(path_before(first), first.before, self._lines(first.before, first), start)
-        linker = Linker(weave)
+        return weave, self._advance(weave, changes, stored, file, start)
+
+    def _advance(
+        self,
+        weave: Weave,
+        changes: Sequence[Change],
+        stored: dict[int, StoredLink],
+        file: int,
+        start: Sequence[NamedRun] = (),
+    ) -> dict[int, StoredLink]:
+        """Returns the links that were not stored."""
+        linker, edits, new = Linker(weave), self._store.ledger.line_edits_of(changes), {}
         read = lru_cache(1)(lambda version: split_lines(self._store.ledger.content(version)))
         try:
             for change in changes:
                 step = Step(change, edits.get(change.id), partial(read, change.after))
                 links = stored[change.id].links if change.id in stored else None
                 if links is None:
-                    links = [self._link(linker, step, change is first)]
-                    new[change.id] = StoredLink(file, links, start if change is first else ())
+                    is_first = not weave.changes
+                    links = [self._link(linker, step, is_first)]
+                    new[change.id] = StoredLink(file, links, start if is_first else ())
                 weave.advance(step, links)
         except (IndexError, KeyError) as error:
             raise _wrong_links(weave) from error
         if state_at(weave).version()[0].digest != weave.version.digest:
             raise _wrong_links(weave)
-        return weave, new
+        return new
 
     def _lines(self, version: Version, change: Change) -> list[bytes] | None:
         """A change that has line edits had lines on both sides, whatever the limit on size is today."""
