@@ -8,7 +8,7 @@ TEXT = "".join(f"line {n}\n" for n in range(20))
 MAIN = TEXT.replace("line 2\n", "main\n")
 FEAT = TEXT.replace("line 2\n", "feat\n").replace("line 18\n", "clean\n")
 RESOLVED = FEAT.replace("feat\n", "resolved\n")
-RESOLVE = "cp ../resolved f && git add f"
+RESOLVE = "cp ../resolved ../draft && mv ../draft f && git add f"  # A busy machine may catch `cp` halfway.
 
 
 @pytest.fixture

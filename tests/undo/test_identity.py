@@ -221,14 +221,14 @@ def test_committing_work_as_it_stands_leaves_out_the_line_that_you_deleted(debug
     said = debugged.turnctl("commit", selector, "-m", "work").stderr
     assert debugged.git("show", "HEAD:f") == text("a one two z")
     assert "Left out" in said
-    assert "| print(debug)" in said
+    assert "- print(debug)" in said
 
 
 @pytest.mark.parametrize("command", [["commit", "1", "-m", "work"], ["stage", "1"]], ids=lambda c: c[0])
 def test_a_turn_is_given_to_git_as_recorded_and_the_deleted_line_is_named(debugged, command):
     said = debugged.turnctl(*command).stderr
     assert debugged.git("show", ":f") == text("a one print(debug) two z")
-    assert "f:3: an outside edit (c2) removed or rewrote them\n    | print(debug)" in said
+    assert "f:3: an outside edit (c2) removed or rewrote them\n    - print(debug)" in said
 
 
 @pytest.mark.parametrize(("answer", "staged"), [("", "a one two z"), ("n", "a one print(debug) two z")])

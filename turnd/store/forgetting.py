@@ -125,12 +125,12 @@ def _forget_turn(store: Store, number: int) -> None:
     _disown(store, store.ledger.of_turn(number))
     store.turns.delete(number)
     store.db.execute("UPDATE subagents SET turn = NULL, task = NULL WHERE turn = ?", (number,))
-    # Clear the session's name if it came from this prompt. Match a prefix, as the prompt may have grown.
-    store.db.execute(
-        """UPDATE sessions SET name = NULL
-        WHERE number = ? AND name_source = ? AND instr(?, rtrim(name, '…')) = 1""",
-        (turn.session, NameSource.PROMPT, headline(turn.prompt or "", 200)),
-    )
+    session = store.sessions.find(turn.session) if turn.session else None
+    if session and session.name and session.name_source is NameSource.PROMPT:
+        # The name stays only if a remaining prompt begins with it. That prompt may have grown since.
+        prompts = store.db.execute("SELECT prompt FROM turns WHERE session = ?", (session.number,))
+        if not any(headline(text or "", 200).startswith(session.name.rstrip("…")) for (text,) in prompts):
+            store.db.execute("UPDATE sessions SET name = NULL WHERE number = ?", (session.number,))
 
 
 def _disown(store: Store, changes: Sequence[Change]) -> None:
