@@ -200,7 +200,8 @@ class File:
             if item.unsure:
                 maybe.add(item)
             elif net > 0 and item in now.items:
-                sure.add(item)
+                set_again = item.kind is Kind.EXECUTABLE and item.acts[-1] not in edits
+                (maybe if set_again else sure).add(item)
             elif net < 0 and item not in now.items:
                 removed_again = any(edit.id > max(e.id for e in edits) for edit in item.deeds)
                 (maybe if removed_again or self._is_typed_again(item) else sure).add(item)
@@ -232,21 +233,19 @@ class File:
     def committing(self, acts):
         """The last commit's file with some acts."""
         head, sure, maybe, doubts = self.head, set(), set(), self.doubts()
+        cancels_out = not any(sum(map(item.sign, edits)) for item, edits in acts.items())
         for item, edits in acts.items():
             net = sum(item.sign(edit) for edit in edits if edit not in item.undone)
             last = max(edits, key=lambda edit: edit.id)
             if item.unsure or item in doubts:
                 maybe.add(item)
             elif net == 0 and (item.sign(last) > 0) != (item in head.items) and last not in item.undone:
-                (sure if item.writer in edits and item in head.items else maybe).add(item)
+                (sure if item.writer in edits and item in head.items and not cancels_out else maybe).add(item)
             elif net < 0 and item in head.items:
                 sure.add(item)
             elif net > 0 and item not in head.items:
                 (maybe if self._is_outdated(item) else sure).add(item)
-        twins = {x.text for x in maybe & doubts}
-        return self._renamed_in_head(
-            acts, flipped(head, sure, maybe | {x for x in doubts if x.text in twins})
-        )
+        return self._renamed_in_head(acts, flipped(head, sure, maybe | doubts))
 
     def _is_outdated(self, item):
         """Whether git has something that was written in its place, or later still."""
@@ -288,7 +287,9 @@ class File:
                 (maybe if by_turnd or item.acts[-1].who == GIT != item.acts[-2].who else sure).add(item)
             elif not alive and (item.writer not in meant or item.was_committed):
                 maybe.add(item)  # It never reached git, and is part of the work only beside some that did.
-        sure |= {x for x in maybe - doubts if is_meant(x, x.acts[-1]) and self._was_replaced_by(x, sure)}
+        sure |= {
+            x for x in maybe if not doubts and is_meant(x, x.acts[-1]) and self._was_replaced_by(x, sure)
+        }
         maybe -= sure
         if not now.name and not any(x.kind is Kind.NAME and not x.deeds[-1].after.name for x in sure):
             return set(), sure | maybe  # What was done in a file is gone with the file.

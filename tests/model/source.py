@@ -25,16 +25,23 @@ def key_of(line):
     return line.strip().partition("(")[0]
 
 
-def faults(lines, retyped=()):
+def homes(lines):
+    """For each line, the function under whose heading it stands."""
+    inside = None
+    for line in lines:
+        inside = function_of(line) if line.startswith("def ") else inside
+        yield inside
+
+
+def faults(lines, retyped=(), renamed=frozenset()):
     """Lines under another function's heading, two wordings of one line, and broken boilerplate.
 
-    What was `retyped` after its removal is rightly there twice once that removal is undone.
+    What was `retyped` after its removal is rightly there twice once that removal is undone. A function that
+    a diff shows with another's body counts as `renamed`, since no diff can tell that from a replacement.
     """
-    found, inside = [], None
-    bare = [line.strip() for line in lines]
-    for line in bare:
-        inside = function_of(line) if line.startswith("def ") else inside
-        if function_of(line) not in (None, inside):
+    found, bare = [], [line.strip() for line in lines]
+    for line, inside in zip(bare, homes(bare), strict=True):
+        if function_of(line) not in (None, inside) and not renamed >= {function_of(line), inside}:
             found.append(f"`{line}` is in {inside}")
     keys = Counter(key_of(line) for line in bare if function_of(line))
     found += [f"`{key}` is there twice" for key, times in keys.items() if times > 1 and key not in retyped]

@@ -262,3 +262,40 @@ def test_a_line_does_not_come_back_to_a_function_that_was_undone(tmp_path):
     desk.undo("s1")
     with pytest.raises(Conflict):
         desk.undo(2)
+
+
+def test_an_agents_stash_and_pop_do_not_make_an_older_removal_pending(home):
+    desk = repository(home, {"f": "a\nold()\nz\n"})
+    desk.turn({"f": "a\nz\n"})
+    forget(desk, 1)
+    turn = desk.turn({"f": "a\nold()\nz\n"})
+    desk.change("f", "a\nz\n", Credit("s1", Evidence.SHELL, turn))
+    assert desk.pending() == []
+
+
+def test_a_line_that_came_with_new_layout_is_not_left_in_another_function(tmp_path):
+    desk = Desk(tmp_path, {"f.py": function("a", "one()")})
+    desk.turn({"f.py": function("b", "two()")})
+    desk.change("f.py", function("b", "  three()", "  two()"), USER)
+    with pytest.raises(Conflict):
+        desk.undo(1)
+
+
+def test_a_change_that_is_only_partly_pending_is_named_when_it_is_taken_along(tmp_path):
+    desk = Desk(tmp_path)
+    desk.turn({"f.py": function("a", "one()")})
+    users = desk.change("f.py", function("b", "two()") + function("a", "  one()"), USER)
+    plan = desk.api.plan_undo(desk.work("pending"), with_dependents=True)
+    assert [change.id for change in plan.taken_along] == [users.id]
+
+
+@pytest.mark.parametrize("selector", ["pending", "s1", "2..3"])
+def test_a_commit_takes_nothing_of_the_users_that_an_agent_stashed_and_popped(home, selector):
+    desk = repository(home, {"f": "a\nb\nc\n"})
+    desk.turn({"f": "mine()\na\nb\nc\n"})
+    forget(desk, 1)
+    desk.turn({"f": "mine()\na\nb\nc\ntheirs()\n"})
+    turn = desk.turn({"f": "a\nb\nc\n"})
+    desk.change("f", "mine()\na\nb\nc\ntheirs()\n", Credit("s1", Evidence.SHELL, turn))
+    desk.commit(selector)
+    assert desk.staged() == b"a\nb\nc\ntheirs()\n"

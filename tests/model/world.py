@@ -78,7 +78,7 @@ class World:
         self.turns = {}  # By number: each file's state, and what was undone, before it and after it.
         self.operations, self.stashes, self.commits = [], [], []
         self.carrier = None  # The credit of whoever is running git, where that is not git's own.
-        self.garbled, self.retyped = set(), set()
+        self.garbled, self.retyped, self.renamed = set(), set(), set()
         # Git can make two files of one, and an undo can lay lines out anew. The model has no ids for what
         # comes of that, so from then on only what needs no ids is checked.
         self.has_ids = True
@@ -218,6 +218,9 @@ class World:
             self._note_faults(file)
             *earlier, last, now = ({*map(source.key_of, version.texts)} for version in file.versions)
             self.retyped |= (now - last).intersection(set().union(*earlier))
+            was, is_ = (dict(zip(v.lines, source.homes(v.texts), strict=True)) for v in file.versions[-2:])
+            moved = (line for line in was.keys() & is_.keys() if line.text and was[line] != is_[line])
+            self.renamed |= {name for line in moved for name in (was[line], is_[line]) if name}
 
     def _file_for(self, path):
         """A path that is deleted and written again holds the same file."""
@@ -615,7 +618,7 @@ class World:
             self._check_undone_file(choice, plan, edit, allowed[edit.file])
             for item, acts in choice.acts.get(edit.file, {}).items() if choice.work else ():
                 in_doubt = item not in edit.items and (choice.stands or item in allowed[edit.file].may)
-                in_doubt |= choice.stands and len(acts) > 1
+                in_doubt |= bool(choice.stands or plan.skipped) and len(acts) > 1
                 item.undone |= set() if in_doubt else set(acts)
                 item.unsure |= in_doubt
             for item in choice.flips[edit.file][1] - choice.acts[edit.file].keys() if choice.stands else ():
@@ -647,7 +650,10 @@ class World:
             "Words changed with the layout",
             words,
         )
-        require(file in self.garbled or not source.faults(lines, self.retyped), "The file is garbled")
+        require(
+            file in self.garbled or not source.faults(lines, self.retyped, self.renamed),
+            "The file is garbled",
+        )
         tally["undone through layout"] += 1
 
     def _take_along(self, choice, change):
@@ -679,6 +685,7 @@ class World:
                 plan.skipped or not rewritten, "Later work rests on it, and it was not refused", rewritten
             )
         loose = set(acts) if plan.skipped else set()
+        loose |= set(file.items) - file.now.items if plan.skipped and choice.stands else set()
         if file in choice.partial and not file.now.name:  # A deleted file comes back with its first lines.
             loose |= {item for item in file.items if item.kind is Kind.NAME}
         return Allowed(allowed.must - loose, allowed.may | loose)
@@ -741,9 +748,14 @@ class World:
             old, new = choice.sides.get(file, (None, None))
             merged = old and self._merged(edit.before, new, old)
             agrees = merged == self.content(edit.after.seen)
-            # Git writes a second copy of lines that someone has typed again.
+            # Git writes a second copy of lines that were typed again, or that an undo brought back.
             retyped = allowed.may - edit.after.items - edit.before.items
-            require(merged is None or agrees or retyped, "git merge-file differs", merged)
+            retyped |= {x for x, acts in choice.acts[file].items() if x.unsure or x.undone.intersection(acts)}
+            # Two passages that were never in the file together may come in either order.
+            reordered = merged and sorted(merged.split()) == sorted(
+                (self.content(edit.after.seen) or b"").split()
+            )
+            require(merged is None or agrees or retyped or reordered, "git merge-file differs", merged)
             self._check_not_garbled(
                 file, edit.after, excused=agrees or not choice.work or file in choice.partial
             )
@@ -751,7 +763,7 @@ class World:
         self._note_faults(file)
 
     def _check_not_garbled(self, file, state, excused):
-        found = [] if state.link else source.faults(state.texts, self.retyped)
+        found = [] if state.link else source.faults(state.texts, self.retyped, self.renamed)
         require(not found or excused or file in self.garbled, "The file is garbled", *found)
         self.garbled |= {file} if found else set()
 
@@ -830,6 +842,13 @@ class World:
 
     def _check_commit(self, choice, plan, head):
         left = {entry.path for entry in plan.left_out}
+        names = {f: {x.text for x in acts if x.kind is Kind.NAME} for f, acts in choice.acts.items()}
+        for file in (file for file in self.files if file.head.name):
+            # A file that is committed at a path takes it from any other that git still has there.
+            takers = [f for f in names if file.head.name.text in names[f]]
+            if takers and file not in takers:
+                self.has_ids = False
+                return
         for file in sorted(self.files, key=lambda file: file in choice.acts):
             acts = choice.acts.get(file, {})
             allowed = self._allowed_by_commit(choice, file, acts) if acts else Allowed(file.head.items)
@@ -839,6 +858,11 @@ class World:
             state = next(filter(None, fits), None)
             require(state, "The commit is wrong", allowed, head)
             head.pop(state.name and state.name.text, None)
+            touched = {item.text for item in acts} | {x.text for x in choice.flips.get(file, ((), ()))[1]}
+            old, new = (Counter(text for text in s.texts if text not in touched) for s in (file.head, state))
+            require(
+                old == new or not state.name, "The commit changed lines that are not the work's", old, new
+            )
             if state.seen != file.head.seen and not choice.by_line and source.faults(state.texts):
                 old, new = choice.sides.get(file, (None, None))
                 agrees = old and self._merged(file.head, old, new) == self.content(state.seen)

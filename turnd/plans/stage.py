@@ -18,6 +18,7 @@ from turnd.views.work import ChosenWork
 from turnd.weave.atoms import Atoms, Facet, changes_in
 from turnd.weave.cells import Line
 from turnd.weave.dependencies import Dependency, Reason, dependencies
+from turnd.weave.in_git import round_trips
 from turnd.weave.replay import Weave
 from turnd.weave.states import FileState, superseded, with_name, with_work
 
@@ -100,6 +101,7 @@ def plan_stage(
         # One change, asked for by its number, is given as it was recorded.
         atoms = selected if work.selection.selector.change else selected - weave.undone
         plan.already_undone |= atoms != selected
+        atoms -= round_trips(weave, atoms)
         base = side.state(weave)
         if current:
             selected, atoms = atoms, as_it_stands(weave, base, atoms)
@@ -185,7 +187,7 @@ def _completed(
         grown = work | (weave.atoms_of(dependency.other for dependency in found) - weave.undone)
         if not plan.with_dependencies or grown == work:
             return work, clashes_of(weave, found, _NEEDED_BECAUSE)
-        plan.taken_along += [weave.changes[other] for other in sorted(changes_in(grown) - changes_in(work))]
+        plan.taken_along += [weave.changes[other] for other in sorted(changes_in(grown - work))]
         work = grown
     return work, []
 

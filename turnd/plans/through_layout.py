@@ -37,13 +37,22 @@ def undo_through_layout(weave: Weave, work: Atoms, forgiving: bool) -> LayoutUnd
         if grown == work:
             break
         work = grown
-    texts = _merged(weave, selected) if formatters and not is_blocked else None
-    if texts is None:
+    if not formatters or is_blocked or _strands_new_lines(weave, rewrites, work, selected):
+        return None
+    if (texts := _merged(weave, selected)) is None:
         return None
     state = without(weave, work)
     if not state.exists and b"".join(texts).strip():
         return None
     return LayoutUndo(work, state._replace(lines=[], texts=texts), sorted(formatters))
+
+
+def _strands_new_lines(weave: Weave, rewrites: Rewrites, work: Atoms, selected: Atoms) -> bool:
+    """Whether a change that laid the lines out also wrote something among them."""
+    return any(
+        found.reason is Reason.INSIDE and not all(p.is_layout for p in _pieces_of(weave, rewrites, found))
+        for found in dependents(weave, work, forgiving=True, own=changes_in(selected))
+    )
 
 
 def _merged(weave: Weave, work: Atoms) -> list[bytes] | None:

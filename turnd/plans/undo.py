@@ -135,7 +135,7 @@ class _Planner:
             if self._on_conflict is OnConflict.TAKE_DEPENDENTS:
                 grown = work | (weave.atoms_of(dependency.other for dependency in found) - weave.undone)
                 if grown != work:
-                    others = sorted(changes_in(grown) - changes_in(work))
+                    others = sorted(changes_in(grown - work))
                     self._plan.taken_along += [weave.changes[other] for other in others]
                     work = grown
                     continue

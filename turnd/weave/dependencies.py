@@ -43,10 +43,13 @@ class Dependency(NamedTuple):
     edit: Edit | None = None  # The work's own edit that is concerned. None means all of it.
 
 
-def dependents(weave: Weave, work: Atoms, forgiving: bool = False) -> list[Dependency]:
+def dependents(
+    weave: Weave, work: Atoms, forgiving: bool = False, own: Collection[int] = ()
+) -> list[Dependency]:
     """The later work that stands in the way of `without(weave, work)`.
 
     With `forgiving`, a line that has since been deleted, and not rewritten, is in nobody's way.
+    The rest of the changes `own`, by default the work's, is in the way less often than other work.
     """
     touched, result = weave.touched(work), without(weave, work)
     around = Surroundings(weave, result.lines)
@@ -60,12 +63,20 @@ def dependents(weave: Weave, work: Atoms, forgiving: bool = False) -> list[Depen
             found += _lost_place(weave, edit, restored, around)
             found += _captives(edit, restored, around)
             homeless += _lost_block(touched, edit, restored, around)
-    own = changes_in(work)
+    own = own or changes_in(work)
     # The user has already decided about undone work, so an undo is in the way only if it took a block away.
     found = [d for d in found if not _is_turnds(weave, d.other)] + homeless
-    found = [d for d in found if d.reason is Reason.REMOVED or d.other not in own]
+    found = [d for d in found if d.other not in own or _is_in_its_own_way(weave, d)]
     named = {dependency.other for dependency in found if dependency.lines[0].whole}
     return [*found, *(d for d in _file_dependents(weave, work, touched, result) if d.other not in named)]
+
+
+def _is_in_its_own_way(weave: Weave, found: Dependency) -> bool:
+    """Of a change that is taken out in part: whether the rest of it counts as other work would."""
+    if found.reason is not Reason.INSIDE or found.edit is None:
+        return found.reason is Reason.REMOVED
+    host, guest = (weave.changes[change].credit.author for change in (found.edit.change, found.other))
+    return host != guest and not found.lines[0].is_blank
 
 
 def already_back(weave: Weave, work: Atoms) -> Atoms:
@@ -150,7 +161,8 @@ def _guests(edit: Edit, hosts: Sequence[Line], around: Surroundings) -> Iterator
     if not hosts:
         return
     last = hosts[-1]
-    below = islice((x for x in last.until(None) if x in around and not x.is_blank and x.has_met(last)), 1)
+    staying = (x for x in last.until(None) if x in around and not x.is_blank)
+    below = islice((x for x in staying if x.has_met(last) or x.has_met(hosts[0])), 1)
     for line in (*hosts[0].until(last.next), *below):
         if line in around and line.events[0] > edit.change:
             then = around.last_seen(line)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from turnd.model import GIT, TURNCTL, Change, Version
 from turnd.textdiff.lines import is_distinctive
 from turnd.weave.alignment import align
-from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet
+from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet, changes_in
 from turnd.weave.cells import Cell, Line, edits_between
 from turnd.weave.replay import Weave
 from turnd.weave.states import FileState, replaced_in, state_at
@@ -61,6 +61,19 @@ def is_passing(change: Change, following: Change | None) -> bool:
     return following is not None and following.after == change.before and is_same_work(change, following)
 
 
+def round_trips(weave: Weave, work: Atoms) -> Atoms:
+    """What one change of `work` did and the next took straight back, as a stash and its pop do."""
+    own = changes_in(work)
+    atoms: set[Atom] = set()
+    for change, following in pairwise(weave.changes.values()):
+        if change.id in own and following.id in own and is_passing(change, following):
+            own.discard(following.id)
+            for cell in set(weave.cells(change.id).values()).intersection(weave.cells(following.id).values()):
+                pair = {weave.atom(cell, change.id), weave.atom(cell, following.id)}
+                atoms |= pair if pair <= work else set()
+    return frozenset(atoms)
+
+
 def is_same_work(first: Change, second: Change) -> bool:
     return (first.credit.author, first.credit.turn) == (second.credit.author, second.credit.turn)
 
@@ -77,13 +90,14 @@ def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence
     """
     if not version.exists:
         return FileState((), 0, [], [])
-    if positions := positions_with(weave, version):
+    positions = positions_with(weave, version)
+    if positions and (texts is None or not any(_only_in_passing(weave, x) for x in weave.at(positions[-1]))):
         lines, texts = state_at(weave, positions[-1])[2:4]
     elif texts is None:
         lines, texts = [Line(b"")], [b""]
         lines[0].whole = version
     else:
-        candidates = [line for line in weave.lines if not line.whole]
+        candidates = [line for line in weave.lines if not (line.whole or _only_in_passing(weave, line))]
         undone = {x for x in candidates if weave.undone and not x.alive and weave.is_undone(x)}
         found = {new: candidates[old] for old, new in align(weave.path, candidates, texts, undone)}
         lines = [found.get(index) or Line(text) for index, text in enumerate(texts)]
@@ -99,6 +113,14 @@ def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence
     # A stash shows the last commit's version, but does not date it.
     lasting = positions_with(weave, version, lasting_only=True) if positions else []
     return FileState(names, version.mode, lines, texts, lasting[0] if lasting else BASELINE)
+
+
+def _only_in_passing(weave: Weave, line: Line) -> bool:
+    """Whether a stash wrote it and the pop removed it. It is then git's copy of a line, and nobody's work."""
+    events = line.events
+    if line.alive or events[0] == BASELINE or line.maker != events[1]:
+        return False
+    return is_passing(weave.changes[events[0]], weave.changes[events[1]])
 
 
 def written_again(gone: Sequence[Line], there: Sequence[Line]) -> dict[Line, Line]:
@@ -136,7 +158,10 @@ def difference(weave: Weave, base: FileState) -> Difference:
     cells: list[Cell] = [*weave.lines, *weave.names.values(), *weave.modes.values()]
     makers = {cell: _maker(weave, cell, base) for cell in cells if cell.alive != (cell in held)}
     makers |= {end: end.maker for end in _changed_line_ends(weave, base)}
-    steps = _steps_between(weave, makers, held | replaced_in(weave, base).keys(), base.position)
+    # `locate` may have put a retyped line in the place of one that is older than the history.
+    copies = {line.text for line in base.lines if line.events and line.events[0] != BASELINE}
+    originals = {x for x in weave.lines if x.text in copies and x.events[0] == BASELINE and not x.alive}
+    steps = _steps_between(weave, makers, held.union(originals, replaced_in(weave, base)), base.position)
     # The end of a line that is gone shows nowhere, and matters only to an undo that brings the line back.
     for line, text in zip(base.lines, base.texts, strict=True):
         if (end := line.no_newline) and not line.alive and end.alive != (text == end.text):
