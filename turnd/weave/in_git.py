@@ -21,10 +21,15 @@ class Difference(NamedTuple):
     """How a file differs from another version of it."""
 
     makers: dict[Cell, int]  # Each line, name or mode that only one of them has, and the change behind that.
-    steps: dict[Cell, int]  # Those that came and went on the way, or went and came, and since which change.
+    # The cells that came and went between the two versions, or went and came, each with the first such
+    # change.
+    steps: dict[Cell, int]
 
     def atoms(self, weave: Weave, changes: set[int] | None = None) -> Atoms:
-        """The work behind it. With `changes`, only what they are answerable for."""
+        """The work behind the difference.
+
+        With `changes`, only the part that those changes are responsible for.
+        """
         atoms = {
             weave.atom(cell, event)
             for cell, since in (self.makers | self.steps).items()
@@ -43,7 +48,7 @@ def positions_with(
 ) -> list[int]:
     """When the file had this content, under this name if one is given, oldest first.
 
-    Times at which it had it only in passing, as during a stash, count only if there are no others.
+    Positions at which the content was only temporary, as during a stash, count only if there are no others.
     """
     wanted = (version.kind, version.digest)
     at_start = (weave.start.kind, weave.start.digest) == wanted and path in (None, weave.first_path)
@@ -110,7 +115,7 @@ def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence
     weave.rank_lines()
     if retyped and all(a.rank < b.rank for a, b in pairwise(line for line in copies if line.rank >= 0)):
         lines = copies
-    # A stash shows the last commit's version, but does not date it.
+    # A stash returns the file to the last commit's version, but that is not when the commit was made.
     lasting = positions_with(weave, version, lasting_only=True) if positions else []
     return FileState(names, version.mode, lines, texts, lasting[0] if lasting else BASELINE)
 
@@ -180,14 +185,17 @@ def _changed_line_ends(weave: Weave, base: FileState) -> Iterator[Cell]:
 
 
 def _maker(weave: Weave, cell: Cell, base: FileState) -> int:
-    """Where git has seen a line's writing and its removal too, the difference is that it came back."""
+    """The change that explains why a cell differs from `base`.
+
+    If git has seen a line both written and removed, that is the change that brought the line back.
+    """
     maker, events = cell.maker, cell.events
     if maker > base.position or len(events) < 2:
         return maker
     returns = (i for i in range((len(events) - 1) % 2, len(events), 2) if cell.maker_after(i) == maker)
     index = next((i for i in returns if events[i] > base.position), len(events) - 1)
     *since, back = (weave.changes[event] for event in events[: index + 1] if event >= maker and event)
-    if back.credit.author == TURNCTL:  # Work that is redone is its maker's again.
+    if back.credit.author == TURNCTL:  # Redone work belongs to its first maker again.
         resumed = any(change.credit.author == TURNCTL and change.id != maker for change in since)
     else:
         resumed = bool(since) and is_round_trip(since[-1], back)
@@ -197,7 +205,8 @@ def _maker(weave: Weave, cell: Cell, base: FileState) -> int:
 def _steps_between(
     weave: Weave, makers: dict[Cell, int], settled: set[Cell], position: int
 ) -> dict[Cell, int]:
-    """What came and went in the same edits as `makers`, and so on from those."""
+    """The cells that came and went in the same edits as `makers`, then in the same edits as those, and so
+    on."""
     places: dict[int, dict[Cell, Sequence[Cell]]] = {}
     steps: dict[Cell, int] = {}
     waiting, seen = list(makers.items()), set()
@@ -219,7 +228,10 @@ def _steps_between(
 
 
 def _left_base(cell: Cell, change: int, settled: set[Cell], position: int) -> int | None:
-    """For a cell of one of `change`'s edits that is as the base has it: since when it was otherwise."""
+    """For a cell that is now as the base has it, the change since which it had differed, if any.
+
+    The cell is in one of `change`'s edits.
+    """
     if cell.alive != (cell in settled):
         return None
     if not cell.alive:  # A line that is older than the history may be one that was never committed.
