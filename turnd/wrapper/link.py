@@ -21,6 +21,7 @@ from turnd.workspace import Workspace
 _FIRST_PAUSE_SECONDS = 0.2
 _LONGEST_PAUSE_SECONDS = 10.0
 _STEADY_SECONDS = 0.5  # A connection that lasted this long was no failed attempt.
+_MOST_IN_FLIGHT = 16
 _MOST_UNACKNOWLEDGED = 10_000
 
 
@@ -61,8 +62,11 @@ class DaemonLink:
         self.retry_at = None
         self._opened = time.monotonic()
         self._unacknowledged = deque(one for one in self._unacknowledged if one[0] > answer["last_event"])
-        for sequence, event in self._unacknowledged:
+        backlog = list(self._unacknowledged)
+        for sent, (sequence, event) in enumerate(backlog, start=1):
             self._send(sequence, event)
+            # Unread answers would fill the socket, and then each side would wait for the other.
+            self.wait_until_applied(on_progress, but=len(backlog) - sent + _MOST_IN_FLIGHT)
         return answer
 
     def reopen(self, on_progress: OnProgress | None = None) -> None:
@@ -105,9 +109,10 @@ class DaemonLink:
                 break
         return files_changed
 
-    def wait_until_applied(self, on_progress: OnProgress | None = None) -> None:
+    def wait_until_applied(self, on_progress: OnProgress | None = None, but: int = 0) -> None:
+        """Waits for all events `but` that many."""
         backlog = len(self._unacknowledged)
-        while self.connection and self._unacknowledged:
+        while self.connection and len(self._unacknowledged) > but:
             self.receive(on_progress)
             # Keep the wrapper waiting: if it left now, its session would end before these events.
             if on_progress:

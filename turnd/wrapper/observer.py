@@ -165,7 +165,7 @@ class _SessionWatcher:
 
     def _keep_time(self, now: float) -> None:
         if self._link and self._link.retry_at is not None and now >= self._link.retry_at:
-            self._link.reopen()
+            self._link.reopen(self._show_life)
             if self._suspension and self._link.connection:  # A new daemon does not know.
                 self._link.report(self._suspension)
         if self._detects and not self._detector and now >= self._load_at:
