@@ -28,7 +28,8 @@ def listing_of(file: FileDiff) -> Listing | None:
     if lines is None:
         return None
     sheet, hunks = Sheet(file.path, lines), file.hunks or cut_hunks(lines)
-    if set(sheet.encodings) != {"utf-8"}:
+    needs_decoding = not all(line.text.isascii() for hunk in hunks for line in hunk.lines)
+    if needs_decoding and set(sheet.encodings) != {"utf-8"}:
         encoding = " → ".join(
             dict.fromkeys(sheet.encodings[: 2 if file.after.exists else 1][not file.before.exists :])
         )

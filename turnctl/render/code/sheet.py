@@ -31,14 +31,18 @@ class Sheet:
         self._shown: dict[int, Shown] = {}
         self._partners: dict[range, dict[int, int]] = {}
         self._syntax: dict[bool, Syntax] = {}
-        # Each side by itself, since the change may be to the encoding. Plain ASCII has none to name.
         old = b"".join([line.text for line in lines if line.old])
         new = b"".join([line.text for line in lines if line.new])
-        self.encodings = ["utf-8" if side.isascii() else encoding_of(side) for side in (old, new)]
+        self._sides = old, new
         self.has_both_sides = bool(old and new)
         both = old + new
         self._mixed_ends = 0 < both.count(b"\r\n") < both.count(b"\n")
         self._mark_changed = self.has_both_sides and old.startswith(BOM_UTF8) != new.startswith(BOM_UTF8)
+
+    @cached_property
+    def encodings(self) -> list[str]:
+        """Each side's, since the change may be to the encoding. Plain ASCII has none to name."""
+        return ["utf-8" if side.isascii() else encoding_of(side) for side in self._sides]
 
     @cached_property
     def digits(self) -> int:
@@ -66,7 +70,7 @@ class Sheet:
         text = line.text[: -2 if line.text.endswith(b"\r\n") else -1 if line.text.endswith(b"\n") else None]
         if (line.new or line.old) == 1 and not self._mark_changed:
             text = text.removeprefix(BOM_UTF8)
-        encoding = self.encodings[bool(line.new)]
+        encoding = "utf-8" if text.isascii() else self.encodings[bool(line.new)]
         return text.decode(encoding, "surrogateescape" if encoding == "utf-8" else "backslashreplace")
 
     def visible_end(self, index: int) -> str:
