@@ -243,9 +243,11 @@ def test_a_staged_file_is_committed_from_the_message_box(code, project):
 
 
 def test_one_authors_file_is_opened_and_staged_from_its_row(code, project):
-    rows = code.all(".scm-view .monaco-list-row", "cart.py")
-    code.count(".scm-view .monaco-list-row", "cart.py", 3)  # Git's, s2's, and the unattributed one.
-    mine = max(rows.all(), key=lambda row: row.bounding_box()["y"])
+    rows = ".scm-view .monaco-list-row"
+    code.gone(rows, "README.md")  # The rows move until Git and turnd have both seen the commit.
+    code.gone(rows, "Staged")
+    heading = int(code.see(GROUP, "Unattributed").get_attribute("data-index"))
+    mine = code.see(f"{rows}[data-index='{heading + 1}']", "cart.py")
     mine.click()
     code.see(".tab.active", "cart.py (outside)")
     code.count(".monaco-diff-editor .line-insert", None, 1)
