@@ -112,7 +112,7 @@ def _offer_commands(server: LanguageServer, reviewer: Reviewer) -> None:
 
     def offer(name: str) -> None:
         @server.command(f"turnctl.{name}")
-        async def perform(target: Json) -> object:
+        async def perform(target: Any) -> object:  # pygls needs a class here, which an alias is not.
             result = await actions.perform(name, Target.model_validate(target))
             await reviewer.look()
             return result

@@ -234,7 +234,8 @@ def _begin_if_lost(context: Context, request: WorkspaceRequest) -> bool:
     with context.recorder(request) as recorder, recorder.lock:
         if lost := has_lost_its_database(recorder.folder):
             recorder.close()
-            _catch_up(recorder)
+            with recorder.writing() as recording:  # Opening it saves a new baseline.
+                recording.capturer.capture()
         return lost
 
 
