@@ -25,7 +25,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     if len(data) > _MAX_BYTES:
         raise BadInput(f"{path} is larger than 1 MB, the limit for settings", _HINT)
     try:
-        text = data.decode(encoding_of(data))
+        # Plain ASCII has no encoding to find, and finding one costs the daemon 34 MB.
+        text = data.decode("ascii" if data.isascii() and b"\0" not in data else encoding_of(data))
         return tomllib.loads(io.StringIO(text.lstrip("\ufeff").rstrip("\x1a"), newline=None).read())
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         pasted = "It holds a no-break space, as text copied from a web page may. " * (b"\xc2\xa0" in data)
