@@ -283,7 +283,9 @@ class File:
             elif item.deeds[-1] not in meant or (item.sign(meant[-1]) > 0) != alive:
                 continue
             elif differs:
-                by_turnd = alive and item.was_committed
+                # Where git has the line's removal, its return is turnd's work and not its writer's.
+                revived = head is not self.start and any(item.sign(edit) < 0 for edit in item.undone)
+                by_turnd = alive and (item.was_committed or (revived and item.acts[-1].who == TURND))
                 (maybe if by_turnd or item.acts[-1].who == GIT != item.acts[-2].who else sure).add(item)
             elif not alive and (item.writer not in meant or item.was_committed):
                 maybe.add(item)  # It never reached git, and is part of the work only beside some that did.

@@ -32,7 +32,7 @@ numbers = st.integers(0, 1 << 20)
 
 def machine(home, steps):
     class Histories(RuleBasedStateMachine):
-        world = None
+        world, has_failed = None, False
 
         @initialize(number=numbers)
         def begin(self, number):
@@ -44,13 +44,16 @@ def machine(home, steps):
         @rule(number=numbers)
         def step(self, number):
             dice = random.Random(f"{self.number} {number}")
+            self.has_failed = True
             getattr(self.world, dice.choice(steps))(dice)
             self.world.check_blame()
+            self.has_failed = False
 
         def teardown(self):
             if self.world:
                 try:
-                    self.world.finish()
+                    if not self.has_failed:  # Or its checks would hide the first failure.
+                        self.world.finish()
                 finally:
                     note("\n".join(self.world.story))
                     self.world.store.close()

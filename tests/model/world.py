@@ -256,6 +256,10 @@ class World:
                 if fresh
                 else [x for x in known if (x.text, credit(x)) == (text, credits[n])]
             )
+        # Of equal lines, the one that is back is the one that went with those which surely are.
+        removers = {some[0].acts[-1] for some in choices if len(some) == 1 and some[0] in gone}
+        for some in choices if not wanted else ():
+            some.sort(key=lambda line: line in gone and line.acts[-1] not in removers)
         lines = arrange(choices)
         require(lines is not None, "Blame names a change that wrote no such line there", credits, choices)
         state = file.state(seen, lines)
