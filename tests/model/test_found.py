@@ -299,3 +299,14 @@ def test_a_commit_takes_nothing_of_the_users_that_an_agent_stashed_and_popped(ho
     desk.change("f", "mine()\na\nb\nc\ntheirs()\n", Credit("s1", Evidence.SHELL, turn))
     desk.commit(selector)
     assert desk.staged() == b"a\nb\nc\ntheirs()\n"
+
+
+def test_a_function_does_not_leave_without_the_line_that_an_undo_put_back_in_it(tmp_path):
+    other = function("b", "three()")
+    desk = Desk(tmp_path, {"f": function("a", "one()", "two()") + other})
+    desk.turn({"f": function("a", "two()") + other})
+    desk.turn({"f": other})
+    desk.turn({"f": function("a", "two()") + other})
+    desk.undo(1)
+    with pytest.raises(Conflict):
+        desk.undo(3)

@@ -58,6 +58,7 @@ def dependents(
     for edit, removed, added in edits_of(weave, touched):
         found += _removers(weave, touched, edit, added, forgiving)
         found += _guests(edit, [line for line in added if line not in around], around)
+        homeless += _returned_guests(edit, [line for line in added if line not in around], around)
         restored = [x for x in removed if not x.alive and x in around and edit.change == min(touched[x])]
         if restored and not restored[0].whole:
             found += _lost_place(weave, edit, restored, around)
@@ -170,6 +171,16 @@ def _guests(edit: Edit, hosts: Sequence[Line], around: Surroundings) -> Iterator
             sides = {host.rank < line.rank for host in hosts if host.has_met(line)}
             if beside and (len(sides) == 2 or not beside.isdisjoint(around.other_block([line], then))):
                 yield Dependency(line.maker_before(then + 1), Reason.INSIDE, [line], edit)
+
+
+def _returned_guests(edit: Edit, hosts: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
+    """Older lines that have since come back into a block whose heading the edit had brought back."""
+    if hosts and any(host.events[0] < edit.change for host in hosts):
+        for line in hosts[0].until(None):
+            if line in around and line.events[0] < edit.change and not line.alive_at(edit.change):
+                then = around.last_seen(line)
+                if then > edit.change and not set(hosts).isdisjoint(around.other_block([line], then)):
+                    yield Dependency(line.events[-1 if line.alive else -2], Reason.INSIDE, [line], edit)
 
 
 def _captives(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
