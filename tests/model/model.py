@@ -206,7 +206,7 @@ class File:
                 removed_again = any(edit.id > max(e.id for e in edits) for edit in item.deeds)
                 (maybe if removed_again or self._is_typed_again(item) else sure).add(item)
         names = {item for item in sure | maybe if item.kind is Kind.NAME}
-        if not now.name and not any(not edit.after.name for name in names for edit in acts[name]):
+        if not now.name and not any(not edit.after.name for item in acts for edit in acts[item]):
             sure -= names  # Moving a deleted file back does not bring it back.
         return flipped(now, sure, maybe)
 

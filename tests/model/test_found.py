@@ -310,3 +310,13 @@ def test_a_function_does_not_leave_without_the_line_that_an_undo_put_back_in_it(
     desk.undo(1)
     with pytest.raises(Conflict):
         desk.undo(3)
+
+
+def test_restoring_one_file_in_the_place_of_another_keeps_its_writers(tmp_path):
+    desk = Desk(tmp_path, {"g": "old\n"})
+    desk.turn({"f": "new\n"})
+    desk.turn({"g": None})
+    desk.turn({"g": Moved("f")})
+    desk.undo("1..3")
+    desk.restore(3, after=True)
+    assert (desk.words("g"), authors(desk, "g")) == ("new", ["s1"])

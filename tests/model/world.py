@@ -294,8 +294,8 @@ class World:
             return
         for line in back:
             remover = line.acts[-1]
-            if remover.who == TURND and line.deeds and line.sign(line.deeds[-1]) < 0:
-                continue  # A redo, which made an earlier removal stand again.
+            if remover.who == TURND and any(line.sign(edit) < 0 for edit in line.deeds):
+                continue  # It only made an earlier removal stand again.
             require(remover.who != TURND, "A line that turnd removed came back by itself", line)
             require(line.writer not in line.undone, "An undone line came back by itself", line)
             removed = {x for x in remover.before.lines if x.acts[-1:] == [remover]}

@@ -40,13 +40,13 @@ def plan_restore(store: Store, number: int, after: bool, paths: Sequence[str] = 
 def _follow_renames(store: Store, plan: Plan, later: Sequence[Change]) -> None:
     """Moves each renamed file back, instead of rewriting path by path, so that its lines keep their
     authors."""
-    if not any(change.partner for change in later):
+    if store.cached(Lineage).renamed.isdisjoint(change.path for change in later):
         return
     whole = {change.path for change in later} - {left.path for left in plan.left_out}
     by_path = {write.path: write for write in plan.writes}
     plan.writes = []
     for paths, files in _sharing_paths(store.cached(Lineage).by_file(later)):
-        if len(paths) > 1 and paths <= whole and (written := paths & by_path.keys()):
+        if (len(paths) > 1 or len(files) > 1) and paths <= whole and (written := paths & by_path.keys()):
             for path in written:
                 del by_path[path]
             for changes in files:
