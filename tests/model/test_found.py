@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.desk import Desk, Moved, repository
 from turnd.errors import Conflict
-from turnd.model import OUTSIDE, Credit, Evidence
+from turnd.model import GIT, OUTSIDE, Credit, Evidence
 from turnd.store import forgetting
 from turnd.store.space import Space
 from turnd.store.weaves import link_now
@@ -320,3 +320,36 @@ def test_restoring_one_file_in_the_place_of_another_keeps_its_writers(tmp_path):
     desk.undo("1..3")
     desk.restore(3, after=True)
     assert (desk.words("g"), authors(desk, "g")) == ("new", ["s1"])
+
+
+def test_a_return_to_an_earlier_version_brings_its_blocks_back_despite_shared_lines(tmp_path):
+    a, b, c, d = (function(name, f"{name}1()", GUARD) for name in "abcd")
+    desk = Desk(tmp_path, {"f": a + b})
+    desk.turn({"f": a})
+    desk.change("f", c + d, USER)
+    desk.change("f", a + b, USER)
+    desk.undo(1)
+    assert desk.read("f") == a + b
+
+
+def test_an_undo_does_not_bring_back_a_function_that_was_written_again_elsewhere(tmp_path):
+    a, b, c = (function(name, f"{name}1()", f"{name}2()") for name in "abc")
+    desk = Desk(tmp_path, {"f": a + b + c})
+    desk.turn({"f": b + c})
+    desk.change("f", b + c + function("a", "mine()"), USER)
+    with pytest.raises(Conflict, match="wrote again a block"):
+        desk.undo(1)
+
+
+def test_a_commit_of_pending_work_keeps_lines_that_a_stash_brought_back(home):
+    body = ("one()", GUARD)
+    start = function("a", *body) + function("b", "two()")
+    desk = repository(home, {"f": start})
+    renamed = function("c", *body)
+    desk.turn({"f": renamed})
+    desk.turn({"f": function("d", "three()")})
+    desk.change("f", start, Credit(GIT, Evidence.NONE))
+    desk.commit(1)
+    with pytest.raises(Conflict):
+        desk.commit("pending")
+    assert desk.staged() == renamed.encode()

@@ -20,7 +20,7 @@ from turnd.weave.cells import Line
 from turnd.weave.dependencies import Dependency, Reason, dependencies
 from turnd.weave.in_git import round_trips
 from turnd.weave.replay import Weave
-from turnd.weave.states import FileState, superseded, with_name, with_work
+from turnd.weave.states import FileState, reinstated, superseded, with_name, with_work
 
 _NEEDED_BECAUSE = {
     Reason.REMOVED: "wrote the lines that it rewrites",
@@ -155,8 +155,8 @@ def _without_gone(
 ) -> Atoms:
     """`work` without lines that have since been removed.
 
-    With `stands` all such lines are dropped. Otherwise only those that the user removed are, and only with
-    `leave_out`.
+    With `stands` all such lines are dropped, and so is the removal of any line that is back. Otherwise only
+    those that the user removed are, and only with `leave_out`.
     """
     gone, held = superseded(weave, work), set(base.lines)
     lines = [cell for cell in weave.touched(gone) if isinstance(cell, Line) and cell not in held]
@@ -167,7 +167,9 @@ def _without_gone(
     found = [Dependency(line.maker, Reason.REMOVED, [line]) for line in lines]
     named = clashes_of(weave, found, {Reason.REMOVED: "removed or rewrote them"})
     (plan.gone_left_out if stands or leave_out else plan.gone_included).extend(named)
-    return work - gone if stands or (leave_out and lines) else work
+    if stands:
+        return work - gone - reinstated(weave, work)
+    return work - gone if leave_out and lines else work
 
 
 def _is_users(change: Change | None) -> bool:

@@ -1,8 +1,8 @@
 """Which work rests on which, in one file.
 
 A change B depends on an earlier change A if B removed, rewrote or wrote inside A's lines, took away the place
-of lines that A removed, or touched a file that A created. Adjacent lines are no dependency. This is about
-text: the result may still not compile.
+of lines that A removed, wrote again a block that A removed, or touched a file that A created. Adjacent lines
+are no dependency. This is about text: the result may still not compile.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -33,6 +33,7 @@ class Reason(StrEnum):
     REMOVED = "removed or rewrote its lines"
     INSIDE = "wrote inside its lines"
     AROUND = "rewrote the place of lines that it removed"
+    AGAIN = "wrote again a block that it removed"
     FILE = "changed the same file as a whole"
 
 
@@ -63,6 +64,7 @@ def dependents(
         if restored and not restored[0].whole:
             found += _lost_place(weave, edit, restored, around)
             found += _captives(edit, restored, around)
+            found += _rewriters(edit, restored, around)
             homeless += _lost_block(touched, edit, restored, around)
     own = own or changes_in(work)
     # The user has already decided about undone work, so an undo is in the way only if it took a block away.
@@ -108,6 +110,7 @@ def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = F
     found = prerequisites(weave, base, work, forgiving)
     held, own = set(base.lines), changes_in(work)
     for edit, _, added in edits_of(weave, touched):
+        found += _beheaded(edit, around)
         if run := [line for line in added if line in around and line not in held]:
             found += (d for d in _no_place_yet(edit, run, around) if d.other not in own)
     found += _stranded(touched, result, around)
@@ -195,6 +198,13 @@ def _captives(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator
             yield Dependency(other, Reason.AROUND, run, edit)
 
 
+def _rewriters(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
+    """Later work that wrote a removed block again elsewhere, so that the undo would leave two of it."""
+    for twin in around.twins(run, edit.change - 1):
+        if twin.events[0] > edit.change:
+            yield Dependency(twin.events[0], Reason.AGAIN, [twin], edit)
+
+
 def _lost_place(weave: Weave, edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
     then = edit.change - 1
     # Lines that this undo or an earlier one takes out leave their place to the next.
@@ -242,6 +252,15 @@ def _no_place_yet(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iter
             and heading.alive_at(edit.change) != (heading in around)
         ):
             yield Dependency(heading.maker_before(edit.change), Reason.AROUND, [heading], edit)
+
+
+def _beheaded(edit: Edit, around: Surroundings) -> Iterator[Dependency]:
+    """Lines that the edit removed and that have come back, under another heading than the one it takes."""
+    for index, line in enumerate(edit.removed):
+        if line.alive and line in around and line.events[-1] > edit.change:
+            loses_heading = any(heading not in around for heading in headings_in(edit.removed, index))
+            if loses_heading and around.other_block([line], around.last_seen(line)):
+                yield Dependency(line.events[-1], Reason.AROUND, [line], edit)
 
 
 def _stranded(touched: Touched, result: FileState, around: Surroundings) -> Iterator[Dependency]:

@@ -12,6 +12,7 @@ What turnd removed comes back only through turnd or git: whoever writes it again
 likeness revives nothing.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 
@@ -112,9 +113,9 @@ class Linker:
             return None
         if all(is_round_trip(other, change) for other in weave.changes.values() if other.id > position):
             return lines
-        # Reviving more lines than the diff adds would swap living lines for equal ones by another writer.
-        if step.edits is not None and len(returning) > sum(len(edit.added) for edit in step.edits):
-            return None
+        revives_more = step.edits is not None and len(returning) > sum(len(e.added) for e in step.edits)
+        if revives_more and not _replaces_blocks(weave.living, lines):
+            return None  # It would swap living lines for equal ones by another writer.
         removers = {weave.changes[line.events[-1]].credit.author for line in returning}
         telling = any(line.whole or is_distinctive(line.text) for line in returning)
         return lines if telling or removers <= {change.credit.author, GIT} else None
@@ -269,6 +270,14 @@ def _facets(weave: Weave, step: Step) -> Iterator[Cell]:
     if change.before.mode != change.after.mode:
         yield from weave.modes.values()
     yield from (line.no_newline for line in weave.living[-1:] if line.no_newline)
+
+
+def _replaces_blocks(living: _Lines, earlier: _Lines) -> bool:
+    """Whether the lines that `earlier` shares with `living` only by their text are boilerplate: other blocks
+    come back, and no line that tells them apart is there already."""
+    counts, kept = Counter(line.text for line in earlier), set(earlier)
+    telling = {x.text for x in earlier if not x.alive and counts[x.text] == 1 and is_distinctive(x.text)}
+    return bool(telling) and telling.isdisjoint(line.text for line in living if line not in kept)
 
 
 def _content(version: Version) -> tuple[object, ...]:

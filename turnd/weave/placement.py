@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
 
+from turnd.textdiff.lines import is_distinctive
 from turnd.weave.atoms import BASELINE
 from turnd.weave.cells import Line
 from turnd.weave.replay import Weave
@@ -65,6 +66,20 @@ class Surroundings:
         rewritten = any(stands_for_any(self._weave, x, old) for new, old in pairs for x in new if x.events)
         is_same = not moved and (not lost or (rewritten and self._shares_body(lost[-1], gained[-1])))
         return [] if is_same else [*lost, *gained]
+
+    def twins(self, run: Sequence[Line], position: int) -> list[Line]:
+        """Lines from after `position` that repeat a top-level heading in `run`, which was unique then."""
+        before, after = self._count(position), self._count(None)
+        repeated = {
+            line.text
+            for line in run
+            if before[_bare(line)] == 1 < after[_bare(line)] and self._is_top_heading(line, position)
+        }
+        return [x for x in self._result if x.text in repeated and x.events[0] > position] if repeated else []
+
+    def _is_top_heading(self, line: Line, position: int) -> bool:
+        below = next((x for x in self.walk(line, 1, position) if not x.is_blank), None)
+        return is_distinctive(line.text) and not _indent(line) and below is not None and _indent(below) > 0
 
     def _shares_body(self, lost: Line, gained: Line) -> bool:
         """Whether any line has stood under both headings. If none has, one block was replaced by another."""

@@ -219,6 +219,16 @@ def superseded(weave: Weave, work: Atoms) -> Atoms:
     return frozenset(weave.atom(cell, change) for cell in gone if cell for change in touched[cell])
 
 
+def reinstated(weave: Weave, work: Atoms) -> Atoms:
+    """The removals in `work` of lines that other work has since brought back."""
+    return frozenset(
+        weave.atom(line, change)
+        for line, changes in weave.touched(work).items()
+        if isinstance(line, Line) and line.alive and not line.whole and balance(line, changes) < 0
+        for change in changes
+    )
+
+
 def overtaken(weave: Weave, work: Atoms) -> Atoms:
     """The renames and changes of mode in `work`, where other work has since given the file another."""
     atoms: set[Atom] = set()
