@@ -286,6 +286,7 @@ class File:
                 # Where git has the line's removal, its return is turnd's work and not its writer's.
                 revived = head is not self.start and any(item.sign(edit) < 0 for edit in item.undone)
                 by_turnd = alive and (item.was_committed or (revived and item.acts[-1].who == TURND))
+                by_turnd |= [edit.who for edit in item.acts[-2:]] == [GIT, TURND]
                 (maybe if by_turnd or item.acts[-1].who == GIT != item.acts[-2].who else sure).add(item)
             elif not alive and (item.writer not in meant or item.was_committed):
                 maybe.add(item)  # It never reached git, and is part of the work only beside some that did.
@@ -353,6 +354,12 @@ class File:
         edits = {edit for item, some in acts.items() for edit in some if edit not in item.undone}
         if any(item.unsure for item in acts) or (not undoing and self.doubts()):
             return False
+        back = (item for item in acts if item not in target.items)
+        if undoing and any(item.text.startswith("def ") and item.text in target.texts for item in back):
+            return False  # The function has been written again.
+        names = (item for item in acts if item.kind is Kind.NAME and item.deeds)
+        if undoing and not target.name and any(item.deeds[-1] not in acts[item] for item in names):
+            return False  # The file has been made and deleted again.
         for edit in edits:
             own = {item for item in edit.items if edit in acts.get(item, ()) and edit not in item.undone}
             here, there = (edit.after, edit.before) if undoing else (edit.before, edit.after)

@@ -5,6 +5,7 @@ import pytest
 from tests.support.desk import Desk, Moved, repository
 from turnd.errors import Conflict
 from turnd.model import GIT, OUTSIDE, Credit, Evidence
+from turnd.plans.undo import OnConflict
 from turnd.store import forgetting
 from turnd.store.space import Space
 from turnd.store.weaves import link_now
@@ -353,3 +354,23 @@ def test_a_commit_of_pending_work_keeps_lines_that_a_stash_brought_back(home):
     with pytest.raises(Conflict):
         desk.commit("pending")
     assert desk.staged() == renamed.encode()
+
+
+def test_a_rewrite_of_forgotten_work_is_not_committed_beside_the_lines_that_git_has(home):
+    desk = repository(home, {"f": function("a", "one()", "two()")})
+    desk.turn({"f": function("a", "three()", "four()")})
+    forget(desk, 1)
+    desk.turn({"f": function("a", "five()", "six()")})
+    with pytest.raises(Conflict, match="older than the history"):
+        desk.commit("pending")
+
+
+def test_a_line_does_not_return_without_its_function_when_that_was_renamed_and_removed(tmp_path):
+    first = function("a", "one()")
+    desk = Desk(tmp_path, {"f": first})
+    desk.turn({"f": first + function("b", "two()")})
+    desk.turn({"f": first + function("b", "two()", "three()")})
+    desk.change("f", first + function("c", "two()", "three()"), USER)
+    desk.change("f", first, USER)
+    desk.undo(1, on_conflict=OnConflict.TAKE_DEPENDENTS)
+    assert desk.read("f") == first

@@ -113,6 +113,7 @@ def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = F
         found += _beheaded(edit, around)
         if run := [line for line in added if line in around and line not in held]:
             found += (d for d in _no_place_yet(edit, run, around) if d.other not in own)
+            found += _beside_strangers(weave, edit, run, held, around)
     found += _stranded(touched, result, around)
     found += _stranded_strangers(weave, base, around)
     return [*found, *_file_dependencies(weave, work, result)]
@@ -172,7 +173,10 @@ def _guests(edit: Edit, hosts: Sequence[Line], around: Surroundings) -> Iterator
             then = around.last_seen(line)
             beside = {host for host in hosts if host.alive_at(then)}
             sides = {host.rank < line.rank for host in hosts if host.has_met(line)}
-            if beside and (len(sides) == 2 or not beside.isdisjoint(around.other_block([line], then))):
+            headings = around.other_block([line], then)
+            if headings and not line.alive:  # Its heading may have been rewritten before it went.
+                headings += around.other_block([line], line.events[0])
+            if (beside and len(sides) == 2) or not set(hosts).isdisjoint(headings):
                 yield Dependency(line.maker_before(then + 1), Reason.INSIDE, [line], edit)
 
 
@@ -252,6 +256,17 @@ def _no_place_yet(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iter
             and heading.alive_at(edit.change) != (heading in around)
         ):
             yield Dependency(heading.maker_before(edit.change), Reason.AROUND, [heading], edit)
+
+
+def _beside_strangers(
+    weave: Weave, edit: Edit, run: Sequence[Line], held: Collection[Line], around: Surroundings
+) -> Iterator[Dependency]:
+    """Lines from before the history that `run` replaces, where git has an older text in their place."""
+    neighbours = (next(around.walk_result(end, step), None) for end, step in ((run[0], -1), (run[-1], 1)))
+    if any(line and not line.events and not line.is_blank for line in neighbours):
+        unknown = {line for line in weave.at(BASELINE) if line not in held}
+        if stands_for_any(weave, run[0], unknown):
+            yield Dependency(BASELINE, Reason.REMOVED, edit.removed, edit)
 
 
 def _beheaded(edit: Edit, around: Surroundings) -> Iterator[Dependency]:
