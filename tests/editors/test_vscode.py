@@ -118,8 +118,8 @@ def test_the_sidebar_the_marks_and_blame_in_both_themes(code):
     code.decoration(shop.VALIDATE)
     code.decoration("−1")
     code.see(LENS, shop.TAX)
-    code.all(".view-line", "return with_tax").first.hover(position={"x": 150, "y": 8})
-    code.see(".monaco-hover .monaco-tokenized-source", f"return {shop.TOTAL}")
+    line = code.see(".view-line", "return with_tax")
+    code.hover(line, 150, ".monaco-hover .monaco-tokenized-source", f"return {shop.TOTAL}")
     picture(code, "dark")
 
     code.command("Toggle between Light/Dark Themes")
@@ -212,8 +212,8 @@ def test_a_conflict_names_the_work_in_the_way_and_prompts_stay_text(code, projec
     agent.edit("tax.py", "120", "119", subagent="a1")
     agent.stop()
     code.open("tax.py", 2)
-    code.see(".view-line", "119").hover(position={"x": 60, "y": 8})
-    code.see(".monaco-hover", text)
+    code.see(LENS, "turns 2 and 4")
+    code.hover(code.see(".view-line", "119"), 60, ".monaco-hover", text)
     assert code.all(f"{LENS} .codicon-bug, .monaco-hover a[data-href*=reset]").count() == 0
     picture(code, "hover")
 
@@ -277,8 +277,8 @@ def test_a_file_is_reviewed_as_a_diff_with_blame_and_a_comment(code, project):
 
     code.command("turnd: Review This File")
     code.see(".tab.active", "cart.py (Pending)")
-    code.see(".editor.modified .view-line", "import with_tax").hover(position={"x": 50, "y": 8})
-    code.see(".monaco-hover a", "Keep").click()
+    line = code.see(".editor.modified .view-line", "import with_tax")
+    code.hover(line, 50, ".monaco-hover a", "Keep").click()
 
     until(lambda: "import with_tax" not in pending(project), "the hunk to be kept")
 

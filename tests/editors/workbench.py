@@ -7,10 +7,11 @@ import secrets
 import shutil
 import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.waiting import until
@@ -84,6 +85,19 @@ class Workbench:
         """Presses a button that a row shows while the mouse is on it."""
         row.hover()
         row.locator(f'a[aria-label^="{button}"]').click()
+
+    def hover(self, line, x, selector, text):
+        """VS Code asks only when the mouse comes to rest, and a new lens may move the line away."""
+
+        def shows():
+            self.page.mouse.move(0, 0)
+            line.hover(position={"x": x, "y": 8})
+            with suppress(PlaywrightTimeout):
+                self.all(selector, text).first.wait_for(timeout=5000)
+                return True
+
+        until(shows, "the hover", STEP_MS / 1000)
+        return self.see(selector, text)
 
     def answer(self, question, button):
         self.see(".monaco-dialog-box", question)

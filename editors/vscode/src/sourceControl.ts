@@ -1,4 +1,5 @@
 // A Source Control provider for each recorded folder, with a group for each author.
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import { type Folders, uriInGroup } from "./folders";
 import type * as protocol from "./protocol";
@@ -37,6 +38,7 @@ export class SourceControls implements vscode.Disposable {
 class Provider {
   readonly control: vscode.SourceControl;
   private groups: vscode.SourceControlResourceGroup[] = [];
+  private readonly contents = new WeakMap<vscode.SourceControlResourceGroup, protocol.Group>();
 
   constructor(root: string, uri: string) {
     // Menus pass these objects to commands, which read their `target`.
@@ -54,6 +56,9 @@ class Provider {
     if (moved >= 0) for (const group of this.groups.splice(moved)) group.dispose();
     groups.forEach((group, index) => {
       const shown = (this.groups[index] ??= this.control.createResourceGroup(group.id, group.label));
+      // New states replace the rows, and a click that is on its way to an old row is lost.
+      if (isDeepStrictEqual(this.contents.get(shown), group)) return;
+      this.contents.set(shown, group);
       Object.assign(shown, { label: group.label, target: group.target });
       shown.resourceStates = group.files.map((file) => ({
         resourceUri: uriInGroup(group, file),
