@@ -2,6 +2,7 @@
 
 import random
 from contextlib import closing
+from itertools import pairwise
 
 from benchmarks.editing import language_server
 from benchmarks.harness import MB, disk_use, report_amount
@@ -22,8 +23,8 @@ def much_edited_file(bench):
     project.sync()
     await_rest(bench)
     before = disk_use(project.store_folder)
-    for place in generator.sample(range(5000), 1000):
-        lines[place] = b"value = %d\n" % generator.getrandbits(32)
+    for place, indent in generator.sample(_statements(lines), 1000):
+        lines[place] = b" " * indent + b"value = %d\n" % generator.getrandbits(32)
         project.turn({"big.py": b"".join(lines)})
     await_rest(bench)
     report_amount("Store growth over 1,000 one-line turns", disk_use(project.store_folder) - before, 3 * MB)
@@ -39,6 +40,12 @@ def much_edited_file(bench):
     )
     bench.against_python(project, f"`undo` {what}", undo, 10)
     language_server(bench, project, "big.py", what)
+
+
+def _statements(lines):
+    """The place and indentation of each line that heads no block, so that no turn depends on another."""
+    filled = [(place, len(line) - len(line.lstrip())) for place, line in enumerate(lines) if line.strip()]
+    return [line for line, below in pairwise(filled) if below[1] <= line[1]]
 
 
 def long_history(bench):
