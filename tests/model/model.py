@@ -354,6 +354,8 @@ class File:
         edits = {edit for item, some in acts.items() for edit in some if edit not in item.undone}
         if any(item.unsure for item in acts) or (not undoing and self.doubts()):
             return False
+        if any(abs(sum(map(item.sign, some))) > 1 for item, some in acts.items()):
+            return False  # It did the same twice, so someone took that back in between.
         back = (item for item in acts if item not in target.items)
         if undoing and any(item.text.startswith("def ") and item.text in target.texts for item in back):
             return False  # The function has been written again.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.desk import Desk, Moved, repository
+from tests.support.desk import Desk, Link, Moved, repository
 from turnd.errors import Conflict
 from turnd.model import GIT, OUTSIDE, Credit, Evidence
 from turnd.plans.undo import OnConflict
@@ -374,3 +374,81 @@ def test_a_line_does_not_return_without_its_function_when_that_was_renamed_and_r
     desk.change("f", first, USER)
     desk.undo(1, on_conflict=OnConflict.TAKE_DEPENDENTS)
     assert desk.read("f") == first
+
+
+def test_undoing_two_turns_that_cancel_out_undoes_the_one_that_still_stands(tmp_path):
+    desk = Desk(tmp_path, {"f": "import json\nEND = 1\n"})
+    desk.turn({"f": "END = 1\n"})
+    desk.turn({"f": "import json\nEND = 1\n"})
+    desk.undo(2)
+    desk.undo("1..2")
+    assert desk.read("f") == "import json\nEND = 1\n"
+
+
+def test_a_file_is_compared_with_git_after_lines_came_and_went_in_a_forgotten_turn(home):
+    desk = repository(home, {"f": "a\nb\n"})
+    desk.turn({"f": "a\nb\nc\n"})
+    desk.turn({"f": "z\na\nb\nc\n"})
+    desk.change("f", "z\na\nbrief\nb\nc\n", Credit("s1", Evidence.TOOL, 3))
+    desk.turn({"f": "z\na\nlasting\nb\nc\n"})
+    forget(desk, 3)
+    desk.commit(2)
+    assert desk.pending() == [1]
+
+
+def test_a_wrapped_body_is_not_committed_around_lines_that_had_been_removed_from_it(home):
+    desk = repository(home, {"f": function("a", "one()", GUARD, "two()")})
+    desk.turn({"f": function("a", "one()", "two()")})
+    desk.turn({"f": function("a", "if ready:", "    one()", "    two()")})
+    with pytest.raises(Conflict, match="turn 1"):
+        desk.commit(2)
+
+
+def test_the_removal_of_a_function_is_not_committed_over_a_line_that_was_added_to_it_later(home):
+    first, second = function("a", "one()"), function("b", "two()")
+    desk = repository(home, {"f": first + second})
+    desk.turn({"f": first})
+    desk.change("f", first + second, Credit(GIT, Evidence.NONE))
+    desk.turn({"f": first + function("b", "two()", "three()")})
+    desk.commit(2)
+    with pytest.raises(Conflict):
+        desk.commit(1)
+
+
+def test_boilerplate_in_a_new_function_is_new_though_the_same_was_removed_from_one_that_is_gone(tmp_path):
+    desk = Desk(tmp_path, {"f": function("a", "one()", GUARD, "two()")})
+    desk.change("f", function("a", "one()", "two()"), USER)
+    desk.change("f", function("b", "three()", "four()"), USER)
+    desk.turn({"f": function("b", "three()", GUARD, "four()")})
+    assert authors(desk)[2:6] == ["s1"] * 4
+
+
+def test_an_undo_never_writes_a_symlink_and_lines_into_one_file(tmp_path):
+    desk = Desk(tmp_path, {"f": "a\nb\n"})
+    desk.turn({"f": Link("target")})
+    desk.turn({"f": "c\n"})
+    desk.change("f", Link("target"), USER)
+    desk.turn({"f": "d\n"})
+    with pytest.raises(Conflict, match="outside edit"):
+        desk.undo("pending")
+
+
+def test_undone_work_stays_undone_when_the_removal_that_it_had_reversed_is_forgotten(tmp_path):
+    first, second = function("a", "one()"), function("b", "two()")
+    desk = Desk(tmp_path, {"f": first + second})
+    desk.turn({"f": first})
+    desk.turn({"f": first + second})
+    desk.undo(2)
+    desk.undo(1)
+    forget(desk, 1)
+    assert desk.pending() == []
+
+
+def test_a_later_line_does_not_end_up_in_a_function_that_comes_back_in_the_place_of_its_own(tmp_path):
+    old, new = function("a", "one()"), function("b", "two()")
+    desk = Desk(tmp_path, {"f": old})
+    desk.change("f", new + old.replace("a()", "a(x)"), Credit("s1", Evidence.TOOL, 1))
+    desk.turn({"f": new})
+    desk.turn({"f": function("b", "two()", "three()")})
+    with pytest.raises(Conflict):
+        desk.undo("1")

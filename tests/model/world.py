@@ -8,7 +8,7 @@ and from then on holds turnd to it.
 import os
 import subprocess
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import pairwise, takewhile
 
 from tests.model import source
@@ -258,12 +258,16 @@ class World:
             )
         # Of equal lines, the one that is back is the one that went with those which surely are.
         removers = {some[0].acts[-1] for some in choices if len(some) == 1 and some[0] in gone}
-        for some in choices if not wanted else ():
-            some.sort(key=lambda line: line in gone and line.acts[-1] not in removers)
-        lines = arrange(choices)
-        require(lines is not None, "Blame names a change that wrote no such line there", credits, choices)
-        state = file.state(seen, lines)
-        self._check_returns(file, credit_of.author, credit_of.turn, state)
+        others = sorted({x.acts[-1] for x in gone}, key=lambda edit: -edit.id) if not wanted else []
+        for n, first in enumerate([removers, *({edit} for edit in others)]):
+            for some in choices if not wanted else ():
+                some.sort(key=lambda line, first=first: line in gone and line.acts[-1] not in first)
+            lines = arrange(choices)
+            require(lines is not None, "Blame names a change that wrote no such line there", credits, choices)
+            state = file.state(seen, lines)
+            with suppress(*[Mismatch] * (n < len(others))):
+                self._check_returns(file, credit_of.author, credit_of.turn, state)
+                break
         if all(line in old.items or not line.acts for line in lines) and not (old.link or seen.link):
             shortest = longest_common(
                 *(self.content(s).splitlines(True) if s else () for s in (old.seen, seen))
@@ -543,7 +547,7 @@ class World:
             part.partial.add(file)
         if whole.stands:
             sure, maybe = whole.flips[file]
-            twins = {x for x in maybe if x.text in {item.text for item in chosen & maybe}}
+            twins = {x for x in maybe if x.text in {item.text for item in (chosen | hidden) & maybe}}
             part.flips[file] = sure & chosen, maybe & chosen | (sure | maybe) & hidden | twins
             for item in (hidden | twins) & whole.acts.get(file, {}).keys():
                 item.unsure = True
@@ -625,6 +629,8 @@ class World:
                 in_doubt |= bool(choice.stands or plan.skipped) and len(acts) > 1
                 item.undone |= set() if in_doubt else set(acts)
                 item.unsure |= in_doubt
+            for name in (x for x in edit.items if x.kind is Kind.NAME and choice.work):
+                name.unsure |= name not in choice.acts[edit.file]  # It came back with the first lines.
             for item in choice.flips[edit.file][1] - choice.acts[edit.file].keys() if choice.stands else ():
                 item.unsure = True
         if choice.work:

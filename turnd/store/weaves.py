@@ -28,7 +28,8 @@ class Weaves:
         self.lineage = lineage or store.cached(Lineage)
         self._store = store
         self._links = Links(store.db)
-        self._woven = lru_cache(_REMEMBERED)(self._weave)
+        # Not `lru_cache`, whose reference cycle would keep the weaves until the next full collection.
+        self._latest: dict[int, tuple[Weave, dict[int, StoredLink]]] = {}
 
     def of_file(self, file: int) -> Weave:
         return self._woven(file)[0]
@@ -89,6 +90,12 @@ class Weaves:
     def new_links(self, file: int) -> dict[int, StoredLink]:
         """The links that a file's changes lack in the store."""
         return self._woven(file)[1]
+
+    def _woven(self, file: int) -> tuple[Weave, dict[int, StoredLink]]:
+        self._latest[file] = self._latest.pop(file, None) or self._weave(file)
+        if len(self._latest) > _REMEMBERED:
+            del self._latest[next(iter(self._latest))]
+        return self._latest[file]
 
     def _weave(self, file: int) -> tuple[Weave, dict[int, StoredLink]]:
         changes = self.lineage.changes(file)
@@ -166,14 +173,16 @@ def text_lines(store: Store, version: Version) -> list[bytes] | None:
 
 def missing_links(store: Store, changes: Iterable[Change]) -> dict[int, StoredLink]:
     """What is still to be stored for the files of these changes. A damaged file is left for `check`."""
-    lineage = Lineage(store)
-    weaves = Weaves(store, lineage)
+    moves = Lineage(store)
     found: dict[int, StoredLink] = {}
-    for file in dict.fromkeys(map(lineage.file_of, changes)):
+    for first, *_ in moves.by_file(changes):
+        # Only one file's history is held at a time, unless renames connect it to others.
+        lineage = moves if first.path in moves.renamed else Lineage(store)
+        file = lineage.file_of(first)
         ids = [change.id for change in lineage.changes(file)]
         if sum(bool(stored.links) for stored in Links(store.db).find(ids).values()) < len(ids):
             with suppress(DamagedStore):
-                found |= weaves.new_links(file)
+                found |= Weaves(store, lineage).new_links(file)
     return found
 
 

@@ -28,7 +28,8 @@ class SelectionDiff:
 
     def __init__(self, store: Store, selection: Selection) -> None:
         self.selection = selection
-        self.files = file_diffs(store, selection.changes, selection.marks)
+        self.touched = _touched_files(store, selection.changes, selection.marks)  # Even where they cancel.
+        self.files = _with_a_difference(self.touched)
         self._store = store
         self._numbers: list[Sequence[int]] = []
 
@@ -130,6 +131,13 @@ def _check_lines(file: FileDiff, picks: Picks) -> None:
 
 def file_diffs(store: Store, changes: Sequence[Change], marks: Marks | None = None) -> list[FileDiff]:
     """The diff of any changes, such as `store.ledger.of_turn(7)`."""
+    return _with_a_difference(_touched_files(store, changes, marks))
+
+
+def _touched_files(store: Store, changes: Sequence[Change], marks: Marks | None) -> list[FileDiff]:
     groups = store.cached(Lineage).by_file(change for change in changes if not change.crosses_file_set)
-    files = (FileDiff(store, group, marks) for group in groups)
+    return [FileDiff(store, group, marks) for group in groups]
+
+
+def _with_a_difference(files: Sequence[FileDiff]) -> list[FileDiff]:
     return sorted((file for file in files if not file.is_empty), key=lambda file: file.path)

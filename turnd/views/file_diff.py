@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from turnd.errors import TurndError
-from turnd.model import Change, Version
+from turnd.model import TURNCTL, Change, Version
 from turnd.store.lineage import Lineage, path_before
 from turnd.store.store import Store
 from turnd.store.weaves import Weaves
@@ -199,6 +199,13 @@ class FileDiff:
     def is_latest(self) -> bool:
         """Whether the file has had no changes but the selected ones, since the first of them."""
         return len(self.store.cached(Lineage).onward(self.changes[0])) == len(self.changes)
+
+    @property
+    def is_partly_undone(self) -> bool:
+        if all(c.credit.author != TURNCTL for c in self.store.cached(Lineage).onward(self.changes[0])):
+            return False
+        weave, atoms = self.work()
+        return not (atoms.isdisjoint(weave.undone) or atoms <= weave.undone)
 
     @cached_property
     def _changed_lines(self) -> int:

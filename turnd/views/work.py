@@ -35,6 +35,9 @@ class ChosenWork:
         diff = SelectionDiff(store, selection)
         chosen = ((file, None) for file in diff.files) if choice is None else diff.choose(choice)
         self.files = [ChosenFile(file, picks) for file, picks in chosen]
+        if choice is None and not self.stands:
+            # Changes that cancel out no longer do once some of them are undone.
+            self.files += [ChosenFile(f, None) for f in diff.touched if f.is_empty and f.is_partly_undone]
 
     @property
     def stands(self) -> bool:

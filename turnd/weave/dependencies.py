@@ -7,13 +7,14 @@ are no dependency. This is about text: the result may still not compile.
 
 from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
-from itertools import groupby, islice, takewhile
+from functools import partial
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from turnd.weave.atoms import BASELINE, Atoms, Facet, changes_in
 from turnd.weave.cells import Cell, Edit, Line, Mode, Name
 from turnd.weave.in_git import written_again
-from turnd.weave.placement import Surroundings, headings_in, stands_for_any, tears
+from turnd.weave.placement import Surroundings, body_of, stands_for_any, tears
 from turnd.weave.replay import Touched, Weave, balance, is_wanted
 from turnd.weave.states import (
     FileState,
@@ -106,16 +107,15 @@ def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = F
     """
     base = anchored(weave, base, work)
     result = with_work(weave, base, work)
-    around, touched = Surroundings(weave, result.lines), weave.touched(work)
+    around, touched = Surroundings(weave, result.lines, base.lines), weave.touched(work)
     found = prerequisites(weave, base, work, forgiving)
     held, own = set(base.lines), changes_in(work)
     for edit, _, added in edits_of(weave, touched):
-        found += _beheaded(edit, around)
         if run := [line for line in added if line in around and line not in held]:
-            found += (d for d in _no_place_yet(edit, run, around) if d.other not in own)
+            found += (d for d in _no_place_yet(edit, run, held, around) if d.other not in own)
             found += _beside_strangers(weave, edit, run, held, around)
-    found += _stranded(touched, result, around)
-    found += _stranded_strangers(weave, base, around)
+            found += _parted(edit, run, held, around)
+    found += _stranded(touched, base.lines, result.lines, around)
     return [*found, *_file_dependencies(weave, work, result)]
 
 
@@ -167,7 +167,11 @@ def _guests(edit: Edit, hosts: Sequence[Line], around: Surroundings) -> Iterator
         return
     last = hosts[-1]
     staying = (x for x in last.until(None) if x in around and not x.is_blank)
-    below = islice((x for x in staying if x.has_met(last) or x.has_met(hosts[0])), 1)
+    below = []  # Those that the undo brings back, up to the first that is there already.
+    for line in (x for x in staying if x.has_met(last) or x.has_met(hosts[0])):
+        below.append(line)
+        if line.alive:
+            break
     for line in (*hosts[0].until(last.next), *below):
         if line in around and line.events[0] > edit.change:
             then = around.last_seen(line)
@@ -242,7 +246,9 @@ def _lost_block(
             yield Dependency(heading.maker, Reason.AROUND, run, edit)
 
 
-def _no_place_yet(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
+def _no_place_yet(
+    edit: Edit, run: Sequence[Line], held: Collection[Line], around: Surroundings
+) -> Iterator[Dependency]:
     upper, lower = next(around.walk_result(run[0], -1), None), next(around.walk_result(run[-1], 1), None)
     removed_earlier = (
         upper and upper.events and not upper.alive_at(edit.change) and upper.events[0] < edit.change
@@ -255,7 +261,10 @@ def _no_place_yet(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iter
             and heading.events[0] < edit.change
             and heading.alive_at(edit.change) != (heading in around)
         ):
-            yield Dependency(heading.maker_before(edit.change), Reason.AROUND, [heading], edit)
+            # If the work itself removes the heading later, what is missing is the removal of these lines.
+            orphaned = heading in held and heading not in around and not run[0].alive
+            other = run[0].maker if orphaned else heading.maker_before(edit.change)
+            yield Dependency(other, Reason.AROUND, [heading], edit)
 
 
 def _beside_strangers(
@@ -269,31 +278,38 @@ def _beside_strangers(
             yield Dependency(BASELINE, Reason.REMOVED, edit.removed, edit)
 
 
-def _beheaded(edit: Edit, around: Surroundings) -> Iterator[Dependency]:
-    """Lines that the edit removed and that have come back, under another heading than the one it takes."""
-    for index, line in enumerate(edit.removed):
-        if line.alive and line in around and line.events[-1] > edit.change:
-            loses_heading = any(heading not in around for heading in headings_in(edit.removed, index))
-            if loses_heading and around.other_block([line], around.last_seen(line)):
-                yield Dependency(line.events[-1], Reason.AROUND, [line], edit)
+def _parted(
+    edit: Edit, run: Sequence[Line], held: Collection[Line], around: Surroundings
+) -> Iterator[Dependency]:
+    """Lines of the base that were gone when `run` was written, and would stand in the middle of it."""
+    inner = takewhile(lambda line: line is not run[-1], around.walk_result(run[0], 1)) if run[1:] else ()
+    for line in inner:
+        if line in held and not (line.is_blank or line.alive_at(edit.change) or line.alive_at(edit.change - 1)):
+            yield Dependency(_absent_by(line, edit.change), Reason.AROUND, [line], edit)
 
 
-def _stranded(touched: Touched, result: FileState, around: Surroundings) -> Iterator[Dependency]:
-    """Lines that git still has, though they were removed before the work took their block away."""
-    for remover, group in groupby(result.lines, lambda line: BASELINE if line.alive else line.maker):
-        if remover and (run := [line for line in group if line not in touched]):
-            headings = around.other_block(run, around.last_seen(run[0]))
-            if any(change > remover for heading in headings for change in touched.get(heading, ())):
-                yield Dependency(remover, Reason.AROUND, run)
+def _stranded(
+    touched: Touched, base: Sequence[Line], result: Sequence[Line], around: Surroundings
+) -> Iterator[Dependency]:
+    """Lines of the base that were not there when the work removed or added a heading, and that it would
+    leave in another block."""
+    places = {line: index for index, line in enumerate(base)}
+    for lines, others in ((base, around), (result, places)):
+        for index, heading in enumerate(lines):
+            if heading in others or heading.is_blank:
+                continue
+            when = max(touched[heading])
+            body = body_of(heading, (lines[n] for n in range(index + 1, len(lines))))
+            absent = (x for x in body if x in places and x in around and not x.alive_at(when))
+            strays = [x for x in absent if heading in places or not x.has_met(heading)]
+            for cause, group in groupby(strays, partial(_absent_by, position=when)):
+                if around.other_block_than_in_base(places[(run := list(group))[0]]):
+                    yield Dependency(cause, Reason.AROUND, run if run[0].events else [heading])
 
 
-def _stranded_strangers(weave: Weave, base: FileState, around: Surroundings) -> Iterator[Dependency]:
-    """As `_stranded`, for lines that were removed before the history began."""
-    for index, line in enumerate(base.lines):
-        if not (line.events or line.is_blank):
-            for heading in headings_in(base.lines, index)[:1]:
-                if heading not in around and not weave.edit_of(heading, heading.events[-1]).added:
-                    yield Dependency(BASELINE, Reason.AROUND, [heading])
+def _absent_by(line: Line, position: int) -> int:
+    """The change that explains why git has a line which the file lacked at a position."""
+    return next((event for event in line.events if event > position), line.maker)
 
 
 def _file_dependents(weave: Weave, work: Atoms, touched: Touched, result: FileState) -> Iterator[Dependency]:
@@ -301,6 +317,9 @@ def _file_dependents(weave: Weave, work: Atoms, touched: Touched, result: FileSt
     if not result.coherent or (weave.version.exists and not result.exists):
         staying = [line for line in result.lines if line.alive]
         yield from (Dependency(_latest(line, work), Reason.FILE, [line]) for line in staying)
+        if not (result.coherent or staying):  # Two versions would come back, and someone else made one.
+            others = {event for line in result.lines for event in line.events} - changes_in(work)
+            yield Dependency(max(others, default=BASELINE), Reason.FILE, ())
     if restores and not result.exists and not weave.version.exists:
         yield Dependency(deletion_of(weave), Reason.FILE, ())
     for arrival in (number for number, n in work if n == Facet.NEW_NAME):

@@ -202,7 +202,20 @@ class Linker:
             and (change.credit.author == GIT or not weave.is_undone(run[0]))
         ]
         telling = any(is_distinctive(line.text) for run in likely for line in run)
-        return likely if telling and (len(likely) == len(runs) or self._by_git(remover, change)) else []
+        if not telling:
+            return []
+        is_whole = len(likely) == len(runs) and self._has_its_place(remover, added)
+        return likely if is_whole or self._by_git(remover, change) else []
+
+    def _has_its_place(self, remover: int, added: set[bytes]) -> bool:
+        """Whether each passage that a change removed still has a neighbour, or gets one back now."""
+        then = self._weave.at(remover - 1)
+        for edit in (edit for edit in self._weave.edits[remover] if edit.removed):
+            sides = range(edit.old_start - 1, -1, -1), range(edit.old_start + len(edit.removed), len(then))
+            neighbours = (next((then[n] for n in side if not then[n].is_blank), None) for side in sides)
+            if not any(x is None or x.alive or _ended(x.text) in added for x in neighbours):
+                return False
+        return True
 
     def _exact_returns(
         self, accepted: list[list[_Lines]], texts: Sequence[bytes], change: Change

@@ -5,6 +5,7 @@ No language is parsed. A line's block is told by indentation, as git tells it fo
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import takewhile
 
 from turnd.textdiff.lines import is_distinctive
@@ -16,10 +17,10 @@ from turnd.weave.replay import Weave
 class Surroundings:
     """Compares where lines stand in `result` with where they stood at some position."""
 
-    def __init__(self, weave: Weave, result: Sequence[Line]) -> None:
+    def __init__(self, weave: Weave, result: Sequence[Line], base: Sequence[Line] = ()) -> None:
         self._weave, self._all = weave, weave.lines
         self._now = next(reversed(weave.changes), BASELINE)
-        self._result = result
+        self._result, self._base = result, base
         self._places = {line: index for index, line in enumerate(result)}
         self._counts: dict[int | None, Counter[bytes]] = {}
 
@@ -51,15 +52,20 @@ class Surroundings:
         line = next((line for line in run if not line.is_blank), None)
         if line is None or line not in self._places or not _indent(line):
             return []
-        then, now = (
-            _headings(line, self.walk(line, -1, position)),
-            _headings(line, self.walk_result(line, -1)),
-        )
+        return self._other_block(line, _headings(line, self.walk(line, -1, position)), position)
+
+    def other_block_than_in_base(self, index: int) -> list[Line]:
+        """As `other_block`, for a line of the base that the result was made from."""
+        above = (self._base[n] for n in range(index - 1, -1, -1))
+        return self._other_block(self._base[index], _headings(self._base[index], above), None)
+
+    def _other_block(self, line: Line, then: dict[bytes, Line], position: int | None) -> list[Line]:
+        now = _headings(line, self.walk_result(line, -1))
         lost = [heading for text, heading in then.items() if text not in now]
         gained = [heading for text, heading in now.items() if text not in then]
         if not (lost or gained):
             return []
-        before, after = self._count(position), self._count(None)
+        before, after = self._count(position), self._in_result
         moved = any(after[_bare(x)] >= before[_bare(x)] for x in lost)
         moved |= any(after[_bare(x)] <= before[_bare(x)] for x in gained)
         pairs = ((lost, gained), (gained, lost))
@@ -69,7 +75,7 @@ class Surroundings:
 
     def twins(self, run: Sequence[Line], position: int) -> list[Line]:
         """Lines from after `position` that repeat a top-level heading in `run`, which was unique then."""
-        before, after = self._count(position), self._count(None)
+        before, after = self._count(position), self._in_result
         repeated = {
             line.text
             for line in run
@@ -83,21 +89,25 @@ class Surroundings:
 
     def _shares_body(self, lost: Line, gained: Line) -> bool:
         """Whether any line has stood under both headings. If none has, one block was replaced by another."""
-        below = (line for line in self.walk_result(gained, 1) if not line.is_blank)
-        body = takewhile(lambda line: _indent(line) > _indent(gained) or _continues(line), below)
+        body = body_of(gained, self.walk_result(gained, 1))
         return any(line.has_met(lost) and line.has_met(gained) for line in body)
 
+    @cached_property
+    def _in_result(self) -> Counter[bytes]:
+        return Counter(map(_bare, self._result))
+
     def _count(self, position: int | None) -> Counter[bytes]:
+        """The texts at a position, or in the base."""
         if position not in self._counts:
-            lines = self._result if position is None else (x for x in self._all if x.alive_at(position))
+            lines = self._base if position is None else (x for x in self._all if x.alive_at(position))
             self._counts[position] = Counter(map(_bare, lines))
         return self._counts[position]
 
 
-def headings_in(lines: Sequence[Line], index: int) -> list[Line]:
-    """The headings of the blocks that `lines[index]` is in, the innermost first."""
-    above = (lines[n] for n in range(index - 1, -1, -1))
-    return list(_headings(lines[index], above).values()) if _indent(lines[index]) else []
+def body_of(heading: Line, below: Iterable[Line]) -> Iterator[Line]:
+    """Of the lines below a line, those in the block that it heads. Blank lines are left out."""
+    lines = (line for line in below if not line.is_blank)
+    return takewhile(lambda line: _indent(line) > _indent(heading) or _continues(line), lines)
 
 
 def stands_for_any(weave: Weave, line: Line, held: Collection[Line]) -> bool:

@@ -89,7 +89,8 @@ class Weave:
     def rank_lines(self) -> list[Line]:
         """Gives each line its `rank`. That is put off until it is needed, since a replay changes them all."""
         if self._lines is None:
-            self._lines = self._order.all_lines()
+            # A line that came and went within forgotten changes has no events, and was in no version.
+            self._lines = [line for line in self._order.all_lines() if line.events]
             for rank, line in enumerate(self._lines):
                 line.rank = rank
         return self._lines
@@ -207,7 +208,9 @@ class Weave:
         if facets:
             self._facets[change.id] = facets
         for cell in flips.returned if self.undone else ():
-            if cell.maker in self.changes and cell.maker not in taken.get(cell, ()):
+            # Where turnd brought it back for no recorded reason, it undid a removal that is now forgotten.
+            redone = cell.maker not in taken[cell] if cell in taken else link.taken_out is None
+            if redone and cell.maker in self.changes:
                 self.undone.discard(self.atom(cell, cell.maker))
         for each in links:
             for cell in self.touched(self._toggled.get(each.change, ())):
