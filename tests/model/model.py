@@ -171,7 +171,9 @@ class File:
         if seen is None:
             # Lines that are gone need no file to stand in.
             stays = any(item.kind is Kind.NAME or item in self.now.items for item in must)
-            return None if stays else self.state(None, (), base)
+            is_open = self.executable in allowed.may
+            mode = (base or self.now).executable if is_open else must != allowed.must and self.executable
+            return None if stays else State(executable=mode or None)
         pool, name = allowed.must | allowed.may, self.name(seen.path)
         if name not in pool or any(item.kind is Kind.NAME and item is not name for item in must):
             return None

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.desk import Desk, Link, Moved, repository
+from tests.support.desk import Desk, Executable, Link, Moved, repository
 from turnd.errors import Conflict
 from turnd.model import GIT, OUTSIDE, Credit, Evidence
 from turnd.plans.undo import OnConflict
@@ -452,3 +452,43 @@ def test_a_later_line_does_not_end_up_in_a_function_that_comes_back_in_the_place
     desk.turn({"f": function("b", "two()", "three()")})
     with pytest.raises(Conflict):
         desk.undo("1")
+
+
+def test_undoing_a_session_gives_back_the_mode_that_the_user_set_between_its_turns(tmp_path):
+    desk = Desk(tmp_path, {"f": "a\n"})
+    desk.turn({"f": "a\nb\n"})
+    desk.change("f", Executable("a\nb\n"), USER)
+    desk.turn({"f": "a\n"})
+    desk.undo("1..2")
+    assert (desk.root / "f").stat().st_mode & 0o777 == 0o755
+
+
+def test_a_commit_is_whole_after_a_checkout_brought_back_what_a_forgotten_turn_had_removed(home):
+    first, second, third = function("a", "one()"), function("b", "two()"), function("c", "three()")
+    desk = repository(home, {"f": first + second})
+    desk.turn({"f": second})
+    desk.turn({"f": third})
+    desk.change("f", first + second, Credit(GIT, Evidence.NONE))
+    forget(desk, 1)
+    desk.commit(2)
+    assert desk.staged().decode() in (first + third, third + first)
+
+
+@pytest.mark.parametrize("body", [("one()", "late()", "two()"), ("one()", "two()", "late()")])
+def test_reformatting_does_not_hide_a_later_line_inside_the_work_that_is_undone(tmp_path, body):
+    first = function("a", "zero()")
+    desk = Desk(tmp_path, {"f.py": first})
+    desk.turn({"f.py": first + function("b", "one()", "two()")})
+    desk.turn({"f.py": first + function("b", *body)})
+    desk.change("f.py", (first + function("b", *body)).replace("    ", "  "), USER)
+    with pytest.raises(Conflict):
+        desk.undo(1)
+
+
+def test_reformatting_does_not_hide_a_later_line_inside_a_body_that_is_undone(tmp_path):
+    desk = Desk(tmp_path, {"f.py": function("a", "zero()")})
+    desk.turn({"f.py": function("a", "one()", "two()") + function("b", "three()")})
+    desk.turn({"f.py": function("a", "one()", "late()", "two()") + function("b", "three()")})
+    desk.change("f.py", desk.read("f.py").replace("    ", "  "), USER)
+    with pytest.raises(Conflict):
+        desk.undo(1)

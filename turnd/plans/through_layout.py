@@ -39,6 +39,8 @@ def undo_through_layout(weave: Weave, work: Atoms, forgiving: bool) -> LayoutUnd
         work = grown
     if not formatters or is_blocked or _strands_new_lines(weave, rewrites, work, selected):
         return None
+    if _hides_later_lines(weave, rewrites, selected, formatters):
+        return None
     if (texts := _merged(weave, selected)) is None:
         return None
     state = without(weave, work)
@@ -52,6 +54,17 @@ def _strands_new_lines(weave: Weave, rewrites: Rewrites, work: Atoms, selected: 
     return any(
         found.reason is Reason.INSIDE and not all(p.is_layout for p in _pieces_of(weave, rewrites, found))
         for found in dependents(weave, work, forgiving=True, own=changes_in(selected))
+    )
+
+
+def _hides_later_lines(weave: Weave, rewrites: Rewrites, selected: Atoms, formatters: set[int]) -> bool:
+    """Whether lines were written inside the work before it was laid out, and were laid out with it."""
+    pieces = (piece for change in formatters for piece in rewrites.all_of(change) if piece.is_layout)
+    own = changes_in(selected)
+    return any(
+        found.reason is Reason.INSIDE and found.other not in formatters and not found.lines[0].is_blank
+        for found in dependents(weave, selected.union(*map(rewrites.atoms, pieces)), forgiving=True)
+        if found.edit and found.edit.change in own
     )
 
 

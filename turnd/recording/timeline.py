@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum, auto
 
 from turnd.model import NOBODY, OUTSIDE, Approval, Credit, Evidence, session_of
@@ -24,7 +24,7 @@ _COMMANDS = (Activity.SHELL, Activity.POSSIBLE, Activity.BACKGROUND)
 _NAMING = (Activity.SHELL, Activity.BACKGROUND, Activity.NAMED)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class ActivitySpan:
     """From just after `start` up to and including `end`."""
 
@@ -38,7 +38,7 @@ class ActivitySpan:
     question: str | None = None  # The dialog whose approval began it, where no hook tells what it was about.
     manual: bool = False  # The user has said that this time is the turn's.
     names: tuple[str, ...] = ()  # Files that it is known to write, relative to a folder that is not known.
-    approved_paths: set[str] = field(default_factory=set)
+    approved_paths: frozenset[str] = frozenset()
 
     def approval_of(self, path: str, batch: Sequence[str]) -> Approval:
         """How a change to `path` was approved.
@@ -50,7 +50,7 @@ class ActivitySpan:
             return self.approval
         if not self.approved_paths:
             named = {other for other in batch if other.rpartition("/")[2] in self.question}
-            self.approved_paths = named or set(batch)
+            self.approved_paths = frozenset(named or batch)
         return Approval.DECIDED if path in self.approved_paths else Approval.UNKNOWN
 
     def names_file(self, path: str) -> bool:

@@ -24,6 +24,7 @@ from turnd.turns.session_events import Seen, SessionEvent
 from turnd.turns.standpoint import Standpoint
 
 _REMEMBERED = 512
+_REMEMBERED_WITHOUT_HOOKS = 64  # Only a session's first hook could then come out of order.
 _WITHOUT_EFFECT = (EventKind.SUBMITTED, EventKind.QUEUED, EventKind.STATE, EventKind.NOTICE)
 
 
@@ -88,7 +89,8 @@ def step(state: SessionState, event: SessionEvent) -> tuple[SessionState, list[E
         standpoint.update(new)
         log.append(_Applied(its_place, one, standpoint))
     # A late event must not be put before something that the user has ordered.
-    forgotten = len(log) if is_order else max(0, len(log) - _REMEMBERED)
+    remembered = _REMEMBERED if standpoint.hooked else _REMEMBERED_WITHOUT_HOOKS
+    forgotten = len(log) if is_order else max(0, len(log) - remembered)
     base = log[forgotten - 1].after if forgotten else state.base
     turns = ([one for one in records.values() if isinstance(one, TurnRecord)] for records in (old, new))
     others = (Effect(old.get(key), new.get(key)) for key in new | old if key[0] is not TurnRecord)

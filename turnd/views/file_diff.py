@@ -22,7 +22,7 @@ from turnd.views.hunks import CONTEXT, DiffLine, Gap, Hunk, Sign, cut_hunks, gap
 from turnd.weave.atoms import Atom, Atoms, Marks
 from turnd.weave.cells import Line
 from turnd.weave.replay import Touched, Weave
-from turnd.weave.states import FileState, built_on, state_at, with_work, without
+from turnd.weave.states import FileState, as_found_by, built_on, state_at, with_work, without
 
 # For some indexes into a file's hunks, the indexes into each one's `changed` lines, or None for all of them.
 Picks = Mapping[int, Collection[int] | None]
@@ -250,7 +250,7 @@ class FileDiff:
             if not lacking.exists:
                 lacking = lacking._replace(lines=[], texts=[])
             return _Sides(self, weave, lacking if lacking.coherent else before, now)
-        others = built_on(weave, own)
+        others, before = built_on(weave, own), as_found_by(weave, before, own)
         alone = with_work(weave, before, own | others)
         if not (alone.coherent and alone.exists == after.exists):
             alone, others = after, weave.atoms_of(n for n in weave.changes if first < n < last) - own

@@ -90,7 +90,11 @@ class Surroundings:
     def _shares_body(self, lost: Line, gained: Line) -> bool:
         """Whether any line has stood under both headings. If none has, one block was replaced by another."""
         body = body_of(gained, self.walk_result(gained, 1))
-        return any(line.has_met(lost) and line.has_met(gained) for line in body)
+        return any(self._stood_under(line, lost) and self._stood_under(line, gained) for line in body)
+
+    def _stood_under(self, line: Line, heading: Line) -> bool:
+        times = (n for n in (*line.events, *heading.events) if line.alive_at(n) and heading.alive_at(n))
+        return any(heading in self.headings(line, position) for position in times)
 
     @cached_property
     def _in_result(self) -> Counter[bytes]:

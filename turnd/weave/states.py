@@ -146,7 +146,7 @@ def replaced_in(weave: Weave, base: FileState) -> dict[Line, int]:
     for change in reversed(weave.edits):
         for edit in weave.edits[change]:
             if edit.removed and any(
-                line.events[0] == change and (line in held or line in replaced) for line in edit.added
+                line.owner == change and (line in held or line in replaced) for line in edit.added
             ):
                 for line in edit.removed:
                     if not line.alive and line not in held:
@@ -185,6 +185,17 @@ def built_on(weave: Weave, work: Atoms) -> Atoms:
                 needed[id(other)] = other
                 waiting.append(other)
     return frozenset(atom for edit in needed.values() for atom in weave.atoms_in(edit))
+
+
+def as_found_by(weave: Weave, start: FileState, work: Atoms) -> FileState:
+    """`start` with the name and the mode that `work` changed, which others may have set after it began."""
+    for change in sorted(changes_in(work), reverse=True) if start.exists else ():
+        facets = weave.facets(change)
+        if isinstance(mode := facets.get(Facet.OLD_MODE), Mode):
+            start = start._replace(mode=mode.bits)
+        if isinstance(name := facets.get(Facet.OLD_NAME), Name) and weave.changes[change].partner:
+            start = start._replace(names=[name.path])
+    return start
 
 
 def _newer_beside(weave: Weave, edit: Edit, step: int, since: int) -> dict[int, Line]:
