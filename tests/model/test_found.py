@@ -492,3 +492,24 @@ def test_reformatting_does_not_hide_a_later_line_inside_a_body_that_is_undone(tm
     desk.change("f.py", desk.read("f.py").replace("    ", "  "), USER)
     with pytest.raises(Conflict):
         desk.undo(1)
+
+
+def test_a_turn_that_gives_the_user_their_edit_back_leaves_none_of_it_pending(tmp_path):
+    start, users = function("a", "one()"), function("a", "uno()", "dos()")
+    desk = Desk(tmp_path, {"f": start})
+    desk.change("f", users, USER)
+    desk.turn({"f": start})
+    desk.turn({"f": users})
+    desk.undo("pending")
+    assert desk.read("f") == users
+
+
+def test_a_function_comes_back_whole_above_one_that_a_turn_wrote_into_the_emptied_file(tmp_path):
+    first, second = function("a", "one()"), function("b", GUARD, "two()")
+    third = function("c", "three()", GUARD, "four()")
+    desk = Desk(tmp_path, {"f": first + second})
+    desk.turn({"f": second})
+    desk.change("f", "", Credit("s1", Evidence.TOOL, 2))
+    desk.turn({"f": third})
+    desk.undo(1)
+    assert desk.read("f") == first + third

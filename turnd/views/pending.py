@@ -11,7 +11,7 @@ from turnd.views.git_side import GitSide
 from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet, Marks
 from turnd.weave.cells import Line
 from turnd.weave.in_git import difference
-from turnd.weave.replay import Weave
+from turnd.weave.replay import Weave, balance
 from turnd.weave.rewrites import Rewrites
 from turnd.weave.states import FileState, overtaken, state_at, without
 
@@ -88,7 +88,9 @@ def pending_in(store: Store, weave: Weave, uncommitted: Atoms) -> Atoms:
 def _laid_out_since(weave: Weave, work: Atoms) -> Atoms:
     """The reformatting of the work's lines by an outside change. A reformatted line is still pending."""
     rewrites, found = Rewrites(weave), set[Atom]()
-    own = {weave.cells(change)[n] for change, n in work if isinstance(n, int) and n >= 0}
+    own = {
+        x for x, changes in weave.touched(work).items() if x.events[0] in changes or balance(x, changes) > 0
+    }
     waiting = [
         line for line in own if isinstance(line, Line) and not line.alive and line.events[0] != BASELINE
     ]

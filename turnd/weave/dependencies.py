@@ -284,7 +284,9 @@ def _parted(
     """Lines of the base that were gone when `run` was written, and would stand in the middle of it."""
     inner = takewhile(lambda line: line is not run[-1], around.walk_result(run[0], 1)) if run[1:] else ()
     for line in inner:
-        if line in held and not (line.is_blank or line.alive_at(edit.change) or line.alive_at(edit.change - 1)):
+        if line in held and not (
+            line.is_blank or line.alive_at(edit.change) or line.alive_at(edit.change - 1)
+        ):
             yield Dependency(_absent_by(line, edit.change), Reason.AROUND, [line], edit)
 
 

@@ -121,15 +121,17 @@ def _bring_back(above: Line, below: Line | None, new: list[Line], change: int, a
         return False
     # A dropped version has become a single `whole` line, with the id that its first line had.
     place = {x.id: (index, x) for index, x in enumerate(above.until(below)) if not (as_lines and x.whole)}
-    reached, found = -1, set()
+    reached, found = -1, []
     for offset, line in enumerate(new):
         if (known := place.get(line.id)) and known[0] > reached:
             reached, new[offset] = known
-            found.add(offset)
-    for offset, line in enumerate(new if found else ()):
-        if offset not in found:
-            _insert(above, [line])
-        above = line
+            found.append(offset)
+    start = 0
+    for offset in found:
+        # As with any insertion, new lines go after those that are gone from their place.
+        _insert([above, *above.until(new[offset])][-1], new[start:offset])
+        above, start = new[offset], offset + 1
+    _insert(above, new[start:] if found else ())
     return bool(found)
 
 

@@ -5,7 +5,7 @@ no judgement and looks at no author. Whatever had to be judged is in the links, 
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from turnd.model import Change, LineEdit, Version
@@ -197,8 +197,10 @@ class Weave:
             taken = self._take_out(each.change, each.taken_out) if each.taken_out else {}
         flips = _Flips(change.id, link.reverses, taken)
         for edit in edits:
+            # Where it brings back what a change had replaced, it also takes back what that had brought back.
+            removers = {line.events[-1] for line in edit.added if line.events}
             for line in edit.lines:
-                flips.flip(line)
+                flips.flip(line, removers)
         ends_bare = self._read_texts(step, edits, links[-1].as_lines, None if plain else was_last)
         facets = self._name_and_mode(change, taken)
         ends = self._line_ends(was_last, ends_bare, taken if link.taken_out is not None else None)
@@ -339,13 +341,13 @@ class _Flips:
         self._reverses = reverses
         self._taken = taken
 
-    def flip(self, cell: Cell) -> None:
+    def flip(self, cell: Cell, removers: Collection[int] = ()) -> None:
         events, back_to = cell.events, -1
         if own := self._taken.get(cell):
             back_to = events.index(min(own)) - 1
             back_to = back_to if (len(events) - back_to) % 2 == 0 else -1
         elif len(events) > 1 and (
-            events[-1] in self._reverses or (isinstance(cell, Line) and not cell.alive)
+            events[-1] in (*self._reverses, *removers) or (isinstance(cell, Line) and not cell.alive)
         ):
             back_to = len(events) - 2
         cell.flip(self._change, back_to)
@@ -372,7 +374,7 @@ def is_wanted(cell: Cell, changes: set[int]) -> bool:
     if cell.alive:
         return balance(cell, changes) <= 0
     # It stays out if someone else has since removed it too.
-    return balance(cell, changes) < 0 and (cell.maker in changes or cell.events[-1] in changes)
+    return balance(cell, changes) < 0 and cell.maker in (*changes, cell.maker_before(max(changes) + 1))
 
 
 def _set_text(line: Line, text: bytes, whole: Version | None) -> None:
