@@ -513,3 +513,14 @@ def test_a_function_comes_back_whole_above_one_that_a_turn_wrote_into_the_emptie
     desk.turn({"f": third})
     desk.undo(1)
     assert desk.read("f") == first + third
+
+
+def test_a_retyped_heading_of_forgotten_work_is_not_committed_beside_the_one_that_git_has(home):
+    other = function("b", "two()", "three()", "four()")
+    desk = repository(home, {"f": function("a", "one()") + other})
+    desk.turn({"f": function("renamed", "one()") + other})
+    forget(desk, 1)
+    desk.turn({"f": other})
+    desk.turn({"f": function("renamed", "uno()") + other})
+    with pytest.raises(Conflict, match="older than the history"):
+        desk.commit("pending")

@@ -765,7 +765,9 @@ class World:
             reordered = merged and sorted(merged.split()) == sorted(
                 (self.content(edit.after.seen) or b"").split()
             )
-            require(merged is None or agrees or retyped or reordered, "git merge-file differs", merged)
+            # Git can take an unrelated edit for the undo itself, and so leave the work in.
+            is_mute = merged in (None, self.content(edit.before.seen))
+            require(is_mute or agrees or retyped or reordered, "git merge-file differs", merged)
             self._check_not_garbled(
                 file, edit.after, excused=agrees or not choice.work or file in choice.partial
             )

@@ -11,6 +11,7 @@ from functools import partial
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
+from turnd.textdiff.lines import is_distinctive
 from turnd.weave.atoms import BASELINE, Atoms, Facet, changes_in
 from turnd.weave.cells import Cell, Edit, Line, Mode, Name
 from turnd.weave.in_git import written_again
@@ -270,11 +271,13 @@ def _no_place_yet(
 def _beside_strangers(
     weave: Weave, edit: Edit, run: Sequence[Line], held: Collection[Line], around: Surroundings
 ) -> Iterator[Dependency]:
-    """Lines from before the history that `run` replaces, where git has an older text in their place."""
+    """Lines from before the history that `run` replaces or retypes, where git has an older text in their
+    place."""
     neighbours = (next(around.walk_result(end, step), None) for end, step in ((run[0], -1), (run[-1], 1)))
     if any(line and not line.events and not line.is_blank for line in neighbours):
         unknown = {line for line in weave.at(BASELINE) if line not in held}
-        if stands_for_any(weave, run[0], unknown):
+        retyped = {x.text for x in unknown if not x.alive and is_distinctive(x.text)}
+        if stands_for_any(weave, run[0], unknown) or any(line.text in retyped for line in run):
             yield Dependency(BASELINE, Reason.REMOVED, edit.removed, edit)
 
 
