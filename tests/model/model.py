@@ -286,8 +286,8 @@ class File:
                 continue
             elif differs:
                 # Where git has the line's removal, its return is turnd's work and not its writer's.
-                revived = head is not self.start and any(item.sign(edit) < 0 for edit in item.undone)
-                by_turnd = alive and (item.was_committed or (revived and item.acts[-1].who == TURND))
+                revived = head is not self.start and any((item.sign(e) < 0) == alive for e in item.undone)
+                by_turnd = (alive and item.was_committed) or (revived and item.acts[-1].who == TURND)
                 by_turnd |= [edit.who for edit in item.acts[-2:]] == [GIT, TURND]
                 (maybe if by_turnd or item.acts[-1].who == GIT != item.acts[-2].who else sure).add(item)
             elif not alive and (item.writer not in meant or item.was_committed):
@@ -337,6 +337,13 @@ class File:
                 found |= set(version.lines) ^ set(head.lines)
         if all(version.lines != head.lines for version in self.versions):  # A blank could be any.
             found |= {x for x in self.items if not x.text and not (x in head.items and x in now.items)}
+        # Nothing tells any more whether a forgotten change moved a line, or the lines around it.
+        moved = {x.text for x in head.lines if x.acts and not x.acts[0].who and x not in now.items}
+        if any(
+            x.text.startswith("def ") and x.text in moved and x.writer and not x.writer.who
+            for x in self.items
+        ):
+            found |= {x for x in self.items if x.kind is Kind.LINE}
         common = sum(line.bit for line in head.lines if line in now.items)
         places, above = {}, 0
         for line in head.lines:

@@ -524,3 +524,14 @@ def test_a_retyped_heading_of_forgotten_work_is_not_committed_beside_the_one_tha
     desk.turn({"f": function("renamed", "uno()") + other})
     with pytest.raises(Conflict, match="older than the history"):
         desk.commit("pending")
+
+
+def test_work_that_was_undone_and_redone_is_still_in_conflict_with_a_turn_that_reverted_it(tmp_path):
+    old, new = function("a", "one()"), function("a", "uno()")
+    desk = Desk(tmp_path, {"f": old})
+    desk.turn({"f": new})
+    desk.undo(1)
+    desk.redo()
+    desk.turn({"f": old})
+    with pytest.raises(Conflict, match="turn 2"):
+        desk.undo(1)

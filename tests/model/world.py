@@ -564,6 +564,7 @@ class World:
                 choice.acts = {}
                 for edit in filter(None, (self.edits.get(change.id) for change in choice.work.changes)):
                     choice.add(edit, edit.items)
+            self.garbled |= choice.acts.keys() if choice.by_line else set()  # The rest is half an edit.
             for acts in choice.acts.values():
                 for item, edits in acts.items():
                     item.kept |= set(edits)

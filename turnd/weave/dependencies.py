@@ -70,7 +70,7 @@ def dependents(
             homeless += _lost_block(touched, edit, restored, around)
     own = own or changes_in(work)
     # The user has already decided about undone work, so an undo is in the way only if it took a block away.
-    found = [d for d in found if not _is_turnds(weave, d.other)] + homeless
+    found = [d for d in found if not weave.is_turnds(d.other)] + homeless
     found = [d for d in found if d.other not in own or _is_in_its_own_way(weave, d)]
     named = {dependency.other for dependency in found if dependency.lines[0].whole}
     return [*found, *(d for d in _file_dependents(weave, work, touched, result) if d.other not in named)]
@@ -222,7 +222,7 @@ def _lost_place(weave: Weave, edit: Edit, run: Sequence[Line], around: Surroundi
             (
                 x
                 for x in around.walk(end, step, then)
-                if x in around or not (x.alive or _is_turnds(weave, x.maker))
+                if x in around or not (x.alive or weave.is_turnds(x.maker))
             ),
             None,
         )
@@ -330,7 +330,7 @@ def _file_dependents(weave: Weave, work: Atoms, touched: Touched, result: FileSt
     for arrival in (number for number, n in work if n == Facet.NEW_NAME):
         new = weave.facets(arrival)[Facet.NEW_NAME]
         moved_on = weave.changes[arrival].partner or weave.version.exists
-        if moved_on and not new.alive and balance(new, touched[new]) > 0 and not _is_turnds(weave, new.maker):
+        if moved_on and not new.alive and balance(new, touched[new]) > 0 and not weave.is_turnds(new.maker):
             yield Dependency(new.events[-1], Reason.FILE, ())
     if not (result.exists and weave.version.exists):
         return
@@ -349,7 +349,7 @@ def _written_anew(weave: Weave, work: Atoms, result: FileState) -> int | None:
     if birth is None or any(line.alive and line.events[0] < birth.id for line in result.lines):
         return None
     maker, own = weave.names[birth.path].maker_before(birth.id + 1), changes_in(work)
-    return maker if maker > min(own) and maker not in own and not _is_turnds(weave, maker) else None
+    return maker if maker > min(own) and maker not in own and not weave.is_turnds(maker) else None
 
 
 def _file_dependencies(weave: Weave, work: Atoms, result: FileState) -> Iterator[Dependency]:
@@ -363,10 +363,6 @@ def _file_dependencies(weave: Weave, work: Atoms, result: FileState) -> Iterator
         yield Dependency(next(births, BASELINE), Reason.FILE, ())
     elif not result.coherent:
         yield Dependency(earlier[-1].id if earlier else BASELINE, Reason.FILE, ())
-
-
-def _is_turnds(weave: Weave, change: int) -> bool:
-    return change in weave.links and weave.links[change][-1].taken_out is not None
 
 
 def _latest(cell: Cell, work: Atoms) -> int:

@@ -126,6 +126,9 @@ class Weave:
         """Whether turnd took out the writing of a line, even of one that was gone by then."""
         return line.events[0] in self.changes and self.atom(line, line.events[0]) in self.undone
 
+    def is_turnds(self, change: int) -> bool:
+        return change in self.links and self.links[change][-1].taken_out is not None
+
     def edit_of(self, line: Line, change: int) -> Edit:
         """The edit in which a change added or removed a line."""
         n, edits = int(self.atom(line, change).n), self.edits[change]
@@ -198,7 +201,7 @@ class Weave:
         flips = _Flips(change.id, link.reverses, taken)
         for edit in edits:
             # Where it brings back what a change had replaced, it also takes back what that had brought back.
-            removers = {line.events[-1] for line in edit.added if line.events}
+            removers = {x.events[-1] for x in edit.added if x.events and not self.is_turnds(x.events[-1])}
             for line in edit.lines:
                 flips.flip(line, removers)
         ends_bare = self._read_texts(step, edits, links[-1].as_lines, None if plain else was_last)
