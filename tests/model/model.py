@@ -167,6 +167,8 @@ class File:
 
     def fit(self, allowed, seen, credits=None, base=None):
         """`seen` as a state of allowed items, in an order that contradicts no version. None if it is none."""
+        if base and seen == base.seen and allowed.must <= base.items <= allowed.must | allowed.may:
+            return base
         must = allowed.must - {self.executable}
         if seen is None:
             # Lines that are gone need no file to stand in.
@@ -337,13 +339,6 @@ class File:
                 found |= set(version.lines) ^ set(head.lines)
         if all(version.lines != head.lines for version in self.versions):  # A blank could be any.
             found |= {x for x in self.items if not x.text and not (x in head.items and x in now.items)}
-        # Nothing tells any more whether a forgotten change moved a line, or the lines around it.
-        moved = {x.text for x in head.lines if x.acts and not x.acts[0].who and x not in now.items}
-        if any(
-            x.text.startswith("def ") and x.text in moved and x.writer and not x.writer.who
-            for x in self.items
-        ):
-            found |= {x for x in self.items if x.kind is Kind.LINE}
         common = sum(line.bit for line in head.lines if line in now.items)
         places, above = {}, 0
         for line in head.lines:
@@ -365,7 +360,10 @@ class File:
             return False
         if any(abs(sum(map(item.sign, some))) > 1 for item, some in acts.items()):
             return False  # It did the same twice, so someone took that back in between.
-        back = (item for item in acts if item not in target.items)
+        back = [item for item in acts if item not in target.items]
+        strangers = (x.writer for x in back if x.writer and x.writer not in edits)
+        if undoing and any(one.id < other.id for other in strangers for one in edits):
+            return False  # It brings back what another wrote in the midst of the work.
         if undoing and any(item.text.startswith("def ") and item.text in target.texts for item in back):
             return False  # The function has been written again.
         names = (item for item in acts if item.kind is Kind.NAME and item.deeds)

@@ -535,3 +535,46 @@ def test_work_that_was_undone_and_redone_is_still_in_conflict_with_a_turn_that_r
     desk.turn({"f": old})
     with pytest.raises(Conflict, match="turn 2"):
         desk.undo(1)
+
+
+def test_a_restored_file_is_not_turnds_work_once_its_deletion_is_forgotten(tmp_path):
+    desk = Desk(tmp_path, {"f": function("a", "one()")})
+    desk.turn({"g": "g\n"})
+    desk.turn({"f": None})
+    forget(desk, 2)
+    desk.restore(1, after=True)
+    forget(desk, 1)
+    assert authors(desk) == [None, None]
+
+
+def test_a_stash_and_its_pop_are_no_work_after_the_rename_that_they_carried_is_forgotten(home):
+    text = function("a", "one()")
+    desk = repository(home, {"f": text})
+    desk.turn({"g": Moved("f")})
+    for path, content in (("g", None), ("f", text), ("f", None)):
+        desk.change(path, content, Credit("s1", Evidence.TOOL, 2))
+    desk.turn({"g": text})
+    desk.store.turns.save(desk.store.turns.get(2)._replace(start=2))
+    forget(desk, 1)
+    assert desk.pending() == []
+
+
+def test_work_that_is_taken_along_brings_no_line_back_without_its_function(tmp_path):
+    desk = Desk(tmp_path, {"f": function("a", "one()")})
+    desk.turn({"f": function("a", "uno()")})
+    desk.change("f", function("b", "two()") + function("a", "uno()"), USER)
+    desk.change("f", function("b", "dos()") + function("a", "eins()"), USER)
+    desk.turn({"f": function("a", "eins()")})
+    desk.undo("s1", on_conflict=OnConflict.TAKE_DEPENDENTS)
+    assert desk.read("f") == function("b", "two()") + function("a", "one()")
+
+
+def test_a_function_does_not_come_back_into_the_middle_of_one_that_an_undo_brought_back(tmp_path):
+    first = function("a", "one()", "two()")
+    desk = Desk(tmp_path, {"f": first})
+    desk.turn({"f": function("b", "three()", "four()")})
+    desk.turn({"f": None}, author="s2")
+    desk.turn({"f": function("c", "five()")})
+    desk.undo("s1")
+    with pytest.raises(Conflict):
+        desk.undo(2)

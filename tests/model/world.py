@@ -903,6 +903,9 @@ class World:
             del self.turns[number]
             for edit in self.edits.values():
                 edit.who = None if edit.turn == number else edit.who
+                # Nothing tells any more which of a moved function's lines are the ones that git has.
+                headings = Counter(x.text for x in edit.items if x.text.startswith("def "))
+                self.has_ids &= not (self.with_git and not edit.who and 2 in headings.values())
             # In a plain folder, the start of what is remembered stands for the last commit.
             start = min([self.store.ledger.position(), *(self.store.turns.get(n).start for n in self.turns)])
             for file in () if self.with_git else self.files:

@@ -172,7 +172,8 @@ def _remove_oldest(space: Space, position: int) -> Steps:
             identity.note_beginnings(changes)
             for change in changes:
                 halves = list(zip((change.path, change.partner or ""), change.halves, strict=False))
-                if max(change.halves) <= position and all(leads(*half) for half in halves):
+                is_oldest = max(change.halves) <= position and all(leads(*half) for half in halves)
+                if is_oldest and not identity.is_last_connection(change, position):
                     _delete(space.store, change.halves)
                     removed.update(change.halves)
             identity.begin_after(removed)

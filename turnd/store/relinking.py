@@ -31,14 +31,21 @@ class KeptIdentity:
         self._spelled_out: dict[int, Sequence[Link]] = {}
 
     def note_beginnings(self, changes: Iterable[Change]) -> None:
-        """Prepares for `begin_after`, which matters only to a file in which a line ever came back."""
+        """Prepares for `begin_after`, which matters only to a file in which a line may have come back."""
         steps = [self._lineage.joined(change) for change in changes]
         going = {step.id for step in steps}
         for file in set(map(self._lineage.file_of, steps)):
             staying = [change.id for change in self._lineage.changes(file) if change.id not in going]
-            stored = self._links.find(staying).values()
-            if any(link.returning for each in stored for link in each.links or ()):
+            stored = [each.links for each in self._links.find(staying).values() if each.links]
+            if len(stored) < len(staying) or any(link.returning for links in stored for link in links):
                 self._weave(file)
+
+    def is_last_connection(self, change: Change, position: int) -> bool:
+        """Whether a rename must stay, because its file is back under the old name in a change that stays."""
+        rename = self._lineage.joined(change)
+        later = self._lineage.changes(self._lineage.file_of(rename)) if rename.partner else ()
+        back = (other for other in later if other.id > rename.id and other.path == rename.partner)
+        return any(not other.partner and (other.credit.author or other.id > position) for other in back)
 
     def begin_after(self, removed: Collection[int]) -> None:
         """Gives each file's first remaining change the ids of the lines that it starts from."""

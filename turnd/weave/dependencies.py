@@ -65,13 +65,14 @@ def dependents(
         restored = [x for x in removed if not x.alive and x in around and edit.change == min(touched[x])]
         if restored and not restored[0].whole:
             found += _lost_place(weave, edit, restored, around)
-            found += _captives(edit, restored, around)
+            homeless += _captives(edit, restored, around)
             found += _rewriters(edit, restored, around)
             homeless += _lost_block(touched, edit, restored, around)
     own = own or changes_in(work)
     # The user has already decided about undone work, so an undo is in the way only if it took a block away.
-    found = [d for d in found if not weave.is_turnds(d.other)] + homeless
+    found = [d for d in found if not weave.is_turnds(d.other)]
     found = [d for d in found if d.other not in own or _is_in_its_own_way(weave, d)]
+    found += (d for d in homeless if d.other not in own or (d.edit and d.other > d.edit.change))
     named = {dependency.other for dependency in found if dependency.lines[0].whole}
     return [*found, *(d for d in _file_dependents(weave, work, touched, result) if d.other not in named)]
 

@@ -120,10 +120,10 @@ def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence
     return FileState(names, version.mode, lines, texts, lasting[0] if lasting else BASELINE)
 
 
-def _only_in_passing(weave: Weave, line: Line) -> bool:
-    """Whether a stash wrote it and the pop removed it. It is then git's copy of a line, and nobody's work."""
-    events = line.events
-    if line.alive or events[0] == BASELINE or line.maker != events[1]:
+def _only_in_passing(weave: Weave, cell: Cell) -> bool:
+    """Whether a stash wrote it and the pop removed it. It is then git's copy, and nobody's work."""
+    events = cell.events
+    if cell.alive or events[0] == BASELINE or cell.maker != events[1]:
         return False
     return is_passing(weave.changes[events[0]], weave.changes[events[1]])
 
@@ -190,6 +190,8 @@ def _maker(weave: Weave, cell: Cell, base: FileState) -> int:
     If git has seen a line both written and removed, that is the change that brought the line back.
     """
     maker, events = cell.maker, cell.events
+    if _only_in_passing(weave, cell):
+        return BASELINE
     if maker > base.position or len(events) < 2:
         return maker
     returns = (i for i in range((len(events) - 1) % 2, len(events), 2) if cell.maker_after(i) == maker)
