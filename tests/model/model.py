@@ -360,6 +360,9 @@ class File:
             return False
         if any(abs(sum(map(item.sign, some))) > 1 for item, some in acts.items()):
             return False  # It did the same twice, so someone took that back in between.
+        written = (x for edit in edits for x in edit.items if x.writer is edit and x.text.endswith(":"))
+        if not undoing and any(x not in self.now.items and x.acts[-1] not in edits for x in written):
+            return False  # A heading of the work has been rewritten since.
         back = [item for item in acts if item not in target.items]
         strangers = (x.writer for x in back if x.writer and x.writer not in edits)
         if undoing and any(one.id < other.id for other in strangers for one in edits):

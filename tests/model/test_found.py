@@ -261,8 +261,8 @@ def test_a_line_does_not_come_back_to_a_function_that_was_undone(tmp_path):
     desk.turn({"f": start + function("b", "two()", "three()")})
     desk.turn({"f": start + function("b", "three()")}, author="s2")
     desk.undo("s1")
-    with pytest.raises(Conflict):
-        desk.undo(2)
+    assert desk.undo(2).already_undone
+    assert desk.read("f") == start
 
 
 def test_an_agents_stash_and_pop_do_not_make_an_older_removal_pending(home):
@@ -576,5 +576,24 @@ def test_a_function_does_not_come_back_into_the_middle_of_one_that_an_undo_broug
     desk.turn({"f": None}, author="s2")
     desk.turn({"f": function("c", "five()")})
     desk.undo("s1")
-    with pytest.raises(Conflict):
-        desk.undo(2)
+    desk.undo(2)
+    assert desk.read("f") == first
+
+
+def test_pending_work_is_not_committed_without_the_heading_that_the_user_reworded_again(home):
+    desk = repository(home, {"f": function("a", "one()") + function("b", "two()")})
+    desk.turn({"f": function("a", "one()") + function("c", "two()")})
+    desk.change("f", function("a", "one()") + function("d", "two()"), USER)
+    with pytest.raises(Conflict, match="outside edit"):
+        desk.commit("pending")
+    desk.commit("pending", with_dependencies=True)
+    assert desk.staged().decode() == function("a", "one()") + function("d", "two()")
+
+
+def test_undoing_a_removal_does_not_bring_back_a_line_whose_writing_is_undone(tmp_path):
+    desk = Desk(tmp_path, {"f": function("a", "one()", "two()")})
+    desk.turn({"f": function("a", "uno()", "dos()")})
+    desk.turn({"f": function("a", "uno()")}, author="s2")
+    desk.undo("s1")
+    desk.undo(2)
+    assert desk.read("f") == function("a", "one()", "two()")

@@ -23,7 +23,7 @@ from turnd.views.work import ChosenWork
 from turnd.weave.atoms import Atoms, Facet, changes_in
 from turnd.weave.dependencies import Dependency, Reason, already_back, dependents
 from turnd.weave.replay import Weave
-from turnd.weave.states import FileState, with_name, without
+from turnd.weave.states import FileState, undone_already, with_name, without
 
 
 class OnConflict(Enum):
@@ -91,7 +91,7 @@ class _Planner:
 
     def take_out(self, weave: Weave, selected: Atoms) -> None:
         work = selected - weave.undone
-        work -= already_back(weave, work)
+        work -= already_back(weave, work) | undone_already(weave, work)
         self._plan.already_undone |= work != selected
         if not work:
             return

@@ -65,7 +65,7 @@ def dependents(
         restored = [x for x in removed if not x.alive and x in around and edit.change == min(touched[x])]
         if restored and not restored[0].whole:
             found += _lost_place(weave, edit, restored, around)
-            homeless += _captives(edit, restored, around)
+            found += _captives(edit, restored, around)
             found += _rewriters(edit, restored, around)
             homeless += _lost_block(touched, edit, restored, around)
     own = own or changes_in(work)
@@ -118,6 +118,7 @@ def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = F
             found += _beside_strangers(weave, edit, run, held, around)
             found += _parted(edit, run, held, around)
     found += _stranded(touched, base.lines, result.lines, around)
+    found += _beheaded(weave, touched, held, around)
     return [*found, *_file_dependencies(weave, work, result)]
 
 
@@ -311,6 +312,18 @@ def _stranded(
             for cause, group in groupby(strays, partial(_absent_by, position=when)):
                 if around.other_block_than_in_base(places[(run := list(group))[0]]):
                     yield Dependency(cause, Reason.AROUND, run if run[0].events else [heading])
+
+
+def _beheaded(
+    weave: Weave, touched: Touched, held: Collection[Line], around: Surroundings
+) -> Iterator[Dependency]:
+    """Headings that the work rewrote, where the new wording is left out because it was rewritten again."""
+    for edit, removed, _ in edits_of(weave, touched):
+        if any(line in held and line not in around for line in removed):
+            for heading in (x for x in edit.added if not (x.alive or x.is_blank or x in around)):
+                first = next(body_of(heading, around.walk(heading, 1, edit.change)), None)
+                if first in held and first and heading in around.other_block([first], edit.change):
+                    yield Dependency(heading.maker, Reason.AROUND, [heading], edit)
 
 
 def _absent_by(line: Line, position: int) -> int:

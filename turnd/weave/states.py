@@ -230,6 +230,17 @@ def superseded(weave: Weave, work: Atoms) -> Atoms:
     return frozenset(weave.atom(cell, change) for cell in gone if cell for change in touched[cell])
 
 
+def undone_already(weave: Weave, work: Atoms) -> Atoms:
+    """The removals in `work` of lines whose writing has since been undone. Those lines stay out."""
+    return frozenset(
+        weave.atom(line, change)
+        for line, changes in (weave.touched(work).items() if weave.undone else ())
+        if isinstance(line, Line) and not line.alive and weave.is_undone(line)
+        for change in changes
+        if not weave.is_turnds(change)
+    )
+
+
 def reinstated(weave: Weave, work: Atoms) -> Atoms:
     """The removals in `work` of lines that other work has since brought back."""
     return frozenset(
