@@ -1,6 +1,7 @@
 """Whether the daemon costs more as it goes on."""
 
 import random
+import subprocess
 from statistics import median
 
 import psutil
@@ -46,17 +47,19 @@ def memory_of_many_sessions(bench):
     """An hour's turns of 20 sessions in 5 workspaces, with no pause between them. Half have hooks."""
     projects = [bench.home.project(f"busy-{number}", {"README.md": "# Busy\n"}) for number in range(5)]
     forget(bench, projects[0])
-    wrappers = [
-        Wrapper(project, agent) for agent in ("claude", "claude", "aider", "aider") for project in projects
-    ]
+    places = [(project, agent) for agent in ("claude", "claude", "aider", "aider") for project in projects]
+    # Sessions that shared one process would also share their hooks.
+    processes = [subprocess.Popen(["cat"], stdin=subprocess.PIPE, cwd=place[0].root) for place in places]
+    wrappers = [Wrapper(*place, pid=process.pid) for place, process in zip(places, processes, strict=True)]
     hooks = {wrapper: Hooked(wrapper.project, wrapper) for wrapper in wrappers[:10]}
     daemon, samples = psutil.Process(bench.home.daemon_pid()), []
     for number in range(_TURNS_AN_HOUR):
         for wrapper in wrappers:
             _play_turn(wrapper, hooks.get(wrapper), number)
         samples.append(daemon.memory_info().rss)
-    for wrapper in wrappers:
+    for wrapper, process in zip(wrappers, processes, strict=True):
         wrapper.close()
+        process.communicate()
     quarter = _TURNS_AN_HOUR // 4
     last, second = median(samples[-quarter:]), median(samples[quarter : 2 * quarter])
     quarters = (median(samples[n * quarter :][:quarter]) for n in range(4))

@@ -17,7 +17,7 @@ from turnd.store.store import Store
 from turnd.turns.records import CallRecord, DialogRecord, SpanRecord, SubagentRecord, TurnRecord
 from turnd.turns.step import Effect
 
-_MOST_NUMBERS = 2048
+_MOST_NUMBERS = 512  # No fewer than the events that a session's step remembers.
 _LONGEST_DIALOG = 500
 _LONGEST_REPLY = 2000
 

@@ -7,7 +7,7 @@ from enum import StrEnum, auto
 
 from turnd.model import NOBODY, OUTSIDE, Approval, Credit, Evidence, session_of
 
-_REMEMBERED = 1024
+_REMEMBERED = 512
 
 
 class Activity(StrEnum):
