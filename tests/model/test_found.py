@@ -597,3 +597,42 @@ def test_undoing_a_removal_does_not_bring_back_a_line_whose_writing_is_undone(tm
     desk.undo("s1")
     desk.undo(2)
     assert desk.read("f") == function("a", "one()", "two()")
+
+
+def test_undoing_the_move_of_an_empty_file_over_one_that_was_emptied(tmp_path):
+    desk = Desk(tmp_path, {"f": "a\n"})
+    desk.turn({"f": ""})
+    desk.turn({"f": "b\n"})
+    desk.turn({"f": "", "g": ""})
+    desk.turn({"f": None})
+    desk.turn({"f": Moved("g")})
+    desk.undo("pending")
+    assert (desk.read("f"), (desk.root / "g").exists()) == ("a\n", False)
+
+
+def test_a_rewrite_that_git_brought_back_after_a_restore_is_undone_whole(tmp_path):
+    old, new = function("a", "one()"), function("b", "one()")
+    desk = Desk(tmp_path, {"f": "import json\n\n" + old + "END = 1\n"})
+    desk.turn({"f": "import json\n\n" + new + "END = 1\n"})
+    desk.turn({"f": "import json\n\n" + new})
+    desk.restore(1)
+    desk.change("f", "import json\n\n" + new + "END = 1\n", Credit(GIT, Evidence.NONE))
+    desk.undo(1)
+    assert desk.read("f") == "import json\n\n" + old + "END = 1\n"
+
+
+def test_a_function_does_not_come_back_around_one_that_reused_its_boilerplate(tmp_path):
+    desk = Desk(tmp_path, {"f": function("a", GUARD, "one()")})
+    emptying = desk.change("f", "", Credit("s1", Evidence.TOOL, 1))
+    desk.turn({"f": function("b", GUARD, "two()")})
+    with pytest.raises(Conflict):
+        desk.undo(f"c{emptying.id}")
+
+
+def test_a_turn_that_emptied_a_file_and_wrote_another_function_with_its_boilerplate_is_committed(home):
+    desk = repository(home, {"f": function("a", "one()", GUARD)})
+    desk.change("f", "", Credit("s1", Evidence.TOOL, 1))
+    desk.turn({"f": function("b", "two()", GUARD)})
+    desk.store.turns.save(desk.store.turns.get(1)._replace(start=0))
+    desk.commit(1)
+    assert desk.staged().decode() == function("b", "two()", GUARD)

@@ -272,6 +272,7 @@ class World:
             shortest = longest_common(
                 *(self.content(s).splitlines(True) if s else () for s in (old.seen, seen))
             )
+            shortest -= old.bare and seen.bare  # The last line may be another one, which had a line end.
             require(len(kept) >= shortest, "The diff is longer than it need be", len(kept), shortest)
         return state
 

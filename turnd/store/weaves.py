@@ -77,7 +77,8 @@ class Weaves:
         for path in gone.names:
             first, *later = self.lineage.changes(self.lineage.files_at(path)[0])
             copied = [p for p in positions_with(gone, first.after, path) if p < first.id]
-            if copied and not first.before.exists and [first, *later][-1].after.exists:
+            is_copy = copied and first.path == path and first.after.size and not first.before.exists
+            if is_copy and [first, *later][-1].after.exists:
                 links = gone.links | self.through(first).links
                 changes = [*(c for c in gone.changes.values() if c.id <= copied[-1]), *later]
                 stored = self._links.find(gone.changes)

@@ -67,7 +67,8 @@ def dependents(
             found += _lost_place(weave, edit, restored, around)
             found += _captives(edit, restored, around)
             found += _rewriters(edit, restored, around)
-            homeless += _lost_block(touched, edit, restored, around)
+            for piece in around.pieces(restored):
+                homeless += _lost_block(touched, edit, piece, around)
     own = own or changes_in(work)
     # The user has already decided about undone work, so an undo is in the way only if it took a block away.
     found = [d for d in found if not weave.is_turnds(d.other)]
@@ -308,6 +309,7 @@ def _stranded(
             when = max(touched[heading])
             body = body_of(heading, (lines[n] for n in range(index + 1, len(lines))))
             absent = (x for x in body if x in places and x in around and not x.alive_at(when))
+            absent = (x for x in absent if _absent_by(x, when) not in touched.get(x, ()))
             strays = [x for x in absent if heading in places or not x.has_met(heading)]
             for cause, group in groupby(strays, partial(_absent_by, position=when)):
                 if around.other_block_than_in_base(places[(run := list(group))[0]]):

@@ -169,7 +169,7 @@ class Linker:
                     not y.events and x.can_read(y.text) for x, y in zip(run, there, strict=True)
                 ):
                     passage += run
-            if passage and len(passage) == len(edit.added) and self._can_come(passage, edit):
+            if passage and len(passage) == len(edit.added) and self._can_come(passage, edit, lines):
                 places.append((edit.new_start, passage))
                 waiting = [run for run in waiting if run[0] not in passage]
         if not places or (waiting and not self._by_git(runs[0][0].events[-1], change)):
@@ -178,12 +178,14 @@ class Linker:
             lines[start : start + len(passage)] = passage
         return True
 
-    def _can_come(self, passage: _Lines, edit: Edit) -> bool:
+    def _can_come(self, passage: _Lines, edit: Edit, version: _Lines) -> bool:
+        """Whether `passage` can move to an edit's place, without any other line of the new `version`."""
         lines, living = self._weave.lines, self._weave.living
         start = living[edit.old_start - 1].rank + 1 if edit.old_start else 0
         below = edit.old_start + len(edit.removed)
         stop = living[below].rank if below < len(living) else len(lines)
-        return None not in (carried(lines[:start], set(passage)), carried(lines[stop:][::-1], set(passage)))
+        moves = carried(lines[:start], set(passage)), carried(lines[stop:][::-1], set(passage))
+        return all(moving is not None and set(moving).isdisjoint(version) for moving in moves)
 
     def _runs(self, remover: int, change: Change, added: set[bytes]) -> list[_Lines]:
         """The lines that `remover` removed and that may be back, in the runs that must each return whole."""

@@ -6,7 +6,7 @@ No language is parsed. A line's block is told by indentation, as git tells it fo
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 from turnd.textdiff.lines import is_distinctive
 from turnd.weave.atoms import BASELINE
@@ -39,6 +39,11 @@ class Surroundings:
     def walk_result(self, line: Line, step: int) -> Iterator[Line]:
         indexes = range(self._places[line] + step, len(self._result) if step > 0 else -1, step)
         return (self._result[index] for index in indexes)
+
+    def pieces(self, run: Sequence[Line]) -> Iterator[list[Line]]:
+        """`run`, cut wherever other lines stand between its own in the result."""
+        for _, piece in groupby(enumerate(run), lambda pair: self._places[pair[1]] - pair[0]):
+            yield [line for _, line in piece]
 
     def headings(self, line: Line, position: int) -> list[Line]:
         """The headings of the blocks that a line was in at `position`, the innermost first."""

@@ -200,10 +200,9 @@ class Weave:
             taken = self._take_out(each.change, each.taken_out) if each.taken_out else {}
         flips = _Flips(change.id, link.reverses, taken)
         for edit in edits:
-            # Where it brings back what a change had replaced, it also takes back what that had brought back.
-            removers = {x.events[-1] for x in edit.added if x.events and not self.is_turnds(x.events[-1])}
+            removers = {line.events[-1] for line in edit.added if line.events}
             for line in edit.lines:
-                flips.flip(line, removers)
+                flips.flip(line, self._goes_back(line, removers))
         ends_bare = self._read_texts(step, edits, links[-1].as_lines, None if plain else was_last)
         facets = self._name_and_mode(change, taken)
         ends = self._line_ends(was_last, ends_bare, taken if link.taken_out is not None else None)
@@ -220,6 +219,13 @@ class Weave:
         for each in links:
             for cell in self.touched(self._toggled.get(each.change, ())):
                 self._settle_maker(cell)
+
+    def _goes_back(self, line: Line, removers: Collection[int]) -> bool:
+        """An edit that brings back what a change replaced also takes back what that change brought back."""
+        events = line.events
+        return (
+            len(events) > 1 and events[-1] in removers and not self.is_turnds(line.maker_before(events[-1]))
+        )
 
     def _only_edits_lines(self, step: Step, link: Link) -> bool:
         """Most changes do: nothing comes back, and the name, the mode and the last line stay."""
@@ -250,7 +256,7 @@ class Weave:
             for index in range(len(events) - 1, -1, -2)
         ]
         standing = (m for m in makers if m not in self.changes or self.atom(cell, m) not in self.undone)
-        if len(makers) > 1 and (maker := next(standing, makers[0])) != cell.maker:
+        if len(makers) > 1 and (maker := max(standing, default=makers[0])) != cell.maker:
             self._displaced[cell, events[-1]] = makers[0]
             cell.credit_to(maker)
 
@@ -344,13 +350,13 @@ class _Flips:
         self._reverses = reverses
         self._taken = taken
 
-    def flip(self, cell: Cell, removers: Collection[int] = ()) -> None:
+    def flip(self, cell: Cell, goes_back: bool = False) -> None:
         events, back_to = cell.events, -1
         if own := self._taken.get(cell):
             back_to = events.index(min(own)) - 1
             back_to = back_to if (len(events) - back_to) % 2 == 0 else -1
         elif len(events) > 1 and (
-            events[-1] in (*self._reverses, *removers) or (isinstance(cell, Line) and not cell.alive)
+            goes_back or events[-1] in self._reverses or (isinstance(cell, Line) and not cell.alive)
         ):
             back_to = len(events) - 2
         cell.flip(self._change, back_to)
