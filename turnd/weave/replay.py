@@ -211,10 +211,9 @@ class Weave:
             flips.flip(cell)
         if facets:
             self._facets[change.id] = facets
-        for cell in flips.returned if self.undone else ():
-            # Where turnd brought it back for no recorded reason, it undid a removal that is now forgotten.
-            redone = cell.maker not in taken[cell] if cell in taken else link.taken_out is None
-            if redone and cell.maker in self.changes:
+        # What turnd's own changes redo is recorded with them.
+        for cell in flips.returned if self.undone and link.taken_out is None else ():
+            if cell.maker in self.changes:
                 self.undone.discard(self.atom(cell, cell.maker))
         for each in links:
             for cell in self.touched(self._toggled.get(each.change, ())):
