@@ -636,3 +636,35 @@ def test_a_turn_that_emptied_a_file_and_wrote_another_function_with_its_boilerpl
     desk.store.turns.save(desk.store.turns.get(1)._replace(start=0))
     desk.commit(1)
     assert desk.staged().decode() == function("b", "two()", GUARD)
+
+
+def test_some_lines_of_a_deleted_file_come_back_as_their_writers_where_another_file_has_been(tmp_path):
+    desk = Desk(tmp_path, {"f": "one\ntwo\n", "g": ""})
+    desk.turn({"f": None})
+    desk.change("f", Moved("g"), USER)
+    desk.change("f", None, USER)
+    desk.run(desk.api.plan_undo(desk.work(1).lines({1: [0]}))._plan)
+    assert (desk.read("f"), authors(desk)) == ("one\n", [None])
+
+
+def test_a_rename_stays_pending_through_a_stash_when_other_work_is_kept(home):
+    start = function("a", "one()")
+    desk = repository(home, {"f": start})
+    desk.turn({"f": "import json\n" + start})
+    desk.keep(1)
+    desk.turn({"g": Moved("f")})
+    for path, content in (("g", None), ("f", start), ("f", None)):
+        desk.change(path, content, Credit("s1", Evidence.TOOL, 3))
+    desk.turn({"g": "import json\n" + start})
+    (file,) = desk.work("pending").diff().files
+    assert (file.old_path, file.path) == ("f", "g")
+
+
+def test_a_turn_is_committed_as_recorded_after_the_user_retyped_what_git_has(home):
+    old, new, other = function("a", "one()", GUARD), function("a", "uno()"), function("b", "two()", GUARD)
+    desk = repository(home, {"f": old})
+    desk.turn({"f": old + other})
+    desk.turn({"f": new + other})
+    desk.change("f", old, USER)
+    desk.commit(2)
+    assert desk.staged().decode() == new

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
 
-from turnd.model import Change
+from turnd.model import TURNCTL, Change
 from turnd.store.store import Store
 from turnd.weave.file_ids import file_of
 
@@ -18,7 +18,7 @@ class Lineage:
     """It reads a path's history once, so get it with `store.cached(Lineage)`."""
 
     def __init__(self, store: Store) -> None:
-        self._ledger = store.ledger
+        self._ledger, self._db = store.ledger, store.db
         self._changes: dict[int, list[Change]] = {}  # By file.
         self._at: dict[str, list[int]] = {}
         self._files: dict[int, int] = {}  # By change.
@@ -103,12 +103,22 @@ class Lineage:
         changes = sorted({step.id: step for step in steps}.values())
         stored = self._ledger.file_ids(change.id for change in changes)
         for change in changes:
-            file = file_of(change, self._at.__getitem__, self.changes, stored.get(change.id))
+            known = stored.get(change.id) or self._brought_back_by(change)
+            file = file_of(change, self._at.__getitem__, self.changes, known)
             self._files[change.id] = file
             self._changes.setdefault(file, []).append(change)
             for name in filter(None, (change.partner, change.path)):
                 if self._at[name][:1] != [file]:
                     self._at[name] = [file, *(other for other in self._at[name] if other != file)]
+
+    def _brought_back_by(self, change: Change) -> int | None:
+        """The file whose deletion turnd took out, where several have been deleted at one path."""
+        if change.credit.author != TURNCTL or change.before.exists:
+            return None
+        from turnd.store.links import Links
+
+        files = (self._files.get(number) for number in Links(self._db).taken_out(change.id) or ())
+        return next((file for file in files if file in self._at[change.path]), None)
 
 
 def path_before(change: Change) -> str:

@@ -80,7 +80,8 @@ def pending_in(store: Store, weave: Weave, uncommitted: Atoms) -> Atoms:
     work -= overtaken(weave, work)
     if kept and not weave.touched(kept - weave.undone).keys().isdisjoint(weave.living):
         # Once some of a new file's lines are kept, the file's creation is no longer pending.
-        work = frozenset(a for a in work if a.n != Facet.NEW_NAME or weave.changes[a.change].partner)
+        births = {name.events[0] for name in weave.names.values()} - {BASELINE}
+        work -= {Atom(birth, Facet.NEW_NAME) for birth in births if not weave.changes[birth].partner}
     work |= _laid_out_since(weave, work) - kept
     return frozenset() if not work or without(weave, work).reads_like(state_at(weave)) else work
 

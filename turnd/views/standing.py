@@ -1,5 +1,6 @@
 """What has become of recorded work: whether it is pending, kept, staged, committed, undone or gone."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from enum import StrEnum
 from functools import cached_property
@@ -13,7 +14,15 @@ from turnd.weave.atoms import Atoms, changes_in
 from turnd.weave.cells import Line
 from turnd.weave.in_git import difference
 from turnd.weave.replay import Weave, balance
-from turnd.weave.states import FileState, anchored, line_effects, replaced_in, superseded, with_work
+from turnd.weave.states import (
+    FileState,
+    anchored,
+    line_effects,
+    replaced_in,
+    starting_from,
+    superseded,
+    with_work,
+)
 
 
 class Standing(StrEnum):
@@ -97,8 +106,8 @@ class GitVersion:
     def __init__(self, weave: Weave, state: FileState) -> None:
         self.state = state
         self._weave = weave
-        self._size = sum(map(len, state.texts))
-        self._bases: dict[int | None, tuple[dict[Line, bytes], dict[Line, int]]] = {}
+        self._anchors = starting_from(weave, state)
+        self._bases: dict[int, tuple[dict[Line, bytes], dict[Line, int]]] = {}
 
     def holds(self, work: Atoms) -> bool:
         """Whether putting `work` in would change nothing."""
@@ -112,9 +121,7 @@ class GitVersion:
         return with_work(self._weave, self.state, work).reads_like(self.state)
 
     def _base(self, work: Atoms) -> tuple[dict[Line, bytes], dict[Line, int]]:
-        first = min(changes_in(work))
-        # `anchored` alters the base only if it equals the version before the work, which needs equal sizes.
-        key = first if self._weave.changes[first].before.size == self._size else None
+        key = bisect_right(self._anchors, min(changes_in(work)))  # Work with one key has one anchor.
         if key not in self._bases:
             base = anchored(self._weave, self.state, work) if key else self.state
             self._bases[key] = dict(zip(base.lines, base.texts, strict=True)), replaced_in(self._weave, base)

@@ -200,9 +200,9 @@ class Weave:
             taken = self._take_out(each.change, each.taken_out) if each.taken_out else {}
         flips = _Flips(change.id, link.reverses, taken)
         for edit in edits:
-            removers = {line.events[-1] for line in edit.added if line.events}
+            reversed_here = self._reversed_in(edit)
             for line in edit.lines:
-                flips.flip(line, self._goes_back(line, removers))
+                flips.flip(line, reversed_here)
         ends_bare = self._read_texts(step, edits, links[-1].as_lines, None if plain else was_last)
         facets = self._name_and_mode(change, taken)
         ends = self._line_ends(was_last, ends_bare, taken if link.taken_out is not None else None)
@@ -219,12 +219,11 @@ class Weave:
             for cell in self.touched(self._toggled.get(each.change, ())):
                 self._settle_maker(cell)
 
-    def _goes_back(self, line: Line, removers: Collection[int]) -> bool:
-        """An edit that brings back what a change replaced also takes back what that change brought back."""
-        events = line.events
-        return (
-            len(events) > 1 and events[-1] in removers and not self.is_turnds(line.maker_before(events[-1]))
-        )
+    def _reversed_in(self, edit: Edit) -> set[int]:
+        """The changes that had replaced the lines which an edit brings back. What those brought back in turn
+        goes again as it first went. turnd's changes count only where undone lines return."""
+        back = (line for line in edit.added if line.events)
+        return {x.events[-1] for x in back if not self.is_turnds(x.events[-1]) or self.is_undone(x)}
 
     def _only_edits_lines(self, step: Step, link: Link) -> bool:
         """Most changes do: nothing comes back, and the name, the mode and the last line stay."""
@@ -349,13 +348,13 @@ class _Flips:
         self._reverses = reverses
         self._taken = taken
 
-    def flip(self, cell: Cell, goes_back: bool = False) -> None:
+    def flip(self, cell: Cell, reversed_here: Collection[int] = ()) -> None:
         events, back_to = cell.events, -1
         if own := self._taken.get(cell):
             back_to = events.index(min(own)) - 1
             back_to = back_to if (len(events) - back_to) % 2 == 0 else -1
         elif len(events) > 1 and (
-            goes_back or events[-1] in self._reverses or (isinstance(cell, Line) and not cell.alive)
+            events[-1] in (*self._reverses, *reversed_here) or (isinstance(cell, Line) and not cell.alive)
         ):
             back_to = len(events) - 2
         cell.flip(self._change, back_to)

@@ -128,15 +128,23 @@ def line_effects(
 
 
 def anchored(weave: Weave, base: FileState, work: Atoms) -> FileState:
-    """If `base` has the same text as the version that `work` started from, `base` with that version's lines.
+    """If the file read like `base` before `work`, `base` with the lines of the last such version.
 
     Lines with equal text may still be different lines.
     """
-    if not work or weave.changes[first := min(changes_in(work))].before.size != _size(base):
-        return base
-    start = state_at(weave, first - 1)
-    same = list(start.texts) == list(base.texts) and start.whole == base.whole
-    return base._replace(lines=start.lines) if same else base
+    first = min(changes_in(work), default=BASELINE)
+    anchor = max((change for change in starting_from(weave, base) if change <= first), default=None)
+    return base._replace(lines=weave.at(anchor - 1)) if anchor else base
+
+
+def starting_from(weave: Weave, base: FileState) -> list[int]:
+    """The changes that began with the same content as `base` has, oldest first."""
+    size = _size(base)
+    alike = [change for change in weave.changes.values() if change.before.size == size]
+    digest = base.version()[0].digest if alike else None
+    found = [change.id for change in alike if digest and change.before.digest == digest]
+    # A version may have lines in one place and none in another, if it was too large at the time.
+    return found if found and len(weave.at(found[0] - 1)) == len(base.lines) else []
 
 
 def replaced_in(weave: Weave, base: FileState) -> dict[Line, int]:
