@@ -1,10 +1,11 @@
 """Where turnd keeps its state, configuration and socket."""
 
-import hashlib
 import os
 import re
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -134,7 +135,11 @@ class Locations(NamedTuple):
 
 
 def path_digest(root: Path) -> str:
-    return hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+    try:  # Python's own SHA-256, as `random` uses it: hashlib takes 3 ms to load OpenSSL.
+        hashes = import_module("_sha2" if sys.version_info >= (3, 12) else "_sha256")
+    except ImportError:
+        hashes = import_module("hashlib")
+    return str(hashes.sha256(os.fsencode(root)).hexdigest()[:16])
 
 
 def _is_older_than_worktree(store: Path, marks: Marks) -> bool:

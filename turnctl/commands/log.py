@@ -16,12 +16,12 @@ from turnctl.render.turns import turn_author, turn_line, warning_lines
 from turnd.api import Project
 from turnd.api.log import GitMove, TurnEntry
 from turnd.api.selectors import HOW_TO_BEGIN
-from turnd.api.work import Work
 from turnd.errors import BadUsage
 from turnd.model import GIT
 from turnd.text import counted, headline, printable
 
 if TYPE_CHECKING:
+    from turnd.api.work import Work
     from turnd.api.worktrees import Worktree, Worktrees
 
 _FILES_LISTED = 8
@@ -116,7 +116,7 @@ def _lines(
     yield from moves_after(0)
 
 
-def _details(entry: TurnEntry, elsewhere: Sequence[Work], paint: Painter) -> Iterator[str]:
+def _details(entry: TurnEntry, elsewhere: Sequence["Work"], paint: Painter) -> Iterator[str]:
     yield from warning_lines(entry.record, paint)
     for files, spelling in [
         (entry.files, paint),

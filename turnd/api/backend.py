@@ -1,4 +1,9 @@
-"""How the API reaches a workspace's store, git and the daemon. Front ends do not use this."""
+"""How the API reaches a workspace's store, git and the daemon. Front ends do not use this.
+
+Each of the three is imported on first use: `turnctl end`, for one, never opens the store.
+"""
+
+from __future__ import annotations
 
 import os
 import sqlite3
@@ -14,17 +19,13 @@ from turnd.identity import Identity
 from turnd.locations import DATABASE, Locations
 from turnd.progress import ProgressBar
 from turnd.store.faults import explain
-from turnd.store.label import has_lost_its_database, missing_database
-from turnd.store.operations import Operations
-from turnd.store.reach import Reach
-from turnd.store.reading import begin_snapshot, end_snapshot
-from turnd.store.store import Store
 from turnd.workspace import Workspace, find_recorded
 
 if TYPE_CHECKING:
     from turnd.daemon.client import Message
     from turnd.git.process import Git
     from turnd.relatives import Relative
+    from turnd.store.store import Store
 
 _Result = TypeVar("_Result")
 _Method = TypeVar("_Method", bound=Callable[..., object])
@@ -86,7 +87,7 @@ class Backend:
         git_dir = self.workspace.git_dir or git_dir_of(self.workspace.root)
         return current_branch(self.git, git_dir) if git_dir and self.is_present else None
 
-    def other(self, place: "Relative") -> "Backend":
+    def other(self, place: Relative) -> Backend:
         """A backend for another worktree or repository.
 
         Paths that the user types still start at our folder.
@@ -100,7 +101,7 @@ class Backend:
             known.origin, known._place = origin, place
         return known
 
-    def again(self) -> "Backend":
+    def again(self) -> Backend:
         """A second backend of the same workspace, for another thread. It draws no progress bars."""
         fresh = Backend(self.folder, self.environment)
         return fresh.other(self._place) if self._place else fresh
@@ -114,7 +115,7 @@ class Backend:
         return not (self.folder.is_absolute() and self.folder.exists())
 
     @cached_property
-    def git(self) -> "Git":
+    def git(self) -> Git:
         from turnd.git.process import Git
 
         if not self.is_present:  # The worktree is gone, but the repository still has its commits.
@@ -140,6 +141,8 @@ class Backend:
         return os.path.relpath(place, root)
 
     def _visited_roots(self) -> Iterator[Path]:
+        from turnd.store.reach import Reach
+
         for name in Reach(self.store).visited() if self.has_history else ():
             if identity := Identity.load(self.locations.stores / name):
                 yield Path(identity.root)
@@ -158,8 +161,7 @@ class Backend:
     @property
     def has_history(self) -> bool:
         """Also true if the database was deleted, so that the loss is not reported as "nothing recorded"."""
-        folder = self.store_folder
-        return self._store is not None or Store.exists(folder) or has_lost_its_database(folder)
+        return self._store is not None or self.database_inode() is not None or bool(self._loss())
 
     def require_history(self) -> None:
         if not self.has_history:
@@ -170,18 +172,26 @@ class Backend:
 
     def _require_database(self) -> None:
         self.require_history()
-        if not self._store_is_given and has_lost_its_database(self.store_folder):
-            raise missing_database(self.store_folder)
+        if not self._store_is_given and self.database_inode() is None and (loss := self._loss()):
+            raise loss
+
+    def _loss(self) -> TurndError | None:
+        from turnd.store.label import has_lost_its_database, missing_database
+
+        return missing_database(self.store_folder) if has_lost_its_database(self.store_folder) else None
 
     @property
     def store(self) -> Store:
         """The workspace's history, for reading."""
         if self._store is None:
+            from turnd.store.operations import Operations
+            from turnd.store.store import Store
+
             self._require_database()
             self._inode = self.database_inode()
             self._store = Store.open_for_reading(self.store_folder)
             if not self._snapshots:
-                end_snapshot(self._store)
+                self._store.end_snapshot()
             # An undo or the like was cut short. The daemon completes it or rolls it back.
             if Operations(self._store).unfinished():
                 self.sync()
@@ -193,6 +203,8 @@ class Backend:
 
     @cached_property
     def _empty_store(self) -> Store:
+        from turnd.store.store import Store
+
         return Store.temporary()
 
     def database_inode(self) -> int | None:
@@ -214,14 +226,14 @@ class Backend:
             if outermost and self._store and self._inode != self.database_inode():
                 self._store = None  # Not closed, since values that were handed out may still read it.
             if outermost and self._store:
-                begin_snapshot(self._store)
+                self._store.begin_snapshot()
             yield
         except sqlite3.DatabaseError as error:
             raise explain(error) from None
         finally:
             self._snapshots -= 1
             if outermost and self._store:
-                end_snapshot(self._store)
+                self._store.end_snapshot()
 
     def refresh(self) -> None:
         """Ends the current read transaction, so that the next read sees the history as it is then."""
@@ -238,7 +250,7 @@ class Backend:
 
     # The daemon.
 
-    def ask(self, op: str, **fields: Any) -> "Message":
+    def ask(self, op: str, **fields: Any) -> Message:
         """Makes a request about this workspace, starting the daemon if need be."""
         from turnd.daemon.client import request
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from turnd.store.lineage import Lineage
-from turnd.store.weaves import text_lines
 from turnd.textdiff.lines import matching_pairs
 from turnd.views.file_diff import BuiltOn, FileDiff, Status
 from turnd.views.hunks import DiffLine, Hunk, Sign, cut_hunks
@@ -28,6 +27,8 @@ def exceeds_line_limit(file: FileDiff) -> bool:
 
 def current_line(file: FileDiff, lines: Sequence[DiffLine], index: int | None) -> CurrentLine:
     """Where one of a diff's `lines` is in the file as it is now, after later work has moved it."""
+    from turnd.store.weaves import text_lines
+
     latest = file.store.cached(Lineage).onward(file.changes[-1])[-1]
     if index is None:
         return CurrentLine(latest.path, 1, False)

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from turnd.api.backend import Backend
 from turnd.api.shapes import Shape
-from turnd.api.worktrees import Worktrees
 from turnd.conversation import Conversation
 from turnd.errors import StoreFault, TurndError
 from turnd.model import Turn, is_subagent, session_of
@@ -55,6 +54,8 @@ class Abroad(NamedTuple):
 
     def selector(self, turns: Sequence[Turn]) -> str:
         """A SEL that names some of that place's turns from the home workspace, such as `side/3`."""
+        from turnd.api.worktrees import Worktrees
+
         worktree = Worktrees(self.backend.origin or self.backend).of(self)
         numbers = [turn.number for turn in turns]
         is_run = len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1

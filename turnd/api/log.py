@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend, in_snapshot
 from turnd.api.elsewhere import NotRecorded, latest_turn_anywhere, not_recorded_in
 from turnd.api.shapes import Shape, change_shape, file_shape, place_shape, turn_shape
 from turnd.api.story import TurnProgress, TurnProgresses
-from turnd.api.work import Work, select
 from turnd.errors import TurndError
 from turnd.model import Change, Outcome, Turn, author_of
 from turnd.store.lineage import Lineage
@@ -31,6 +31,9 @@ from turnd.views.log import (
     overlapping_turns,
 )
 from turnd.views.selection import Selector, ambiguous_in
+
+if TYPE_CHECKING:
+    from turnd.api.work import Work
 
 __all__ = ["GitMove", "TurnEntry", "TurnLog"]
 
@@ -95,9 +98,10 @@ class TurnEntry:
 
     @cached_property
     @in_snapshot
-    def elsewhere(self) -> Sequence[Work]:
+    def elsewhere(self) -> Sequence["Work"]:
         """What it did in other worktrees and repositories."""
-        return self._work().elsewhere() if Reach(self._backend.store).counterparts(self.number) else []
+        reaches_out = Reach(self._backend.store).counterparts(self.number)
+        return _work_elsewhere(self._backend, self.number, self._paths) if reaches_out else []
 
     @cached_property
     @in_snapshot
@@ -114,9 +118,6 @@ class TurnEntry:
         unrecorded = [entry._asdict() for entry in self.not_recorded]
         shape |= {"ambiguous": [change_shape(change) for change in self.ambiguous]}
         return shape | self.progress.to_json() | {"files": files, "not_recorded": unrecorded}
-
-    def _work(self) -> Work:
-        return select(self._backend, str(self.number), self._paths)
 
 
 class TurnLog:
@@ -152,7 +153,7 @@ class TurnLog:
                 if turn.number in reaching
             )
             turns = sorted(
-                {*turns, *(x for x in others if select(backend, str(x.number), paths).elsewhere())}
+                {*turns, *(x for x in others if _work_elsewhere(backend, x.number, paths))}
             )
             turns = turns if last is None else turns[max(0, len(turns) - last) :]
         authors, progress = AuthorDirectory(backend), TurnProgresses(backend, turns)
@@ -199,6 +200,12 @@ class TurnLog:
     def turns_starting(self, digits: str, first: int, session: int | None, most: int) -> list[Turn]:
         """For completion: the latest turns from `first` on whose numbers start with `digits`."""
         return turns_by_prefix(self._backend.store, digits, first, session, most)
+
+
+def _work_elsewhere(backend: Backend, turn: int, paths: Sequence[str]) -> list["Work"]:
+    from turnd.api.work import select
+
+    return select(backend, str(turn), paths).elsewhere()
 
 
 def _during(since: str | None, until: str | None) -> TurnFilter:

@@ -9,16 +9,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 
-from turnd.api.authors import AuthorDirectory
 from turnd.api.backend import Backend, Progress, in_snapshot
 from turnd.errors import BadInput
-from turnd.model import Turn
 
 if TYPE_CHECKING:
     import threading
 
     from turnd.api.assigning import Assignment
     from turnd.api.audit import Auditing, FileChange, SessionEntry
+    from turnd.api.authors import AuthorDirectory
     from turnd.api.bisecting import Bisection, Export
     from turnd.api.blame import LineOrigin
     from turnd.api.changes import AuthorChanges
@@ -40,6 +39,7 @@ if TYPE_CHECKING:
     from turnd.api.work import Work
     from turnd.api.worktrees import Worktree, Worktrees
     from turnd.git.process import Git
+    from turnd.model import Turn
 
 _Result = TypeVar("_Result")
 _Applied = TypeVar("_Applied", covariant=True)
@@ -396,6 +396,8 @@ class Project:
 
     @property
     def authors(self) -> AuthorDirectory:
+        from turnd.api.authors import AuthorDirectory
+
         return AuthorDirectory(self._backend)
 
     @property

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from turnd.api.backend import Backend
 from turnd.errors import TurndError
 from turnd.locations import SESSION_VARIABLE
-from turnd.store.store import Store
 from turnd.workspace import Workspace
 
 
@@ -65,6 +64,8 @@ class RecordingControl:
         """Records the workspace all the time, with no wrapper, or stops that."""
         backend = self._backend
         if not on and backend.folder_is_gone and backend.folder.is_absolute():
+            from turnd.store.store import Store
+
             # Match the deleted folder exactly: a workspace above it is a different one.
             gone = backend.folder.resolve()
             if Store.exists(backend.locations.store(gone)):

@@ -3,7 +3,6 @@
 Where it saves space, one is stored as a delta of the version before.
 """
 
-import hashlib
 import os
 import sqlite3
 from collections.abc import Mapping, Sequence
@@ -12,7 +11,6 @@ from pathlib import Path
 import zstandard
 
 from turnd.errors import DamagedStore
-from turnd.store.packs import read_frame
 from turnd.store.rows import insert_rows
 
 # Reading a version decompresses its whole chain, and damage to one link loses those after it.
@@ -25,6 +23,8 @@ _ROWS_AT_ONCE = 500
 
 
 def digest_of(content: bytes) -> bytes:
+    import hashlib  # It is slow to import, and the log reads no content.
+
     return hashlib.sha256(content).digest()
 
 
@@ -111,6 +111,8 @@ class Blobs:
         self._cached_bytes = 0
 
     def _packed(self, digest: bytes) -> bytes:
+        from turnd.store.packs import read_frame
+
         query = "SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE name = 'main'"
         frame = read_frame(Path(os.fsdecode(self._db.execute(query).fetchone()[0])).parent, digest)
         if frame is None:

@@ -1,4 +1,4 @@
-"""A reader's transactions, and the small queries that only the API makes."""
+"""The small queries that only the API makes."""
 
 import json
 import os
@@ -6,17 +6,6 @@ from collections.abc import Collection, Sequence
 
 from turnd.model import Change, Outcome, Session, Turn
 from turnd.store.store import Store
-
-
-def begin_snapshot(store: Store) -> None:
-    if not store.db.in_transaction:
-        store.db.execute("BEGIN")
-    store.refresh()
-
-
-def end_snapshot(store: Store) -> None:
-    """An open read transaction would keep `purge` and `gc` from emptying the write-ahead log."""
-    store.db.rollback()
 
 
 def data_version(store: Store) -> int:

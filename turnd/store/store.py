@@ -57,6 +57,8 @@ class Store:
         if format_of(db) < FORMAT_VERSION:
             add_stand_ins(db)
             store._has_stand_ins = True
+        # The system caches the file anyway, and a reader spends more on fresh memory than on reading again.
+        db.execute("PRAGMA cache_size = -256")
         db.execute("BEGIN")
         return store
 
@@ -113,6 +115,15 @@ class Store:
     def close(self) -> None:
         self._cache = {}
         self.db.close()
+
+    def begin_snapshot(self) -> None:
+        if not self.db.in_transaction:
+            self.db.execute("BEGIN")
+        self.refresh()
+
+    def end_snapshot(self) -> None:
+        """An open read transaction would keep `purge` and `gc` from emptying the write-ahead log."""
+        self.db.rollback()
 
     def refresh(self) -> None:
         """Lets a reader see what has been written since."""

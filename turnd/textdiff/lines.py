@@ -5,7 +5,6 @@ runs of lines, that occur once on each side, and what is still large is worked t
 windows are used up, the rest counts as replaced: the edits are then right, but not few.
 """
 
-import string
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -21,7 +20,7 @@ _MAX_ANCHORED = 500_000  # Lines a side, above which looking for anchors takes t
 _RUN = 8  # Lines that make an anchor together, where single ones are not unique.
 _MARGIN = 128  # Unchanged lines kept around the changes, for them to slide into.
 
-_FILLER = (string.punctuation + string.whitespace).encode()
+_FILLER = b"!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~ \t\n\r\v\f"  # Punctuation and white space.
 _STOCK_WORDS = frozenset(b"break continue do done else end esac fi finally pass return then try".split())
 
 _Item = TypeVar("_Item", bound=Hashable)

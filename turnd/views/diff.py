@@ -7,6 +7,7 @@ A filter, such as a path or `--uncommitted`, hides hunks and never renumbers the
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import count
+from typing import TYPE_CHECKING
 
 from turnd.errors import BadUsage, Conflict
 from turnd.model import Change
@@ -15,7 +16,9 @@ from turnd.store.store import Store
 from turnd.text import counted
 from turnd.views.file_diff import FileDiff, Picks
 from turnd.views.selection import Selection
-from turnd.weave.atoms import Atom, Marks
+
+if TYPE_CHECKING:
+    from turnd.weave.atoms import Atom, Marks
 
 # Hunks by number or by id, each with some indexes into its `changed` lines, or None for all of them.
 HunkChoice = Mapping[int | str, Collection[int] | None]
@@ -129,12 +132,12 @@ def _check_lines(file: FileDiff, picks: Picks) -> None:
             )
 
 
-def file_diffs(store: Store, changes: Sequence[Change], marks: Marks | None = None) -> list[FileDiff]:
+def file_diffs(store: Store, changes: Sequence[Change], marks: "Marks | None" = None) -> list[FileDiff]:
     """The diff of any changes, such as `store.ledger.of_turn(7)`."""
     return _with_a_difference(_touched_files(store, changes, marks))
 
 
-def _touched_files(store: Store, changes: Sequence[Change], marks: Marks | None) -> list[FileDiff]:
+def _touched_files(store: Store, changes: Sequence[Change], marks: "Marks | None") -> list[FileDiff]:
     groups = store.cached(Lineage).by_file(change for change in changes if not change.crosses_file_set)
     return [FileDiff(store, group, marks) for group in groups]
 

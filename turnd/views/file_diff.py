@@ -5,24 +5,27 @@ Others' later edits are left out, except those that the work built on, which are
 uncommitted work is shown as it stands: from the file without that work, to the file as it is now.
 """
 
-import hashlib
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from turnd.errors import TurndError
 from turnd.model import TURNCTL, Change, Version
 from turnd.store.lineage import Lineage, path_before
 from turnd.store.store import Store
-from turnd.store.weaves import Weaves
 from turnd.text import printable
 from turnd.textdiff.lines import split_lines
 from turnd.views.hunks import CONTEXT, DiffLine, Gap, Hunk, Sign, cut_hunks, gaps_between, lines_between
-from turnd.weave.atoms import Atom, Atoms, Marks
-from turnd.weave.cells import Line
-from turnd.weave.replay import Touched, Weave
-from turnd.weave.states import FileState, as_found_by, built_on, state_at, with_work, without
+
+if TYPE_CHECKING:  # A list of files and counts, as in the log, needs no weave.
+    from turnd.store.weaves import Weaves
+    from turnd.weave.atoms import Atom, Atoms, Marks
+    from turnd.weave.cells import Line
+    from turnd.weave.replay import Touched, Weave
+    from turnd.weave.states import FileState
 
 # For some indexes into a file's hunks, the indexes into each one's `changed` lines, or None for all of them.
 Picks = Mapping[int, Collection[int] | None]
@@ -158,6 +161,8 @@ class FileDiff:
 
         An id stays the same when its lines move.
         """
+        import hashlib
+
         shown = [self._sides.shown_atoms(hunk.changed) for hunk in self.hunks] or [self.work()[1]]
         names = (" ".join(sorted(f"{change}:{n}" for change, n in atoms)) for atoms in shown)
         return [f"h{hashlib.sha256(name.encode()).hexdigest()[:15]}" for name in names]
@@ -225,16 +230,20 @@ class FileDiff:
 
     @property
     def _weaves(self) -> Weaves:
+        from turnd.store.weaves import Weaves
+
         return self.store.cached(Weaves)
 
     def atoms_in(self, weave: Weave) -> Atoms:
         return weave.expand(self._marks or dict.fromkeys(change.id for change in self.changes))
 
     @cached_property
-    def _sides(self) -> "_Sides":
+    def _sides(self) -> _Sides:
         return self._compared(self._weaves.through(self.changes[0]))
 
-    def _compared(self, weave: Weave) -> "_Sides":
+    def _compared(self, weave: Weave) -> _Sides:
+        from turnd.weave.states import as_found_by, built_on, state_at, with_work, without
+
         first, last = self.changes[0].id, self.changes[-1].id
         before, after = state_at(weave, first - 1), state_at(weave, last)
         if self._is_one_change:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from turnd.model import Change
 from turnd.textdiff.lines import matching_pairs
-from turnd.weave.cells import Line
-from turnd.weave.states import FileState
+
+if TYPE_CHECKING:
+    from turnd.weave.cells import Line
+    from turnd.weave.states import FileState
 
 CONTEXT = 3
 
@@ -57,7 +59,7 @@ class Gap(NamedTuple):
     tied: bool  # The gap cannot be split: taking only some of its lines would change their order.
 
 
-def gaps_between(before: FileState, after: FileState, find_retyped: bool) -> Iterator[Gap]:
+def gaps_between(before: "FileState", after: "FileState", find_retyped: bool) -> Iterator[Gap]:
     places = {line: index for index, line in enumerate(after.lines)}
     same = [
         (old, new)
@@ -75,15 +77,15 @@ def gaps_between(before: FileState, after: FileState, find_retyped: bool) -> Ite
         i, j = old + 1, new + 1
 
 
-def _are_apart(old: Line, new: Line) -> bool:
+def _are_apart(old: "Line", new: "Line") -> bool:
     return old.next is not new and new.next is not old
 
 
 def lines_between(
-    before: FileState,
-    after: FileState,
+    before: "FileState",
+    after: "FileState",
     gaps: Sequence[Gap],
-    maker: Callable[[Line], tuple[Change | None, bool]] = lambda line: (None, False),
+    maker: Callable[["Line"], tuple[Change | None, bool]] = lambda line: (None, False),
 ) -> list[DiffLine]:
     """Both states in one list. `maker` says who added or removed a line, and whether that work is foreign."""
     lines: list[DiffLine] = []
