@@ -15,6 +15,12 @@ _WORD = re.compile(r"[\w+/=.-]+", re.ASCII)
 _LONG_WORD = re.compile(r"[\w+/-]{20,}=*", re.ASCII)
 _HEX_KEY = re.compile(r"(?<![0-9a-f])(?:[0-9a-f]{32}|[0-9a-f]{48})(?![0-9a-f])")  # Not a commit, nor SHA-256.
 _LEAST_ENTROPY = 4.0  # Bits for each character. Names in code stay below it.
+# The library's own list, which a test compares. Importing the library takes as long as a whole commit.
+SECRET_NAMES = (
+    r"api[_\.\-]?key", "auth_?key", "service_?key", "account_?key", "db_?key", "database_?key", "priv_?key",
+    "private_?key", "client_?key", "db_?pass", "database_?pass", "key_?pass", "password", "passwd", "token",
+    r"_pass\b", "pwd", "secret", "contraseña", "contrasena", "nessus_?key",
+)  # fmt: skip
 
 
 def mask_credentials(text: str) -> str:
@@ -28,13 +34,10 @@ def mask_credentials(text: str) -> str:
 
 
 def _secrets(text: str) -> Iterator[tuple[int, int]]:
-    from detect_secrets.plugins.high_entropy_strings import Base64HighEntropyString
-
     for pattern in _named():
         yield from (found.span(found.lastindex or 0) for found in pattern.finditer(text))
-    entropy = Base64HighEntropyString().calculate_shannon_entropy
     for word in _LONG_WORD.finditer(text):
-        is_random = any(map(_is_jumbled, re.split("[/_-]", word[0]))) and entropy(word[0]) > _LEAST_ENTROPY
+        is_random = any(map(_is_jumbled, re.split("[/_-]", word[0]))) and _entropy(word[0]) > _LEAST_ENTROPY
         if is_random or _HEX_KEY.search(word[0]):
             yield word.span()
     for word in _WORD.finditer(text):
@@ -46,6 +49,12 @@ def _secrets(text: str) -> Iterator[tuple[int, int]]:
 def _is_jumbled(part: str) -> bool:
     """Whether digits are strewn among letters, as they are in no name."""
     return len(part) >= 12 and len(re.findall(r"\d[A-Za-z]|[A-Z]{2}[a-z][A-Z]", part)) >= 2
+
+
+def _entropy(word: str) -> float:
+    from detect_secrets.plugins.high_entropy_strings import Base64HighEntropyString
+
+    return float(Base64HighEntropyString().calculate_shannon_entropy(word))
 
 
 @cache
@@ -60,9 +69,7 @@ def _shaped() -> list[re.Pattern[str]]:
 @cache
 def _named() -> list[re.Pattern[str]]:
     """Values that are known by what stands before them. The last group that matches is the value."""
-    from detect_secrets.plugins.keyword import DENYLIST
-
-    name = rf"(?:{'|'.join(word for word in DENYLIST if '.*' not in word)}|passphrase|access[_ ]key|api key)"
+    name = rf"(?:{'|'.join(SECRET_NAMES)}|passphrase|access[_ ]key|api key)"
     quoted = r"""(?:"([^"\n]+)"|'([^'\n]+)')"""
     bare = r"""([^\s"'`$<({\[][^\s"'`,;&)]*)"""
     unlike_a_word = r"(?=[A-Za-z_.-]{0,40}[\d!@#%^*])(?=\S{6})"

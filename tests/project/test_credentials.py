@@ -1,6 +1,7 @@
 import pytest
+from detect_secrets.plugins.keyword import DENYLIST
 
-from turnd.credentials import mask_credentials
+from turnd.credentials import SECRET_NAMES, mask_credentials
 
 # Put together here, so that no scanner takes this file for a leak.
 RANDOM = "q7Zt4LmX9vB2nR8kW3yH6dJ1"
@@ -40,3 +41,7 @@ def test_a_credential_is_masked_and_the_words_around_it_stay(text, secret):
 )
 def test_ordinary_words_stay(text):
     assert mask_credentials(text) == text
+
+
+def test_the_names_of_secrets_are_the_librarys():
+    assert list(SECRET_NAMES) == [word for word in DENYLIST if ".*" not in word]
