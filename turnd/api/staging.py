@@ -134,8 +134,8 @@ class CommitPlan(GitPlan):
             raise StalePlan(
                 "Another commit came in between, so nothing was committed", "Run the command again."
             )
-        _unchanged(git, self._index, {**entries, **staged})
-        return Committed(self, *commit_alone(self._backend.store, git, entries, staged, self._options))
+        index = _unchanged(git, self._index, {**entries, **staged})
+        return Committed(self, *commit_alone(self._backend.store, git, index, entries, staged, self._options))
 
 
 class Committed(NamedTuple):

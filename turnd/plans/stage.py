@@ -124,7 +124,9 @@ def plan_stage(
             )
         elif files:
             plan.files += files
-            plan.index_files += _applied(weave, index.state(weave), atoms) if commit else []
+            if commit:
+                is_same = index.agrees_with(side, weave)
+                plan.index_files += files if is_same else _applied(weave, index.state(weave), atoms)
     if clashes:
         where = "the last commit" if commit else "the index"
         opening = f"Nothing was written: {plan.subject} builds on work that is not in {where}:"

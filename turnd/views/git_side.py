@@ -51,6 +51,14 @@ class GitSide:
         self.load([path])
         return self._blobs[path] is None
 
+    def agrees_with(self, other: "GitSide", weave: Weave) -> bool:
+        """Whether both are sure to give the file the same `state`."""
+        if weave.path in self._store.cached(Weaves).lineage.renamed:  # Other paths then have a say.
+            return False
+        self.load([weave.path])
+        other.load([weave.path])
+        return self._blobs[weave.path] == other._blobs[weave.path]
+
     def state(self, weave: Weave) -> FileState:
         """A weave's file as git has it, under the latest of its names that git knows.
 

@@ -52,15 +52,16 @@ def check_repository(git: Git) -> Path:
 def commit_alone(
     store: Store,
     git: Git,
+    index: Index,
     entries: Entries,
     staged: Entries,
     options: CommitOptions,
 ) -> tuple[str, list[str]]:
-    """Commits `entries`. `staged` is the same work on the index.
+    """Commits `entries`. `staged` is the same work on `index`, the repository's own.
 
     Returns the commit's short name, and the paths that a hook made it differ at.
     """
-    index_file, index = check_repository(git), Index(git)
+    index_file = check_repository(git)
     index.check(entries, may_displace=True)
     on_top = index.store_blobs(store, staged)
     parent = _head(git)
@@ -75,7 +76,8 @@ def commit_alone(
         )
         alone = Index(git, file)
         alone.check(entries, options.may_displace)
-        listing = alone.store_blobs(store, entries)
+        is_same = staged == entries and alone.blobs == index.blobs
+        listing = on_top if is_same else alone.store_blobs(store, entries)
         alone.update(listing)
         fuller = {path: blob for path, blob in on_top.items() if blob != listing.get(path)}
         # Someone has committed meanwhile, and committing our index would revert that.
