@@ -42,8 +42,13 @@ def all_worktrees(git_dir: Path) -> list[Path]:
 
 def made_at(root: Path) -> float | None:
     """The Unix time at which `git worktree add` made `root`. None for anything but a linked worktree."""
+    return linked_at(git_dir) if (git_dir := git_dir_of(root)) else None
+
+
+def linked_at(git_dir: Path) -> float | None:
+    """As `made_at`, given the work tree's git directory."""
     try:
-        return (git_dir / "commondir").stat().st_mtime if (git_dir := git_dir_of(root)) else None
+        return os.stat(f"{git_dir}/commondir").st_mtime
     except OSError:
         return None
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from turnd.folder_marks import folder_mark, has_birth
-from turnd.git_dirs import common_dir_of, git_dir_of, made_at
+from turnd.git_dirs import common_dir_of, git_dir_of, linked_at
 
 IDENTITY = "identity.json"
 
@@ -36,7 +36,7 @@ class Marks(NamedTuple):
         git_dir = git_dir_of(root)
         if git_dir is None:
             return cls(folder_mark(root))
-        made = made_at(root)
+        made = linked_at(git_dir)
         linked = None if made is None else int(made)
         has_commits = linked is not None or any((git_dir / log).exists() for log in ("logs/HEAD", "reftable"))
         return cls(folder_mark(root), folder_mark(git_dir) if has_commits else None, linked)

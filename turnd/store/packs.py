@@ -23,7 +23,10 @@ _MOST_SHARED = 4
 
 
 def packs_in(folder: Path) -> list[Path]:
-    return sorted(folder.glob("*.pack"))
+    try:  # `glob` would take as long as reading a content does.
+        return [folder / name for name in sorted(os.listdir(folder)) if name.endswith(".pack")]
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return []
 
 
 def read_frame(folder: Path, digest: bytes) -> bytes | None:
