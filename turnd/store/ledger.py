@@ -86,6 +86,10 @@ class Ledger:
     def of_path(self, path: str, first: int = 0, last: int = _END) -> list[Change]:
         return self.select("path = ? AND id BETWEEN ? AND ?", [os.fsencode(path), first, last])
 
+    def count_of_path(self, path: str, first: int, last: int) -> int:
+        query = "SELECT count(*) FROM changes WHERE path = ? AND id BETWEEN ? AND ?"
+        return int(self._db.execute(query, (os.fsencode(path), first, last)).fetchone()[0])
+
     def paths(self, condition: str = "1", under: Sequence[str] = ()) -> set[str]:
         """Those with a change that meets an SQL condition, at or below `under`."""
         inside, values = under_paths(under)

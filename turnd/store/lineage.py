@@ -49,6 +49,12 @@ class Lineage:
             return self._ledger.of_path(first.path, first.id, until)
         return [change for change in self.changes(self.file_of(first)) if first.id <= change.id <= until]
 
+    def count_onward(self, first: Change, until: int | None = None) -> int:
+        """The length of `onward`, which for most files needs no change to be read."""
+        if first.path in self.renamed:
+            return len(self.onward(first, until))
+        return self._ledger.count_of_path(first.path, first.id, until or self._ledger.position())
+
     def by_file(self, changes: Iterable[Change]) -> list[list[Change]]:
         """Changes, joined, in one list for each file."""
         chosen = sorted({step.id: step for step in map(self.joined, changes)}.values())

@@ -198,12 +198,12 @@ class FileDiff:
         if self._marks is not None:
             return all(some is None for some in self._marks.values()) and self.is_latest
         first, last = self.changes[0], self.changes[-1]
-        return first is last or len(self.store.cached(Lineage).onward(first, last.id)) == len(self.changes)
+        return first is last or self.store.cached(Lineage).count_onward(first, last.id) == len(self.changes)
 
     @cached_property
     def is_latest(self) -> bool:
         """Whether the file has had no changes but the selected ones, since the first of them."""
-        return len(self.store.cached(Lineage).onward(self.changes[0])) == len(self.changes)
+        return self.store.cached(Lineage).count_onward(self.changes[0]) == len(self.changes)
 
     @property
     def is_partly_undone(self) -> bool:
