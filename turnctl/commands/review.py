@@ -34,10 +34,10 @@ def review(invocation: Invocation, selector: str | None, comments: bool) -> None
         scope = select(invocation, selector)
     invocation.project.close()  # The screen has connections of its own, and holds no snapshot for long.
     sys.setswitchinterval(0.001)  # Drawing should not wait for the threads that read.
+    gc.set_threshold(200_000, 50)  # Textual and a long file make many small objects that all stay in use.
     from turnctl.review.app import ReviewApp
 
-    gc.freeze()  # A long file makes many small objects that all stay in use, so collecting is wasted.
-    gc.set_threshold(200_000, 50)
+    gc.freeze()
     app = ReviewApp(invocation, selector, scope)
     while label := app.run():
         elsewhere = invocation.project.in_place(invocation.project.worktrees.named(label))

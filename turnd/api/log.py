@@ -152,9 +152,7 @@ class TurnLog:
                 for turn in find_turns(backend.store, wanted._replace(paths=()))
                 if turn.number in reaching
             )
-            turns = sorted(
-                {*turns, *(x for x in others if _work_elsewhere(backend, x.number, paths))}
-            )
+            turns = sorted({*turns, *(x for x in others if _work_elsewhere(backend, x.number, paths))})
             turns = turns if last is None else turns[max(0, len(turns) - last) :]
         authors, progress = AuthorDirectory(backend), TurnProgresses(backend, turns)
         return [TurnEntry(turn, backend, authors, paths, progress) for turn in turns]

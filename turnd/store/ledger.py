@@ -161,6 +161,12 @@ class Ledger:
             raise ValueError(f"no content: {version.reason}")
         return self._blobs.read(version.digest)
 
+    def content_to_write(self, path: str, version: Version) -> bytes:
+        try:
+            return self.content(version)
+        except DamagedStore as error:
+            raise DamagedStore(f"{error.message}, and {path} needs it; nothing was written") from None
+
     def line_edits(self, change: Change) -> list[LineEdit] | None:
         """How the change's lines differ, in order; None if it is a whole-file change."""
         return self.line_edits_of([change]).get(change.id)

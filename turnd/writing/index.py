@@ -13,7 +13,6 @@ from turnd.git.process import Git
 from turnd.model import Kind, Version
 from turnd.paths import folders_above, folders_above_any
 from turnd.store.store import Store
-from turnd.writing.journal import stored_content
 
 
 class Blob(NamedTuple):
@@ -79,7 +78,7 @@ class Index:
             verbatim: list[str] = []  # One process takes all of these.
             for path, version in versions.items():
                 if (content := entries[path][1]) is None:
-                    content = stored_content(store, path, version)
+                    content = store.ledger.content_to_write(path, version)
                 if version.kind is not Kind.SYMLINK and self._may_convert(path, content, attributes[path]):
                     name = self._run("hash-object", "-w", f"--path={path}", "--stdin", stdin=content)
                     names[path] = name.decode().strip()

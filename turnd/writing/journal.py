@@ -109,13 +109,6 @@ def _emptied_folders(tree: WorkTree, top: str, path: str, deleted: set[str]) -> 
         )
 
 
-def stored_content(store: Store, path: str, version: Version) -> bytes:
-    try:
-        return store.ledger.content(version)
-    except DamagedStore as error:
-        raise DamagedStore(f"{error.message}, and {path} needs it; nothing was written") from None
-
-
 @contextmanager
 def _writing(path: str) -> Iterator[None]:
     try:
@@ -233,7 +226,10 @@ class Writer:
     def _write_drafts(self) -> None:
         for path, _, after in (step for step in self.steps if step.after.exists):
             with _writing(path):
-                content, like = stored_content(self._store, path, after), self._moved_from.get(path, path)
+                content, like = (
+                    self._store.ledger.content_to_write(path, after),
+                    self._moved_from.get(path, path),
+                )
                 self.tree.write_draft(self.draft(path), after, content, like)
         self.tree.sync(set(self.journal.drafts_in.values()))
         self.journal = self.journal._replace(replacing=True)

@@ -15,7 +15,7 @@ from turnd.store.links import Links
 from turnd.store.operations import Operation, Operations
 from turnd.store.store import Store
 from turnd.text import listed
-from turnd.writing.journal import Journal, PathStep, Writer, net_steps, stored_content, survey
+from turnd.writing.journal import Journal, PathStep, Writer, net_steps, survey
 from turnd.writing.work_tree import ChangedMeanwhile, is_writable_path
 
 
@@ -29,9 +29,9 @@ def check(store: Store, root: Path, plan: Plan, force: bool = False) -> tuple[Jo
     store.blobs.drop_cache()
     for write in plan.writes:
         # Raises if it is lost, as the write could then never be undone.
-        stored_content(store, write.old_path, write.before)
+        store.ledger.content_to_write(write.old_path, write.before)
         if write.content is None:
-            stored_content(store, write.path, write.after)
+            store.ledger.content_to_write(write.path, write.after)
     return survey(root, steps, plan.folders)
 
 
