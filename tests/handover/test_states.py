@@ -39,6 +39,22 @@ def test_each_state(shop):
     assert shop.api.status().pending == (2, 2, True)
 
 
+@pytest.mark.parametrize("path", ["first", "last"])
+@pytest.mark.parametrize("action", ["keep", "undo", "commit"])
+def test_any_one_of_the_files_that_a_turn_adds_makes_it_mixed(shop, action, path):
+    shop.turn(dict.fromkeys(("first", "inner", "last"), "x\n"))
+    work = shop.api.select(1, [path])
+
+    if action == "keep":
+        shop.api.keep(work)
+    elif action == "undo":
+        shop.undo(1, path)
+    else:
+        shop.api.apply(shop.api.plan_commit(work))
+
+    assert [state for state, _ in shop.states()] == ["mixed"]
+
+
 def test_a_turn_stays_committed_through_later_work_another_branch_and_a_rebase(shop):
     shop.turn({"a": f"top\n{TEN}"})
     first = shop.commit()

@@ -100,6 +100,10 @@ class CommitContents:
             for atom in file.work:
                 self._holders[self._prefix + file.path][atom].append(commit)
 
+    def touch(self, path: str) -> bool:
+        """Whether any of the commits changed a path of the workspace."""
+        return path in self._by_path
+
     def holding(self, weave: Weave, work: Atoms) -> dict[Commit, set[Atom]]:
         """The commits that hold any of some work, each with its share."""
         self.load(weave.names)

@@ -65,12 +65,23 @@ class TurnStates:
         parts: set[TurnState] = set()
         commits: set[Commit] = set()
         for group in weaves.lineage.by_file(changes):
+            if TurnState.PENDING in parts and self._is_new_and_untouched(group[0]):
+                continue  # It could only be pending too, and a turn may add thousands of files.
             weave = weaves.through(group[0])
             touched = weave.touched(weave.atoms_of(change.id for change in group))
             work = frozenset(weave.atom(x, n) for x, own in touched.items() if balance(x, own) for n in own)
             parts.update(self._parts(weave, work, commits) if work else ())
         is_nested = any(self._head.repositories.around(change.path) for change in changes)
         return TurnFate(frozenset(parts), sorted(commits, key=self._order), is_nested)
+
+    def _is_new_and_untouched(self, change: Change) -> bool:
+        """Whether it made a file that has not been changed, kept or committed since."""
+        path, folder = change.path, self._head.repositories.around(change.path)
+        lineage = self._store.cached(Weaves).lineage
+        if change.before.exists or path in lineage.renamed or lineage.count_onward(change) > 1:
+            return False
+        in_git = folder is not None and self._commits_in(folder, elsewhere=False).touch(path)
+        return not in_git and self._head.lacks(path) and not KeptMarks(self._store).stored([change.id])
 
     def _parts(self, weave: Weave, work: Atoms, commits: set[Commit]) -> Iterator[TurnState]:
         """The states that the parts of `work` are in. The commits that hold any are added to `commits`."""
