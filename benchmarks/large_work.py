@@ -46,11 +46,12 @@ def added_files(bench):
             added.unlink()
         return spent
 
-    commands = [("turnctl", name) for name in ("changes", "show", "report")]
+    commands = [("turnctl", *words.split()) for words in ("changes", "show", "report", "show --json")]
     peer, *ours = medians(git, *(lambda c=c: bench.process(project, *c) for c in commands), rounds=3)
     for command, spent in zip(commands, ours, strict=True):
-        what = f"Piped `{command[1]}` of a turn that adds {_ADDED:,} files"
-        report(what, spent, peer, "`git add -A; git diff --cached`", 3)
-        report_amount("Its memory", bench.peak_memory(project, *command), 150 * MB)
+        what = f"Piped `{' '.join(command[1:])}` of a turn that adds {_ADDED:,} files"
+        has_target = "--json" not in command
+        report(what, spent, peer, "`git add -A; git diff --cached`", 3 if has_target else None)
+        report_amount("Its memory", bench.peak_memory(project, *command), 150 * MB if has_target else None)
     forget(bench, project)
     shutil.rmtree(project.root)

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import IO
 
@@ -39,8 +39,11 @@ class Output:
         sys.stdout.buffer.write(data)
 
     def json(self, value: object) -> None:
-        # ASCII only, so that undecodable bytes in paths survive, as \udcXX.
-        self.lines([json.dumps(value, indent=2 if self.is_terminal else None)])
+        """An iterator, as `value` or as one of its values, is printed as a list."""
+        # All of it is encoded first, so that a failure prints nothing.
+        pieces = [piece.encode() for piece in _json_pieces(value, "\n" if self.is_terminal else "")]
+        sys.stdout.buffer.writelines([*pieces, b"\n"])
+        sys.stdout.flush()
 
     def outcome(self, shape: Mapping[str, object], dry_run: bool) -> None:
         """What a command that writes did, or would do, as JSON."""
@@ -54,6 +57,25 @@ class Output:
         if line not in self._said:
             self._said.add(line)
             self.say(line)
+
+
+def _json_pieces(value: object, margin: str) -> Iterator[str]:
+    """What `json.dumps` gives, with an iterator's items taken one at a time.
+
+    `margin` starts each further line, and is empty for JSON on one line.
+    """
+    if isinstance(value, Iterator):
+        brackets, items = "[]", (("", item) for item in value)
+    elif isinstance(value, dict) and any(isinstance(item, Iterator) for item in value.values()):
+        brackets, items = "{}", ((f"{json.dumps(key)}: ", item) for key, item in value.items())
+    else:  # ASCII only, so that undecodable bytes in paths survive, as \udcXX.
+        yield json.dumps(value, indent=2 if margin else None).replace("\n", margin)
+        return
+    inner, count = margin and f"{margin}  ", 0
+    for count, (label, item) in enumerate(items, 1):
+        yield (brackets[0] + inner if count == 1 else f",{inner or ' '}") + label
+        yield from _json_pieces(item, inner)
+    yield margin + brackets[1] if count else brackets
 
 
 def _write(lines: Iterable[str], stream: IO[bytes]) -> None:

@@ -1,10 +1,12 @@
 """The reading commands, as a user runs them."""
 
+import json
 import os
 
 import pytest
 
 from tests.support.ledger import History
+from turnctl.output import Output
 from turnd.model import GIT, OUTSIDE, Credit, Dialog, Evidence, Outcome, Subagent, Turn, TurnKind
 from turnd.store.store import Store
 
@@ -144,3 +146,14 @@ def test_a_missing_stream_folder_or_path_gets_one_message_at_most(recorded, line
         text[: len(said) or None] for text in result.stderr.splitlines() if not text.startswith("Hint")
     ]
     assert (result.status, result.stdout, messages) == (status, "", [said] if said else [])
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+@pytest.mark.parametrize("files", [[], [{"lines": ["a\n", "\udcff"], "none": {}}, [], 2]])
+def test_json_with_an_iterator_reads_like_json_with_a_list(capsys, is_terminal, files):
+    output, shape = Output({}), {"turns": [{"number": 1}], "files": files, "last": None}
+    output.is_terminal = is_terminal
+
+    output.json(shape | {"files": iter(files)})
+
+    assert capsys.readouterr().out == json.dumps(shape, indent=2 if is_terminal else None) + "\n"

@@ -96,7 +96,7 @@ def print_diff(invocation: Invocation, work: Work, form: DiffForm) -> None:
         _print_patch(work.diff(), output)
         mention_elsewhere(invocation, work)
     elif form.as_json:
-        output.json(work.diff().to_json(with_hunks=not form.stat))
+        output.json(work.diff().to_lazy_json(with_hunks=not form.stat))
     else:
         output.page(_lines(invocation, work, form))
 

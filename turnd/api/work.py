@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import TYPE_CHECKING, Self
 
 from turnd.api.authors import AuthorDirectory
@@ -278,6 +279,12 @@ class Diff:
 
     @in_snapshot
     def to_json(self, with_hunks: bool = True) -> Shape:
+        shape = self.to_lazy_json(with_hunks)
+        return shape | {"files": list(shape["files"])}
+
+    @in_snapshot
+    def to_lazy_json(self, with_hunks: bool = True) -> Shape:
+        """As `to_json`, but `files` is an iterator, since many files' shapes take a lot of memory at once."""
         work, store, authors = self.work, self._backend.store, AuthorDirectory(self._backend)
         subagents = (change.credit.author for change in work.changes if is_subagent(change.credit.author))
         progress = TurnProgresses(self._backend, work.turns)
@@ -291,14 +298,10 @@ class Diff:
         shape: Shape = {
             "selection": work.description,
             "turns": turns,
-            "files": [
-                *self._file_shapes(with_hunks),
-                *(
-                    x
-                    for other in work.elsewhere()
-                    for x in other.diff()._shapes_at(self._backend, with_hunks)
-                ),
-            ],
+            "files": chain(
+                self._file_shapes(with_hunks),
+                *(other.diff()._shapes_at(self._backend, with_hunks) for other in work.elsewhere()),
+            ),
             "not_recorded": [entry._asdict() for entry in work.not_recorded()],
             "subagents": [
                 {"author": subagent.author, "task": subagent.task, "type": subagent.type}
@@ -313,10 +316,10 @@ class Diff:
             shape["overlaps"] = [other.number for other in overlapping_turns(store, turn)]
         return shape
 
-    def _file_shapes(self, with_hunks: bool) -> list[Shape]:
+    def _file_shapes(self, with_hunks: bool) -> Iterator[Shape]:
         if with_hunks:
-            return [detailed_file_shape(file, numbers) for numbers, file in self.numbered()]
-        return [detailed_file_shape(file, None) for file in self.files]
+            return (detailed_file_shape(file, numbers) for numbers, file in self.numbered())
+        return (detailed_file_shape(file, None) for file in self.files)
 
     @in_snapshot
     def _shapes_at(self, home: Backend, with_hunks: bool) -> list[Shape]:
