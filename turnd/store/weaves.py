@@ -92,7 +92,7 @@ class Weaves:
         return self._woven(file)[1]
 
     def _woven(self, file: int) -> tuple[Weave, dict[int, StoredLink]]:
-        self._latest[file] = self._latest.pop(file, None) or self._weave(file)
+        self._latest[file] = self._latest.pop(file) if file in self._latest else self._weave(file)
         if len(self._latest) > _REMEMBERED:
             del self._latest[next(iter(self._latest))]
         return self._latest[file]
