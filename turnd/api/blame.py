@@ -122,12 +122,15 @@ def lines_from_other_worktrees(
 ) -> "dict[int, tuple[Worktree, Change]]":
     """Maps a line number to the worktree from which git brought the line, and the change that wrote it."""
     from turnd.api.worktrees import Worktrees
-    from turnd.views.carried import FileElsewhere, carried_lines
 
     if not (backend.has_history and backend.workspace.is_git):
         return {}
     worktrees, attempts = Worktrees(backend), {}
-    for worktree in (one for one in worktrees.recorded if one.is_of_repository and not one.is_current):
+    if not (others := [one for one in worktrees.recorded if one.is_of_repository and not one.is_current]):
+        return {}
+    from turnd.views.carried import FileElsewhere, carried_lines
+
+    for worktree in others:
         with worktrees.reading(worktree):
             there = worktree._backend
             if there.store.ledger.latest_of(path):

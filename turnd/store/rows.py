@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain
 from typing import Any
 
@@ -13,6 +13,7 @@ from turnd.text import storable
 CREDIT_COLUMNS = "author, evidence, turn, candidates, approval, tool, operation, note"
 
 _KINDS = {kind.value: kind for kind in Kind}
+_evidence, _approval = cache(Evidence), cache(Approval)  # Calling an enum is slow.
 
 
 def version_columns(prefix: str = "") -> str:
@@ -28,7 +29,7 @@ def read_version(kind: str, digest: bytes | None, mode: int, size: int, reason: 
 @lru_cache(maxsize=256)
 def read_credit(*columns: Any) -> Credit:
     author, evidence, turn, candidates, approval, *rest = columns
-    return Credit(author, Evidence(evidence), turn, tuple(candidates.split()), Approval(approval), *rest)
+    return Credit(author, _evidence(evidence), turn, tuple(candidates.split()), _approval(approval), *rest)
 
 
 def credit_values(credit: Credit) -> tuple[object, ...]:

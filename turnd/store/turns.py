@@ -4,12 +4,15 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from turnd.errors import TurndError
 from turnd.model import Dialog, Outcome, Turn, TurnKind
 from turnd.store.meta import MetaKey
 from turnd.text import storable
+
+_kind, _outcome = cache(TurnKind), cache(Outcome)  # Calling an enum is slow.
 
 
 class Turns:
@@ -115,7 +118,7 @@ class Turns:
 def _read(row: tuple[Any, ...]) -> Turn:
     number, session, kind, prompt, outcome, started, start, ended, end, dialogs, warnings = row
     return Turn(
-        number, session, TurnKind(kind), prompt, Outcome(outcome), started, start, ended, end,
+        number, session, _kind(kind), prompt, _outcome(outcome), started, start, ended, end,
         () if dialogs == "[]" else tuple(Dialog(*dialog) for dialog in json.loads(dialogs)),
         () if warnings == "[]" else tuple(json.loads(warnings)),
     )  # fmt: skip
