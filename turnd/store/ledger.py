@@ -86,6 +86,10 @@ class Ledger:
     def of_path(self, path: str, first: int = 0, last: int = _END) -> list[Change]:
         return self.select("path = ? AND id BETWEEN ? AND ?", [os.fsencode(path), first, last])
 
+    def count_of_path(self, path: str, first: int, last: int) -> int:
+        query = "SELECT count(*) FROM changes WHERE path = ? AND id BETWEEN ? AND ?"
+        return int(self._db.execute(query, (os.fsencode(path), first, last)).fetchone()[0])
+
     def paths(self, condition: str = "1", under: Sequence[str] = ()) -> set[str]:
         """Those with a change that meets an SQL condition, at or below `under`."""
         inside, values = under_paths(under)
@@ -156,6 +160,12 @@ class Ledger:
         if version.digest is None:
             raise ValueError(f"no content: {version.reason}")
         return self._blobs.read(version.digest)
+
+    def content_to_write(self, path: str, version: Version) -> bytes:
+        try:
+            return self.content(version)
+        except DamagedStore as error:
+            raise DamagedStore(f"{error.message}, and {path} needs it; nothing was written") from None
 
     def line_edits(self, change: Change) -> list[LineEdit] | None:
         """How the change's lines differ, in order; None if it is a whole-file change."""
