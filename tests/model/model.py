@@ -318,7 +318,7 @@ class File:
         found = set()
         for edit in (edit for edit in self.edits if edit.who == OUTSIDE):
             gone = edit.items & edit.before.items
-            words = {x.text.strip() for x in gone if x in found or (x.writer and x.writer.by_agent)}
+            words = {x.text.strip() for x in gone if x in found or any(e.by_agent for e in x.acts)}
             found |= {line for line in edit.items if line.text.strip() in words}
         return found
 

@@ -668,3 +668,68 @@ def test_a_turn_is_committed_as_recorded_after_the_user_retyped_what_git_has(hom
     desk.change("f", old, USER)
     desk.commit(2)
     assert desk.staged().decode() == new
+
+
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_later_work_that_is_undone_along_uncovers_no_pending_line(tmp_path, is_kept):
+    rest, added = "x = 1\ny = 2\nz = 3\n" * 3, function("a", "one()", "two()")
+    desk = Desk(tmp_path, {"f": rest})
+    desk.turn({"f": "import json\n" + rest + added})
+    if is_kept:
+        desk.keep(1, hunks=[1])
+    desk.change("f", rest + function("a", "one()", "mine()", "two()"), USER)
+    desk.undo("pending", on_conflict=OnConflict.TAKE_DEPENDENTS)
+    assert desk.read("f") == "import json\n" * is_kept + rest
+
+
+@pytest.mark.parametrize("selector", [1, "pending"])
+def test_a_removed_line_returns_when_its_retyping_is_undone_along(tmp_path, selector):
+    rest, added = "x = 1\ny = 2\nz = 3\n", function("a", "one()", "two()")
+    desk = Desk(tmp_path, {"f": "import json\n" + rest + "LAST = 'of all the lines'\n"})
+    start = desk.read("f")
+    desk.turn({"f": rest + added})
+    desk.change("f", "import json\nimport os\n" + rest + function("a", "one()", "mine()", "two()"), USER)
+    desk.undo(selector, on_conflict=OnConflict.TAKE_DEPENDENTS)
+    assert desk.read("f") == start
+
+
+def test_a_line_that_a_stash_showed_is_not_the_agents_when_git_brings_it_back(tmp_path):
+    old, new = function("a", "one()", "removed_before_the_history()"), function("a", "one()")
+    desk = Desk(tmp_path, {"f": new})
+    for content in (old, new):
+        desk.change("f", content, Credit("s1", Evidence.TOOL, 1))
+    desk.change("f", old, Credit(GIT, Evidence.REFLOG))
+    assert authors(desk) == [None, None, GIT]
+
+
+def test_a_rewritten_line_is_committed_above_lines_that_only_git_has(home):
+    other = "\n" + function("b", "two()")
+    desk = repository(home, {"f": function("a", "one()")}, commit=False)
+    (desk.root / "f").write_text(function("a", "one()") + other)
+    desk.sh("add", "f")
+    desk.sh("commit", "-qm", "Add b")
+    (desk.root / "f").write_text(function("a", "one()"))
+    desk.turn({"f": function("a", "uno()")})
+    desk.commit(1)
+    assert desk.staged().decode() == function("a", "uno()") + other
+
+
+def test_pending_work_that_wrote_a_function_again_is_committed_in_order(home):
+    desk = repository(home, {"f": function("load", "one()", GUARD, "return load()")})
+    reworded, other = function("load", "uno()", GUARD, "return load()"), function("save", "two()", GUARD)
+    for content in (reworded, other, reworded + "\n" + other):
+        desk.turn({"f": content})
+    desk.commit("pending")
+    assert desk.staged().decode() == reworded + "\n" + other
+
+
+@pytest.mark.parametrize("start", [None, "", function("first", "zero()") + "\n"])
+@pytest.mark.parametrize("selector", ["pending", "s1"])
+def test_a_body_is_not_committed_without_the_heading_that_the_user_reworded(home, start, selector):
+    desk = repository(home, {} if start is None else {"f": start})
+    desk.turn({"f": (start or "") + function("load", "one()", "two()")})
+    desk.change("f", (start or "") + function("fetch", "one()", "two()"), USER)
+    with pytest.raises(Conflict):
+        desk.commit(selector)
+    desk.commit(selector, with_dependencies=True)
+    assert desk.staged().decode() == desk.read("f")

@@ -30,7 +30,7 @@ WITH_GIT = [*PLAIN, *["commit"] * 4, "git_commit", "checkout", "stash", "pop", "
 numbers = st.integers(0, 1 << 20)
 
 
-def machine(home, steps):
+def machine(home, steps, tell=note):
     class Histories(RuleBasedStateMachine):
         world, has_failed = None, False
 
@@ -55,7 +55,7 @@ def machine(home, steps):
                     if not self.has_failed:  # Or its checks would hide the first failure.
                         self.world.finish()
                 finally:
-                    note("\n".join(self.world.story))
+                    tell("\n".join(self.world.story))
                     self.world.store.close()
                     shutil.rmtree(self.folder)
 
@@ -78,6 +78,18 @@ def test_histories_in_a_plain_folder(home):
 
 def test_histories_in_a_repository(home):
     play(home, WITH_GIT, 0, 15)
+
+
+@pytest.mark.parametrize("history", Path(__file__).with_name("failed.txt").read_text().splitlines()[1:])
+def test_a_history_that_once_failed(home, history):
+    kind, first, *rest = history.split()
+    state = machine(home, WITH_GIT if kind == "git" else PLAIN, tell=print)()
+    try:
+        state.begin(number=int(first))
+        for number in rest:
+            state.step(number=int(number))
+    finally:
+        state.teardown()
 
 
 @pytest.mark.soak

@@ -302,7 +302,7 @@ class World:
             if remover.who == TURND and any(line.sign(edit) < 0 for edit in line.deeds):
                 continue  # It only made an earlier removal stand again.
             require(remover.who != TURND, "A line that turnd removed came back by itself", line)
-            require(line.writer not in line.undone, "An undone line came back by itself", line)
+            require(line.writer not in line.undone or not credit(line), "An undone line came back", line)
             removed = {x for x in remover.before.lines if x.acts[-1:] == [remover]}
             refilled = not remover.after.lines and remover is file.edits[-1] and remover.turn == turn
             whole = exact or removed <= back or remover.who in (GIT, None) or (turn and refilled)
@@ -647,11 +647,8 @@ class World:
             for item in (item for item in acts if item.kind is Kind.LINE):
                 words[item.text.strip()] -= sum(item.sign(e) for e in acts[item] if e not in item.undone)
             is_sure = not (choice.stands or choice.by_line or plan.taken_along or file.undoing(acts).may)
-            if (
-                file.name(file.now.name.text) not in acts
-                and not choice.by_line
-                and file not in choice.partial
-            ):
+            stays = file.now.name and file.now.name not in acts
+            if stays and not choice.by_line and file not in choice.partial:
                 found[file] = +Counter({text: n for text, n in words.items() if text}) if is_sure else None
         return found
 
@@ -760,9 +757,10 @@ class World:
             old, new = choice.sides.get(file, (None, None))
             merged = old and self._merged(edit.before, new, old)
             agrees = merged == self.content(edit.after.seen)
-            # Git writes a second copy of lines that were typed again, or that an undo brought back.
+            # Git writes a second copy of lines that were typed again, or that are back already.
             retyped = allowed.may - edit.after.items - edit.before.items
             retyped |= {x for x, acts in choice.acts[file].items() if x.unsure or x.undone.intersection(acts)}
+            retyped |= old.items & edit.before.items - new.items if old else set()
             # Two passages that were never in the file together may come in either order.
             reordered = merged and sorted(merged.split()) == sorted(
                 (self.content(edit.after.seen) or b"").split()

@@ -14,16 +14,20 @@ from turnd.plans.clashes import Entangled, HasDependents, clashes_of
 from turnd.plans.plan import CROSSED, Clash, LeftOut, Plan, Span, Write, folders_made
 from turnd.plans.through_layout import undo_through_layout
 from turnd.store.lineage import path_before
+from turnd.store.marks import KeptMarks
 from turnd.store.operations import Action, Operations
 from turnd.store.store import Store
 from turnd.store.weaves import Weaves
 from turnd.views.diff import file_diffs
 from turnd.views.file_diff import FileDiff
+from turnd.views.git_side import GitSide
+from turnd.views.selection import PENDING
 from turnd.views.work import ChosenWork
 from turnd.weave.atoms import Atoms, Facet, changes_in
-from turnd.weave.dependencies import Dependency, Reason, already_back, dependents
-from turnd.weave.replay import Weave
-from turnd.weave.states import FileState, undone_already, with_name, without
+from turnd.weave.cells import Line
+from turnd.weave.dependencies import Dependency, Reason, already_back, dependents, uncovered
+from turnd.weave.replay import Weave, balance
+from turnd.weave.states import FileState, edits_of, replaced_in, undone_already, with_name, without
 
 
 class OnConflict(Enum):
@@ -43,7 +47,11 @@ def plan_undo(work: ChosenWork, on_conflict: OnConflict = OnConflict.REFUSE) -> 
             weave, atoms = file.work(picks)
             copy = None if weave.version.exists else store.cached(Weaves).living_copy(weave)
             weave = copy if copy and changes_in(atoms) <= copy.changes.keys() else weave
-            planner.take_out(weave, atoms if picks is None else with_name(weave, atoms, Facet.OLD_NAME))
+            may_uncover = work.stands and on_conflict is OnConflict.TAKE_DEPENDENTS
+            hidden = _overwritten(work, weave, atoms, file.work()[1] - atoms) if may_uncover else frozenset()
+            planner.take_out(
+                weave, atoms if picks is None else with_name(weave, atoms, Facet.OLD_NAME), hidden
+            )
     plan = planner.finish()
     arrivals = (c for write in plan.writes for c in write.changes if c.partner or not c.before.exists)
     plan.folders = folders_made(store, plan.vacated, {_span_of(store, change) for change in arrivals})
@@ -64,6 +72,27 @@ def plan_redo(store: Store, on_conflict: OnConflict = OnConflict.REFUSE) -> Plan
     plan = planner.finish()
     plan.folders = set(latest.folders)
     return plan
+
+
+def _overwritten(work: ChosenWork, weave: Weave, chosen: Atoms, unchosen: Atoms) -> Atoms:
+    """What the changes of work as it stands also did, and that is neither kept nor committed.
+
+    Of a change that is chosen in part, only the chosen edits count.
+    """
+    edits = (edit for edit, _, _ in edits_of(weave, weave.touched(chosen)))
+    rest = weave.atoms_of(changes_in(chosen) - changes_in(unchosen)).union(*map(weave.atoms_in, edits))
+    rest -= chosen | unchosen | weave.undone
+    base = GitSide(work.store, work.git()).state(weave)
+    held, texts = {*base.lines, *replaced_in(weave, base)}, set(base.texts)
+    if work.selection.selector.word == PENDING:
+        rest -= KeptMarks(work.store).atoms(weave)
+    return frozenset(
+        weave.atom(line, change)
+        for line, changes in weave.touched(rest).items()
+        if isinstance(line, Line) and (line not in held if balance(line, changes) > 0 else line.text in texts)
+        for change in changes
+        if change > base.position
+    )
 
 
 def _span_of(store: Store, change: Change) -> Span:
@@ -89,9 +118,11 @@ class _Planner:
             Write(last.path, path_before(first), last.after, first.before, None, file.changes, taken_out)
         )
 
-    def take_out(self, weave: Weave, selected: Atoms) -> None:
+    def take_out(self, weave: Weave, selected: Atoms, hidden: Atoms = frozenset()) -> None:
+        """`hidden` is more of the work, which matters only if the later work that hides it is taken out."""
         work = selected - weave.undone
-        work -= already_back(weave, work) | undone_already(weave, work)
+        retyped = already_back(weave, work)
+        work -= retyped | undone_already(weave, work)
         self._plan.already_undone |= work != selected
         if not work:
             return
@@ -103,7 +134,7 @@ class _Planner:
         elif through := undo_through_layout(weave, work, self._forgiving):
             self._write(weave, through.work, through.result, changes_in(work))
             self._plan.laid_out += [weave.changes[change] for change in through.formatters]
-        elif work := self._disentangled(weave, work):
+        elif work := self._disentangled(weave, work, hidden | retyped):
             self._write(weave, work, without(weave, work), changes_in(work))
 
     def _write(self, weave: Weave, work: Atoms, result: FileState, named: set[int]) -> None:
@@ -129,7 +160,7 @@ class _Planner:
         plan.skipped = self._clashes
         return plan
 
-    def _disentangled(self, weave: Weave, work: Atoms) -> Atoms:
+    def _disentangled(self, weave: Weave, work: Atoms, hidden: Atoms) -> Atoms:
         """`work`, grown or cut down until nothing depends on it."""
         while work and (found := dependents(weave, work, self._forgiving)):
             if self._on_conflict is OnConflict.TAKE_DEPENDENTS:
@@ -137,7 +168,7 @@ class _Planner:
                 if grown != work:
                     others = sorted(changes_in(grown - work))
                     self._plan.taken_along += [weave.changes[other] for other in others]
-                    work = grown
+                    work = grown | uncovered(weave, hidden, grown)
                     continue
             self._clashes += clashes_of(weave, found)
             rest = _clear_of(weave, work, found)

@@ -87,7 +87,7 @@ def _cheapest(
     }
     for index in stretch:
         line, broken = lines[index], parting(index)
-        missing = _MISSING if line.events == [BASELINE] else 0
+        missing = _MISSING if line.alive and line.events[0] == BASELINE else 0
         following: dict[tuple[int, bool], tuple[int, _Trail]] = {}
         for (used, taken), (cost, trail) in best.items():
             _offer(following, (used, False), cost + missing + broken * taken, trail)

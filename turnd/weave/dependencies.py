@@ -24,6 +24,7 @@ from turnd.weave.states import (
     edits_of,
     line_effects,
     replaced_in,
+    superseded,
     with_work,
     without,
 )
@@ -67,6 +68,9 @@ def dependents(
             found += _lost_place(weave, edit, restored, around)
             found += _captives(edit, restored, around)
             found += _rewriters(edit, restored, around)
+            # What replaced the restored lines would stay beside them, if other work has brought it back.
+            staying = (x for x in added if x.alive and x in around and not x.is_blank)
+            found += (Dependency(x.events[-1], Reason.AGAIN, [x], edit) for x in staying)
             for piece in around.pieces(restored):
                 homeless += _lost_block(touched, edit, piece, around)
     own = own or changes_in(work)
@@ -103,6 +107,13 @@ def already_back(weave: Weave, work: Atoms) -> Atoms:
     return frozenset(atoms)
 
 
+def uncovered(weave: Weave, hidden: Atoms, work: Atoms) -> Atoms:
+    """Of `hidden`, the lines that `work` removed, and the removals of lines that `work` typed again."""
+    touched = weave.touched(work)
+    written = {atom for atom in superseded(weave, hidden) if weave.cells(atom.change)[atom.n] in touched}
+    return already_back(weave, hidden) - already_back(weave, hidden | work) | written
+
+
 def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = False) -> list[Dependency]:
     """The earlier work that `base` lacks, and that `with_work(weave, base, work)` needs.
 
@@ -115,7 +126,7 @@ def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = F
     held, own = set(base.lines), changes_in(work)
     for edit, _, added in edits_of(weave, touched):
         if run := [line for line in added if line in around and line not in held]:
-            found += (d for d in _no_place_yet(edit, run, held, around) if d.other not in own)
+            found += (d for d in _no_place_yet(touched, edit, run, held, around) if d.other not in own)
             found += _beside_strangers(weave, edit, run, held, around)
             found += _parted(edit, run, held, around)
     found += _stranded(touched, base.lines, result.lines, around)
@@ -213,8 +224,9 @@ def _captives(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator
 def _rewriters(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
     """Later work that wrote a removed block again elsewhere, so that the undo would leave two of it."""
     for twin in around.twins(run, edit.change - 1):
-        if twin.events[0] > edit.change:
-            yield Dependency(twin.events[0], Reason.AGAIN, [twin], edit)
+        arrival = twin.events[0] if twin.events[0] >= edit.change else twin.events[-1]
+        if arrival > edit.change:
+            yield Dependency(arrival, Reason.AGAIN, [twin], edit)
 
 
 def _lost_place(weave: Weave, edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
@@ -251,7 +263,7 @@ def _lost_block(
 
 
 def _no_place_yet(
-    edit: Edit, run: Sequence[Line], held: Collection[Line], around: Surroundings
+    touched: Touched, edit: Edit, run: Sequence[Line], held: Collection[Line], around: Surroundings
 ) -> Iterator[Dependency]:
     upper, lower = next(around.walk_result(run[0], -1), None), next(around.walk_result(run[-1], 1), None)
     removed_earlier = (
@@ -260,6 +272,12 @@ def _no_place_yet(
     if upper and removed_earlier and not edit.removed and tears(upper, run, lower):
         yield Dependency(upper.maker_before(edit.change), Reason.AROUND, [upper], edit)
     for heading in around.other_block(run, edit.change):
+        if (
+            heading in touched
+            and run[0].alive_at(max(touched[heading]))
+            and max(touched[heading]) > edit.change
+        ):
+            continue  # The work itself went on to put the lines under another heading.
         if (
             heading.events
             and heading.events[0] < edit.change
@@ -319,13 +337,20 @@ def _stranded(
 def _beheaded(
     weave: Weave, touched: Touched, held: Collection[Line], around: Surroundings
 ) -> Iterator[Dependency]:
-    """Headings that the work rewrote, where the new wording is left out because it was rewritten again."""
+    """Headings of the work that have since been rewritten and so are left out, unlike their bodies."""
     for edit, removed, _ in edits_of(weave, touched):
-        if any(line in held and line not in around for line in removed):
-            for heading in (x for x in edit.added if not (x.alive or x.is_blank or x in around)):
-                first = next(body_of(heading, around.walk(heading, 1, edit.change)), None)
-                if first in held and first and heading in around.other_block([first], edit.change):
-                    yield Dependency(heading.maker, Reason.AROUND, [heading], edit)
+        replaces = any(line in held and line not in around for line in removed)
+        for heading in (x for x in edit.added if not (x.alive or x.is_blank or x in around)):
+            if heading.maker in touched.get(heading, ()):
+                continue
+            body = body_of(heading, around.walk(heading, 1, edit.change))
+            first = next((x for x in body if x in around and (replaces or x not in held)), None)
+            if (
+                first
+                and heading in around.other_block([first], edit.change)
+                and (first in held or around.other_block([first], around.last_seen(first)))
+            ):
+                yield Dependency(heading.maker, Reason.AROUND, [heading], edit)
 
 
 def _absent_by(line: Line, position: int) -> int:

@@ -96,13 +96,13 @@ def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence
     if not version.exists:
         return FileState((), 0, [], [])
     positions = positions_with(weave, version)
-    if positions and (texts is None or not any(_only_in_passing(weave, x) for x in weave.at(positions[-1]))):
+    if positions and (texts is None or not any(only_in_passing(weave, x) for x in weave.at(positions[-1]))):
         lines, texts = state_at(weave, positions[-1])[2:4]
     elif texts is None:
         lines, texts = [Line(b"")], [b""]
         lines[0].whole = version
     else:
-        candidates = [line for line in weave.lines if not (line.whole or _only_in_passing(weave, line))]
+        candidates = [line for line in weave.lines if not (line.whole or only_in_passing(weave, line))]
         undone = {x for x in candidates if weave.undone and not x.alive and weave.is_undone(x)}
         found = {new: candidates[old] for old, new in align(weave.path, candidates, texts, undone)}
         lines = [found.get(index) or Line(text) for index, text in enumerate(texts)]
@@ -120,7 +120,7 @@ def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence
     return FileState(names, version.mode, lines, texts, lasting[0] if lasting else BASELINE)
 
 
-def _only_in_passing(weave: Weave, cell: Cell) -> bool:
+def only_in_passing(weave: Weave, cell: Cell) -> bool:
     """Whether a stash wrote it and the pop removed it. It is then git's copy, and nobody's work."""
     events = cell.events
     if cell.alive or events[0] == BASELINE or cell.maker != events[1]:
@@ -190,7 +190,7 @@ def _maker(weave: Weave, cell: Cell, base: FileState) -> int:
     If git has seen a line both written and removed, that is the change that brought the line back.
     """
     maker, events = cell.maker, cell.events
-    if _only_in_passing(weave, cell):
+    if only_in_passing(weave, cell):
         return BASELINE
     if maker > base.position or len(events) < 2:
         return maker
@@ -200,7 +200,8 @@ def _maker(weave: Weave, cell: Cell, base: FileState) -> int:
     if back.credit.author == TURNCTL:  # Redone work belongs to its first maker again.
         resumed = any(change.credit.author == TURNCTL and change.id != maker for change in since)
     else:
-        resumed = bool(since) and is_round_trip(since[-1], back)
+        is_undone = weave.atom(cell, back.id) in weave.undone
+        resumed = bool(since) and (is_undone or is_round_trip(since[-1], back))
     return maker if resumed else back.id
 
 

@@ -20,7 +20,14 @@ from turnd.model import GIT, TURNCTL, Change, Version
 from turnd.textdiff.lines import diff_lines, is_distinctive
 from turnd.weave.atoms import BASELINE, Marks
 from turnd.weave.cells import Cell, Edit, Line, edits_between
-from turnd.weave.in_git import difference, is_round_trip, is_same_work, locate, positions_with
+from turnd.weave.in_git import (
+    difference,
+    is_round_trip,
+    is_same_work,
+    locate,
+    only_in_passing,
+    positions_with,
+)
 from turnd.weave.order import Splice, carried, named_runs
 from turnd.weave.replay import Link, Step, Weave
 from turnd.weave.states import without
@@ -106,7 +113,8 @@ class Linker:
             return None
         if weave.replaces_whole(step) and any(line.alive for line in lines):
             return None
-        returning = [line for line in lines if not line.alive]
+        lines = [Line(line.text) if self._was_only_shown(line, change) else line for line in lines]
+        returning = [line for line in lines if line.events and not line.alive]
         if change.credit.author == GIT:
             return lines
         if any(weave.changes[x.maker].credit.author == TURNCTL or weave.is_undone(x) for x in returning):
@@ -119,6 +127,11 @@ class Linker:
         removers = {weave.changes[line.events[-1]].credit.author for line in returning}
         telling = any(line.whole or is_distinctive(line.text) for line in returning)
         return lines if telling or removers <= {change.credit.author, GIT} else None
+
+    def _was_only_shown(self, line: Line, change: Change) -> bool:
+        """Whether another turn wrote a line in passing. An agent did not write what its stash put there."""
+        writer = self._weave.changes[line.events[0]] if only_in_passing(self._weave, line) else None
+        return bool(writer and writer.credit.turn and not is_same_work(writer, change))
 
     def _refilled(self, step: Step) -> _Lines | None:
         weave, change = self._weave, step.change
@@ -202,6 +215,7 @@ class Linker:
             for run in runs
             if all(_ended(line.text) in added for line in run if is_distinctive(line.text))
             and (change.credit.author == GIT or not weave.is_undone(run[0]))
+            and not self._was_only_shown(run[0], change)
         ]
         telling = any(is_distinctive(line.text) for run in likely for line in run)
         if not telling:
@@ -273,7 +287,11 @@ class Linker:
             and all(
                 x in flipped for edit in weave.edits[number] for x in edit.added if x.events[-1] == number
             )
-            and (link.returning or not any(edit.removed for edit in weave.edits[number]))
+            and (
+                link.returning
+                or not any(edit.removed for edit in weave.edits[number])
+                or weave.changes[number].credit.author == change.credit.author == GIT
+            )
         )
 
 

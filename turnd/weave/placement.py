@@ -79,14 +79,15 @@ class Surroundings:
         return [] if is_same else [*lost, *gained]
 
     def twins(self, run: Sequence[Line], position: int) -> list[Line]:
-        """Lines from after `position` that repeat a top-level heading in `run`, which was unique then."""
+        """Lines that came after `position` and repeat a top-level heading in `run`, which was unique then."""
         before, after = self._count(position), self._in_result
         repeated = {
             line.text
             for line in run
             if before[_bare(line)] == 1 < after[_bare(line)] and self._is_top_heading(line, position)
         }
-        return [x for x in self._result if x.text in repeated and x.events[0] > position] if repeated else []
+        copies = (x for x in self._result if x.text in repeated) if repeated else ()
+        return [x for x in copies if x.events[0] > position or (x.alive and not x.alive_at(position))]
 
     def _is_top_heading(self, line: Line, position: int) -> bool:
         below = next((x for x in self.walk(line, 1, position) if not x.is_blank), None)

@@ -204,7 +204,7 @@ class Weave:
             for line in edit.lines:
                 flips.flip(line, reversed_here)
         ends_bare = self._read_texts(step, edits, links[-1].as_lines, None if plain else was_last)
-        facets = self._name_and_mode(change, taken)
+        facets = self._name_and_mode(change, taken, link.reverses)
         ends = self._line_ends(was_last, ends_bare, taken if link.taken_out is not None else None)
         facets.update((f"line end {number}", cell) for number, cell in enumerate(ends))
         for cell in facets.values():
@@ -305,7 +305,9 @@ class Weave:
         last = known.get(len(self.living) - 1)
         return None if last is None else not last.endswith(b"\n")
 
-    def _name_and_mode(self, change: Change, taken: Touched) -> dict[int | str, Cell]:
+    def _name_and_mode(
+        self, change: Change, taken: Touched, reverses: Sequence[int]
+    ) -> dict[int | str, Cell]:
         facets: dict[int | str, Cell] = {}
         before, after = change.before, change.after
         if before.exists != after.exists or change.partner:
@@ -321,6 +323,7 @@ class Weave:
             facets[Facet.NEW_MODE] = self.modes.setdefault(after.mode, Mode(after.mode))
         elif not after.mode:
             modes = [x for x in self.modes.values() if x in taken and is_wanted(x, taken[x]) != x.alive]
+            modes += [x for x in self.modes.values() if x.events[-1] in reverses]
             if sorted(mode.alive for mode in modes) == [False, True]:
                 facets.update((Facet.OLD_MODE if mode.alive else Facet.NEW_MODE, mode) for mode in modes)
         return facets

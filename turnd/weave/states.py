@@ -134,7 +134,13 @@ def anchored(weave: Weave, base: FileState, work: Atoms) -> FileState:
     """
     first = min(changes_in(work), default=BASELINE)
     anchor = max((change for change in starting_from(weave, base) if change <= first), default=None)
-    return base._replace(lines=weave.at(anchor - 1)) if anchor else base
+    if not anchor:
+        return base
+    then = weave.at(anchor - 1)
+    differing, own = set(then).symmetric_difference(base.lines), changes_in(work)
+    # Work as it stands leaves out the lines that it only typed again, and is placed among those.
+    retyped = any(line.events and line.events[0] in own for line in differing)
+    return base if retyped and differing.isdisjoint(weave.touched(work)) else base._replace(lines=then)
 
 
 def starting_from(weave: Weave, base: FileState) -> list[int]:
@@ -153,7 +159,8 @@ def replaced_in(weave: Weave, base: FileState) -> dict[Line, int]:
     replaced: dict[Line, int] = {}
     for change in reversed(weave.edits):
         for edit in weave.edits[change]:
-            if edit.removed and any(
+            goes_back = any(line.owner != change and line in held for line in edit.added)
+            if (edit.removed and not goes_back) and any(
                 line.owner == change and (line in held or line in replaced) for line in edit.added
             ):
                 for line in edit.removed:
@@ -289,14 +296,18 @@ def _size(state: FileState) -> int:
 
 
 def _in_order(base: Sequence[Line], lines: Collection[Line]) -> list[Line]:
-    """Sorts `lines`. One that the weave never held stays with the line above it in `base`."""
+    """Sorts `lines`. One that the weave never held stays below the line above it in `base`, and below
+    what replaced that line."""
     places: dict[Line, tuple[int, int]] = {}
-    rank = -1
+    rank, held = -1, set(base)
     for index, line in enumerate(base, 1):
         if line.rank < 0:
             places[line] = (rank, index)
         else:
             rank = line.rank
+            while line.glued and line.next and line.next not in held:
+                line = line.next
+                rank = max(rank, line.rank)
     return sorted(lines, key=lambda line: places.get(line) or (line.rank, 0))
 
 
