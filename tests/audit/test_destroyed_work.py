@@ -17,7 +17,9 @@ def project(home):
 
 def warnings(project, history, files, author="s2"):
     turn = history.store.turns.get(history.turn(files, author=author))
-    return destroyed_work(history.store, Git(Workspace(project.root), project.home.environment), turn)
+    return destroyed_work(
+        history.store, Git(Workspace(project.root), project.home.environment), turn
+    ).warnings
 
 
 def test_each_other_author_whose_uncommitted_lines_are_wiped_is_named(project):

@@ -23,7 +23,7 @@ def test_the_warnings_are_those_of_the_weave(home, monkeypatch, seed):
         turn, found = desk.store.turns.latest(), []
         for limit in (0, 1000):
             monkeypatch.setattr(erasures, "_QUICK_TO_WEAVE", limit)
-            found.append(erasures.destroyed_work(desk.store, desk.git, turn))
+            found.append(erasures.destroyed_work(desk.store, desk.git, turn).warnings)
         assert found[0] == found[1]
         warned += bool(found[0])
     assert 0 < warned < 25
@@ -37,4 +37,4 @@ def test_a_session_that_edits_its_own_and_committed_lines_needs_no_weave(home, m
         desk.turn({"f": text(lines)})
     monkeypatch.delattr(erasures.HeldWeaves, "through")
 
-    assert erasures.destroyed_work(desk.store, desk.git, desk.store.turns.latest()) == []
+    assert erasures.destroyed_work(desk.store, desk.git, desk.store.turns.latest()).warnings == []

@@ -733,3 +733,21 @@ def test_a_body_is_not_committed_without_the_heading_that_the_user_reworded(home
         desk.commit(selector)
     desk.commit(selector, with_dependencies=True)
     assert desk.staged().decode() == desk.read("f")
+
+
+def test_undoing_pending_work_keeps_an_uncommitted_function_that_it_moved(home):
+    first, mine = function("load", "one()", "two()", GUARD), function("mine", "by_hand()")
+    desk = repository(home, {"f": first})
+    desk.change("f", mine + "\n" + first, USER)
+    desk.turn({"f": first + "\n" + mine})
+    desk.undo("pending")
+    assert desk.read("f") == mine + "\n" + first
+
+
+def test_deleting_a_file_is_pending_after_a_switch_of_branch_there_and_back(home):
+    content = function("load", "one()")
+    desk = repository(home, {"f": content})
+    for version in (None, content):
+        desk.change("f", version, Credit(GIT, Evidence.REFLOG))
+    desk.turn({"f": None})
+    assert desk.pending() == [1]

@@ -78,7 +78,7 @@ class World:
         self.turns = {}  # By number: each file's state, and what was undone, before it and after it.
         self.operations, self.stashes, self.commits = [], [], []
         self.carrier = None  # The credit of whoever is running git, where that is not git's own.
-        self.garbled, self.retyped, self.renamed = set(), set(), set()
+        self.garbled, self.retyped, self.renamed, self.shown = set(), set(), set(), set()
         # Git can make two files of one, and an undo can lay lines out anew. The model has no ids for what
         # comes of that, so from then on only what needs no ids is checked.
         self.has_ids = True
@@ -289,8 +289,11 @@ class World:
         earlier = [v for v in file.versions if v.name and (v.texts, v.bare) == (state.texts, state.bare)]
         exact = any(v.lines == state.lines for v in earlier)
         if self.carrier:
+            self.shown |= {line for line in state.lines if not line.acts and line not in file.start.items}
             return
         if who == GIT:
+            # What a stash shows in passing is git's copy, and has no writers to bring back.
+            earlier = [v for v in earlier if self.shown.isdisjoint(v.lines)]
             owners = [list(map(credit, v.lines)) for v in earlier]
             fresh = any(not line.acts and line not in file.start.items for line in state.lines)
             known = not fresh and list(map(credit, state.lines)) in owners
@@ -302,7 +305,8 @@ class World:
             if remover.who == TURND and any(line.sign(edit) < 0 for edit in line.deeds):
                 continue  # It only made an earlier removal stand again.
             require(remover.who != TURND, "A line that turnd removed came back by itself", line)
-            require(line.writer not in line.undone or not credit(line), "An undone line came back", line)
+            is_undone = line.writer in line.undone and credit(line) and not line.unsure
+            require(not is_undone, "An undone line came back by itself", line)
             removed = {x for x in remover.before.lines if x.acts[-1:] == [remover]}
             refilled = not remover.after.lines and remover is file.edits[-1] and remover.turn == turn
             whole = exact or removed <= back or remover.who in (GIT, None) or (turn and refilled)
@@ -902,9 +906,10 @@ class World:
             del self.turns[number]
             for edit in self.edits.values():
                 edit.who = None if edit.turn == number else edit.who
-                # Nothing tells any more which of a moved function's lines are the ones that git has.
+                # Nothing tells any more which lines of a moved function or file are the ones that git has.
                 headings = Counter(x.text for x in edit.items if x.text.startswith("def "))
-                self.has_ids &= not (self.with_git and not edit.who and 2 in headings.values())
+                moves = 2 in headings.values() or sum(x.kind is Kind.NAME for x in edit.items) == 2
+                self.has_ids &= not (self.with_git and not edit.who and moves)
             # In a plain folder, the start of what is remembered stands for the last commit.
             start = min([self.store.ledger.position(), *(self.store.turns.get(n).start for n in self.turns)])
             for file in () if self.with_git else self.files:

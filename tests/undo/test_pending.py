@@ -111,7 +111,7 @@ def test_a_file_that_is_deleted_and_written_anew_is_pending_as_an_edit(home):
 def erasing_turn(desk, files):
     desk.clock = time.time()
     turn = desk.store.turns.get(desk.turn(files))
-    desk.store.turns.set_audited(turn.number, destroyed_work(desk.store, desk.git, turn))
+    desk.store.turns.set_audited(turn.number, *destroyed_work(desk.store, desk.git, turn))
 
 
 def test_wiping_the_users_work_is_pending_though_git_sees_no_change(home):
@@ -129,6 +129,26 @@ def test_wiping_the_users_work_is_pending_though_git_sees_no_change(home):
     desk.keep(1, kept=False)
     desk.undo("pending")
     assert (desk.tree(), desk.pending()) == (mine, [])
+
+
+@pytest.mark.parametrize("selector", ["pending", "s1"])
+@pytest.mark.parametrize("is_older_than_the_history", [False, True])
+def test_undoing_a_move_to_another_file_keeps_the_users_uncommitted_lines(
+    home, selector, is_older_than_the_history
+):
+    kept, mine = "import json\n", "def mine():\n    return by_hand(1)\n    return by_hand(2)\n"
+    desk = repository(home, {"f": kept + mine * is_older_than_the_history}, commit=False)
+    (desk.root / "f").write_text(kept)
+    desk.sh("add", "f")
+    desk.git.run("commit", "-qm", "start", variables={"GIT_COMMITTER_DATE": "2020-01-01T00:00:00Z"})
+    (desk.root / "f").write_text(kept + mine)
+    if not is_older_than_the_history:
+        desk.change("f", kept + mine)
+    erasing_turn(desk, {"f": kept, "g": mine})
+
+    assert desk.store.turns.get(1).warnings == ()
+    desk.undo(selector)
+    assert (desk.read("f"), (desk.root / "g").exists()) == (kept + mine, False)
 
 
 def test_an_erasure_that_is_committed_at_once_is_not_pending(home):

@@ -36,8 +36,13 @@ class _Erased(NamedTuple):
     change: Change
 
 
-def destroyed_work(store: Store, git: Git, turn: Turn) -> list[str]:
-    """A short warning for each other author whose uncommitted lines `turn` erased."""
+class Losses(NamedTuple):
+    warnings: Sequence[str] = ()  # A short one for each other author whose uncommitted lines were erased.
+    # Such lines were erased or moved. Git shows neither removal, and yet it needs review.
+    any_removed: bool = False
+
+
+def destroyed_work(store: Store, git: Git, turn: Turn) -> Losses:
     removing = [c for c in store.ledger.of_turn(turn.number) if _may_erase(c)]
     weaves = HeldWeaves(store)
     files = weaves.lineage.by_file(removing)
@@ -46,13 +51,16 @@ def destroyed_work(store: Store, git: Git, turn: Turn) -> list[str]:
     erased = [
         loss
         for changes in _worth_weaving(store, git, turn, sample)
-        for loss in _erased(weaves.through(changes[0]), changes, turn, moves)
+        for loss in _erased(weaves.through(changes[0]), changes, turn)
     ]
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    for loss in _uncommitted(git, turn, erased):
-        tallies[loss.author][loss.weave.path] += not loss.line.whole
+    removed = list(_uncommitted(git, turn, erased))
+    for loss in removed:
+        if loss.line.whole or not moves.heir(loss.weave, loss.line, loss.change):
+            tallies[loss.author][loss.weave.path] += not loss.line.whole
     sampled = len(sample) < len(files)
-    return [_warning(author, lines, sampled) for author, lines in sorted(tallies.items())]
+    warnings = [_warning(author, lines, sampled) for author, lines in sorted(tallies.items())]
+    return Losses(warnings, bool(removed))
 
 
 def _may_erase(change: Change) -> bool:
@@ -106,7 +114,7 @@ def _perhaps_of_others(store: Store, turn: Turn, changes: Sequence[Change]) -> s
     return removed.intersection(line.rstrip(b"\r") for line in lines)
 
 
-def _erased(weave: Weave, changes: Sequence[Change], turn: Turn, moves: Moves) -> Iterator[_Erased]:
+def _erased(weave: Weave, changes: Sequence[Change], turn: Turn) -> Iterator[_Erased]:
     for change in changes:
         for line in (line for edit in weave.edits[change.id] for line in edit.removed):
             owner = weave.changes.get(line.owner)  # Even an unsure one: it may be the turn's own session.
@@ -115,8 +123,7 @@ def _erased(weave: Weave, changes: Sequence[Change], turn: Turn, moves: Moves) -
                 continue
             if line.alive or line.events[-1] != change.id or not (line.whole or line.text.strip()):
                 continue
-            if line.whole or not moves.heir(weave, line, change):
-                yield _Erased(weave, line, author, change)
+            yield _Erased(weave, line, author, change)
 
 
 def _uncommitted(git: Git, turn: Turn, erased: Sequence[_Erased]) -> Iterator[_Erased]:

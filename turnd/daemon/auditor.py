@@ -6,6 +6,7 @@ lock.
 
 import logging
 import time
+from collections.abc import Sequence
 from contextlib import closing
 
 from turnd.daemon.recorder import Recorder
@@ -28,16 +29,16 @@ def audit_ended_turns(recorder: Recorder) -> None:
         found, deadline = {}, time.monotonic() + _SLICE_SECONDS
         with closing(Store.open_for_reading(folder)) as reader:
             for number in reversed(numbers):
-                found[number] = _warnings(reader, recorder, number)
+                found[number] = _losses(reader, recorder, number)
                 if time.monotonic() > deadline:
                     break
         with recorder.writing() as (store, _, _):
-            for number, warnings in found.items():
-                store.turns.set_audited(number, warnings)
+            for number, losses in found.items():
+                store.turns.set_audited(number, *losses)
 
 
-def _warnings(store: Store, recorder: Recorder, number: int) -> list[str]:
-    from turnd.audit.erasures import destroyed_work
+def _losses(store: Store, recorder: Recorder, number: int) -> tuple[Sequence[str], bool]:
+    from turnd.audit.erasures import Losses, destroyed_work
 
     try:
         return destroyed_work(store, Git(recorder.workspace, recorder.environment), store.turns.get(number))
@@ -45,4 +46,4 @@ def _warnings(store: Store, recorder: Recorder, number: int) -> list[str]:
         log.warning("cannot audit turn %d: %s", number, error.message)
     except Exception:
         log.exception("auditing turn %d failed", number)
-    return []
+    return Losses()

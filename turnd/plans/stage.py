@@ -101,7 +101,7 @@ def plan_stage(
         # One change, asked for by its number, is given as it was recorded.
         atoms = selected if work.selection.selector.change else selected - weave.undone
         plan.already_undone |= atoms != selected
-        atoms -= round_trips(weave, atoms)
+        atoms -= round_trips(weave, selected)
         base = side.state(weave)
         if current:
             selected, atoms = atoms, as_it_stands(weave, base, atoms)

@@ -145,7 +145,7 @@ ADDED_IN_FORMAT_2 = (
     "CREATE INDEX renames ON changes (path) WHERE partner NOT NULL",
     # The work that each change of an undo, redo, restore or discard took out.
     "CREATE TABLE taken_out (change INTEGER PRIMARY KEY, atoms TEXT NOT NULL)",
-    # The removals of a turn that erased another author's uncommitted work.
+    # The removals of a turn that erased or moved another author's uncommitted work.
     "CREATE TABLE erasures (change INTEGER PRIMARY KEY)",
     """INSERT INTO erasures SELECT id FROM changes
     WHERE removed IS NOT 0 AND turn IN (SELECT number FROM turns WHERE instr(warnings, '"erased '))""",

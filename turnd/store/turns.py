@@ -95,13 +95,13 @@ class Turns:
         if self._db.execute(erasing, (number,)).fetchone():
             self._set_unaudited({*self.unaudited(), number})
 
-    def set_audited(self, number: int, warnings: Sequence[str]) -> None:
-        """`warnings` tell of the uncommitted work that it erased."""
+    def set_audited(self, number: int, warnings: Sequence[str], any_removed: bool) -> None:
+        """`warnings` tell of others' uncommitted work that it erased. `any_removed` also covers a move."""
         self._db.execute("UPDATE turns SET warnings = ? WHERE number = ?", (json.dumps(warnings), number))
         self._db.execute(
             "DELETE FROM erasures WHERE change IN (SELECT id FROM changes WHERE turn = ?)", (number,)
         )
-        if warnings:
+        if any_removed:
             removals = "SELECT id FROM changes WHERE turn = ? AND removed IS NOT 0"
             self._db.execute(f"INSERT INTO erasures {removals}", (number,))
         self._set_unaudited(set(self.unaudited()) - {number})

@@ -99,7 +99,8 @@ class GitSide:
         passing = {c.id for c, later in pairwise(weave.changes.values()) if is_passing(c, later)}
         needs_it = not any(self._blobs[newer] for newer in names[: names.index(name)])
         lasting = not passing.issuperset(positions)
-        return overlap, needs_it, weave.version.exists, lasting, max(positions, default=BASELINE)
+        is_homeless = not positions and not any(self._blobs[other] for other in names if other != name)
+        return overlap, needs_it, is_homeless, weave.version.exists, lasting, max(positions, default=BASELINE)
 
     def _before_its_move(self, weave: Weave) -> GitBlob | None:
         move = next((change for change in weave.changes.values() if change.partner), None)
@@ -113,14 +114,14 @@ class GitSide:
         commit = last_commit_with(git, path, move.time - RECORDING_LAG)
         return next(read_blobs(git, [path], commit), None) if commit else None
 
-    def is_older_than(self, change: Change) -> bool:
-        """Whether the last commit was made before `change`, and so cannot hold it."""
+    def is_older_than(self, change: Change, by: float = 0) -> bool:
+        """Whether the last commit was made `by` seconds or more before `change`, and so cannot hold it."""
         folder = self.repositories.around(change.path)
         if folder not in self._times:
             asked = ("rev-list", "--timestamp", "--max-count=1", "HEAD", "--")
             answer = self.repositories.git(folder or "").run(*asked, accept=(0, 128))
             self._times[folder] = int(answer.split()[0]) if answer else 0
-        return self._times[folder] < change.time
+        return self._times[folder] + by < change.time
 
     def as_on_disk(self, blob: GitBlob, weave: Weave) -> tuple[Version, Sequence[bytes] | None]:
         content = blob.content

@@ -7,7 +7,7 @@ from turnd.model import OUTSIDE, Change, session_of
 from turnd.store.marks import NOT_WHOLLY_KEPT, KeptMarks
 from turnd.store.store import Store
 from turnd.store.weaves import Weaves
-from turnd.views.git_side import GitSide
+from turnd.views.git_side import RECORDING_LAG, GitSide
 from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet, Marks
 from turnd.weave.cells import Line
 from turnd.weave.in_git import difference
@@ -120,8 +120,13 @@ def open_work(store: Store, weave: Weave, head: GitSide, committed: FileState) -
 
     That includes an erasure of uncommitted lines, even if it left the file equal to the last commit.
     """
-    atoms = set(difference(weave, committed).atoms(weave))
-    atoms.update(_left_behind(weave, committed))
+    atoms = difference(weave, committed).atoms(weave)
+    return atoms.union(_left_behind(weave, committed), erasures_in(store, weave, head, committed))
+
+
+def erasures_in(store: Store, weave: Weave, head: GitSide, committed: FileState) -> Atoms:
+    """The removals since the last commit of others' uncommitted lines, which no comparison with git shows."""
+    atoms: set[Atom] = set()
     for change in _erasures_since(store, weave, head, committed):
         for edit in weave.edits[change.id]:
             if edit.removed and not any(x.alive for x in edit.removed) and all(x.alive for x in edit.added):
@@ -158,11 +163,13 @@ def _unreviewed_erasures(store: Store) -> list[Change]:
 def _erasures_since(store: Store, weave: Weave, head: GitSide, committed: FileState) -> Iterator[Change]:
     """The erasures made after the last commit.
 
-    A commit's time has only whole seconds, so the committed version must also be one that the file had before
-    the erasure.
+    A commit's time has only whole seconds, and a change is recorded after it is made. So where the two are
+    close, the committed version must also be one that the file had before the erasure.
     """
     for change in store.cached(_unreviewed_erasures):
         if change.id in weave.changes:
             earlier = {other.before.digest for other in weave.changes.values() if other.id <= change.id}
-            if committed.version()[0].digest in earlier and head.is_older_than(change):
+            if head.is_older_than(
+                change, by=0 if committed.version()[0].digest in earlier else RECORDING_LAG
+            ):
                 yield change

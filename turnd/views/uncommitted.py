@@ -13,6 +13,7 @@ from turnd.store.weaves import Weaves
 from turnd.textdiff.lines import matching_pairs
 from turnd.views.file_diff import Status, status_of
 from turnd.views.git_side import GitSide
+from turnd.views.pending import erasures_in
 from turnd.weave.atoms import BASELINE, Marks
 from turnd.weave.cells import Cell, Line, Name
 from turnd.weave.in_git import difference
@@ -77,7 +78,9 @@ def uncommitted_marks(store: Store, git: Git, changes: Sequence[Change]) -> Mark
     marks: dict[int, frozenset[int | str] | None] = {}
     for group in weaves.lineage.by_file(changes):
         weave = weaves.through(group[0])
-        work = difference(weave, head.state(weave)).atoms(weave, {change.id for change in group})
+        committed, own = head.state(weave), {change.id for change in group}
+        work = difference(weave, committed).atoms(weave, own)
+        work |= {atom for atom in erasures_in(store, weave, head, committed) if atom.change in own}
         work -= weave.undone
         marks |= weave.compact(work - overtaken(weave, work))
     return marks

@@ -13,8 +13,8 @@ from turnd.weave.cells import Line
 
 _MAX_CELLS = 40_000  # For one stretch without a unique line. A longer one is matched by text alone.
 _TELLING = 8  # This many distinctive lines in common are not a coincidence.
-# The cost of each kind of mismatch. The cheapest explanation wins.
-_STRANGER, _MISSING, _BROKEN_EDIT, _UNDONE = 8, 3, 2, 1
+# The cost of each kind of mismatch. The cheapest explanation wins, and of equal ones that with older lines.
+_STRANGER, _MISSING, _BROKEN_EDIT, _UNDONE = (cost << 40 for cost in (8, 3, 2, 1))
 
 
 def align(path: str, lines: list[Line], texts: Sequence[bytes], undone: set[Line]) -> list[tuple[int, int]]:
@@ -95,7 +95,7 @@ def _cheapest(
                 _offer(
                     following,
                     (used + 1, True),
-                    cost + broken * (not taken) + _UNDONE * (line in undone),
+                    cost + broken * (not taken) + _UNDONE * (line in undone) + line.events[0],
                     (index - stretch.start, used, trail),
                 )
         for used in range(len(new)):

@@ -15,7 +15,7 @@ from turnd.textdiff.lines import is_distinctive
 from turnd.weave.atoms import BASELINE, Atoms, Facet, changes_in
 from turnd.weave.cells import Cell, Edit, Line, Mode, Name
 from turnd.weave.in_git import written_again
-from turnd.weave.placement import Surroundings, body_of, stands_for_any, tears
+from turnd.weave.placement import Surroundings, body_of, replaced_by, stands_for_any, tears
 from turnd.weave.replay import Touched, Weave, balance, is_wanted
 from turnd.weave.states import (
     FileState,
@@ -68,9 +68,7 @@ def dependents(
             found += _lost_place(weave, edit, restored, around)
             found += _captives(edit, restored, around)
             found += _rewriters(edit, restored, around)
-            # What replaced the restored lines would stay beside them, if other work has brought it back.
-            staying = (x for x in added if x.alive and x in around and not x.is_blank)
-            found += (Dependency(x.events[-1], Reason.AGAIN, [x], edit) for x in staying)
+            found += _other_wordings(weave, edit, added, restored, around)
             for piece in around.pieces(restored):
                 homeless += _lost_block(touched, edit, piece, around)
     own = own or changes_in(work)
@@ -137,7 +135,8 @@ def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = F
 def prerequisites(weave: Weave, base: FileState, work: Atoms, forgiving: bool = False) -> list[Dependency]:
     """Of `dependencies`, the work whose very lines `work` rewrote or wrote inside."""
     touched, held = weave.touched(work), set(base.lines)
-    present = held.union(replaced_in(weave, base))
+    replaced, own = replaced_in(weave, base), changes_in(work)
+    present = held.union(replaced)
     around = Surroundings(weave, ())
     staying = held | line_effects(touched, held, {}, base.position)[1]
     found = []
@@ -147,6 +146,10 @@ def prerequisites(weave: Weave, base: FileState, work: Atoms, forgiving: bool = 
             missing = line not in present and balance(line, touched[line]) < 0
             if missing and ((adding and not forgiving) or stands_for_any(weave, line, staying)):
                 found.append(Dependency(line.maker_before(edit.change), Reason.REMOVED, [line], edit))
+            elif adding and replaced.get(line, edit.change) < edit.change and replaced[line] not in own:
+                # `base` has another rewrite of it, which was taken back before this one.
+                back = max(event for event in line.events if event < edit.change)
+                found.append(Dependency(back, Reason.REMOVED, [line], edit))
         if adding and not removed:
             above, below = (
                 {
@@ -229,6 +232,16 @@ def _rewriters(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterato
             yield Dependency(arrival, Reason.AGAIN, [twin], edit)
 
 
+def _other_wordings(
+    weave: Weave, edit: Edit, added: Sequence[Line], run: Sequence[Line], around: Surroundings
+) -> Iterator[Dependency]:
+    """Later work that brought back what replaced `run`, or what it replaced, so that both would be there."""
+    older = (x for x in replaced_by(weave, run) if not x.alive_at(edit.change - 1))
+    for line in (*added, *older):
+        if line.alive and line in around and not line.is_blank:
+            yield Dependency(line.events[-1], Reason.AGAIN, [line], edit)
+
+
 def _lost_place(weave: Weave, edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:
     then = edit.change - 1
     # Lines that this undo or an earlier one takes out leave their place to the next.
@@ -258,7 +271,9 @@ def _lost_block(
 ) -> Iterator[Dependency]:
     then = edit.change - 1
     for heading in around.other_block(run, then):
-        if heading not in touched and heading.alive_at(then) != (heading in around):
+        gone_since = not heading.alive and heading not in around and heading.maker > edit.change
+        by_others = heading.maker not in touched.get(heading, ()) if gone_since else heading not in touched
+        if by_others and heading.alive_at(then) != (heading in around):
             yield Dependency(heading.maker, Reason.AROUND, run, edit)
 
 

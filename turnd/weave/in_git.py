@@ -166,7 +166,8 @@ def difference(weave: Weave, base: FileState) -> Difference:
     # `locate` may have put a retyped line in the place of one that is older than the history.
     copies = {line.text for line in base.lines if line.events and line.events[0] != BASELINE}
     originals = {x for x in weave.lines if x.text in copies and x.events[0] == BASELINE and not x.alive}
-    steps = _steps_between(weave, makers, held.union(originals, replaced_in(weave, base)), base.position)
+    replaced = (x for x, change in replaced_in(weave, base).items() if x.events[-1] <= change)
+    steps = _steps_between(weave, makers, held.union(originals, replaced), base.position)
     # The end of a line that is gone shows nowhere, and matters only to an undo that brings the line back.
     for line, text in zip(base.lines, base.texts, strict=True):
         if (end := line.no_newline) and not line.alive and end.alive != (text == end.text):
@@ -209,14 +210,21 @@ def _steps_between(
     weave: Weave, makers: dict[Cell, int], settled: set[Cell], position: int
 ) -> dict[Cell, int]:
     """The cells that came and went in the same edits as `makers`, then in the same edits as those, and so
-    on."""
+    on. A line's move counts as one edit, or undoing it would lose a line that git never had."""
+    gone: dict[bytes, list[Line]] = {}
+    for line in weave.lines:
+        if not line.alive and line not in makers and is_distinctive(line.text):
+            gone.setdefault(line.text.strip(), []).append(line)
     places: dict[int, dict[Cell, Sequence[Cell]]] = {}
     steps: dict[Cell, int] = {}
-    waiting, seen = list(makers.items()), set()
+    waiting, seen, sought = list(makers.items()), set(), set()
     while waiting:
         cell, change = waiting.pop()
         if change not in weave.changes:
             continue
+        if isinstance(cell, Line) and cell.events[0] == change and (cell.text, change) not in sought:
+            sought.add((cell.text, change))
+            waiting += ((x, x.maker) for x in gone.get(cell.text.strip(), ()) if _has_moved(weave, x, change))
         if change not in places:
             places[change] = {one: together for together in _places(weave, change) for one in together}
         together = places[change].get(cell, ())
@@ -230,6 +238,14 @@ def _steps_between(
     return steps
 
 
+def _has_moved(weave: Weave, line: Line, arrival: int) -> bool:
+    """Whether the turn that removed another's line also made the change `arrival`, which wrote it again."""
+    writer, remover, mover = (weave.changes.get(n) for n in (line.events[0], line.maker, arrival))
+    if not (remover and mover and mover.credit.turn and is_same_work(remover, mover)):
+        return False
+    return not (writer and is_same_work(writer, mover))
+
+
 def _left_base(cell: Cell, change: int, settled: set[Cell], position: int) -> int | None:
     """For a cell that is now as the base has it, the change since which it had differed, if any.
 
@@ -238,7 +254,7 @@ def _left_base(cell: Cell, change: int, settled: set[Cell], position: int) -> in
     if cell.alive != (cell in settled):
         return None
     if not cell.alive:  # A line that is older than the history may be one that was never committed.
-        return cell.events[0] if cell.events[0] > position or position == BASELINE else None
+        return next((n for n in cell.events[::2] if n > position or position == BASELINE), None)
     removal = cell.maker_before(change)
     return removal if cell.alive_at(change) and removal > position else None
 

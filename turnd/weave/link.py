@@ -109,12 +109,13 @@ class Linker:
     def _earlier_version(self, step: Step, is_text: bool) -> _Lines | None:
         weave, change = self._weave, step.change
         position = self._positions.get(_content(change.after)) if change.after.digest else None
+        if position and any(self._was_only_shown(line, change) for line in weave.at(position)):
+            position = max(positions_with(weave, change.after, lasting_only=True), default=None)
         if position is None or not (lines := weave.at(position)) or bool(lines[0].whole) == is_text:
             return None
         if weave.replaces_whole(step) and any(line.alive for line in lines):
             return None
-        lines = [Line(line.text) if self._was_only_shown(line, change) else line for line in lines]
-        returning = [line for line in lines if line.events and not line.alive]
+        returning = [line for line in lines if not line.alive]
         if change.credit.author == GIT:
             return lines
         if any(weave.changes[x.maker].credit.author == TURNCTL or weave.is_undone(x) for x in returning):
@@ -284,6 +285,7 @@ class Linker:
             number
             for number in candidates
             if is_round_trip(weave.changes[number], change)
+            and (change.credit.author == GIT or not _takes_back_git(weave, number, flipped))
             and all(
                 x in flipped for edit in weave.edits[number] for x in edit.added if x.events[-1] == number
             )
@@ -293,6 +295,14 @@ class Linker:
                 or weave.changes[number].credit.author == change.credit.author == GIT
             )
         )
+
+
+def _takes_back_git(weave: Weave, number: int, cells: set[Cell]) -> bool:
+    """Whether git took back git's own change, as a switch back does. Doing that change again is new work."""
+    makers = {cell.maker_before(number) for cell in cells if cell.events[-1] == number} - {BASELINE}
+    return weave.changes[number].credit.author == GIT and GIT in {
+        weave.changes[n].credit.author for n in makers
+    }
 
 
 def _facets(weave: Weave, step: Step) -> Iterator[Cell]:

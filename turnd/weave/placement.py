@@ -120,17 +120,19 @@ def body_of(heading: Line, below: Iterable[Line]) -> Iterator[Line]:
     return takewhile(lambda line: _indent(line) > _indent(heading) or _continues(line), lines)
 
 
-def stands_for_any(weave: Weave, line: Line, held: Collection[Line]) -> bool:
-    """Whether a line replaced any of `held`, directly or through other lines."""
-    waiting, seen = [line], {line}
+def replaced_by(weave: Weave, lines: Iterable[Line]) -> Iterator[Line]:
+    """The lines that these replaced, directly or through other lines."""
+    waiting, seen = list(lines), set[int]()
     while waiting:
         line = waiting.pop()
-        for other in weave.edit_of(line, line.events[0]).removed if line.events[0] in weave.changes else ():
-            if other in held:
-                return True
-            waiting += [other] * (other not in seen)
-            seen.add(other)
-    return False
+        if line.events[0] in weave.changes and id(edit := weave.edit_of(line, line.events[0])) not in seen:
+            seen.add(id(edit))
+            waiting += edit.removed
+            yield from edit.removed
+
+
+def stands_for_any(weave: Weave, line: Line, held: Collection[Line]) -> bool:
+    return any(other in held for other in replaced_by(weave, [line]))
 
 
 def tears(upper: Line, between: Sequence[Line], lower: Line | None) -> bool:

@@ -124,7 +124,8 @@ class Weave:
 
     def is_undone(self, line: Line) -> bool:
         """Whether turnd took out the writing of a line, even of one that was gone by then."""
-        return line.events[0] in self.changes and self.atom(line, line.events[0]) in self.undone
+        birth = line.events[0]
+        return birth in self.changes and self.atom(line, birth) in self.undone and not self.is_turnds(birth)
 
     def is_turnds(self, change: int) -> bool:
         return change in self.links and self.links[change][-1].taken_out is not None
