@@ -292,9 +292,9 @@ class World:
             self.shown |= {line for line in state.lines if not line.acts and line not in file.start.items}
             return
         if who == GIT:
+            owners = [list(map(credit, v.lines)) for v in earlier]
             # What a stash shows in passing is git's copy, and has no writers to bring back.
             earlier = [v for v in earlier if self.shown.isdisjoint(v.lines)]
-            owners = [list(map(credit, v.lines)) for v in earlier]
             fresh = any(not line.acts and line not in file.start.items for line in state.lines)
             known = not fresh and list(map(credit, state.lines)) in owners
             remembered = all(edit.who for edit in file.edits)

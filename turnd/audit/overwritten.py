@@ -17,7 +17,7 @@ from turnd.model import GIT, OUTSIDE, TURNCTL, Change
 from turnd.store.store import Store
 from turnd.weave.atoms import BASELINE
 from turnd.weave.cells import Edit, Line
-from turnd.weave.in_git import is_round_trip
+from turnd.weave.passing import is_round_trip
 from turnd.weave.replay import Weave
 
 _WORDY = re.compile(rb"[\w\x80-\xff]")

@@ -18,7 +18,7 @@ from turnd.views.work import ChosenWork
 from turnd.weave.atoms import Atoms, Facet, changes_in
 from turnd.weave.cells import Line
 from turnd.weave.dependencies import Dependency, Reason, dependencies
-from turnd.weave.in_git import round_trips
+from turnd.weave.passing import round_trips
 from turnd.weave.replay import Weave
 from turnd.weave.states import FileState, reinstated, superseded, with_name, with_work
 

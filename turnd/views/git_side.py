@@ -18,7 +18,8 @@ from turnd.store.store import Store
 from turnd.store.weaves import Weaves, text_lines
 from turnd.textdiff.lines import is_text, split_lines
 from turnd.weave.atoms import BASELINE
-from turnd.weave.in_git import is_passing, locate, positions_with
+from turnd.weave.in_git import locate, positions_with
+from turnd.weave.passing import is_passing
 from turnd.weave.replay import Weave
 from turnd.weave.states import FileState, state_at
 

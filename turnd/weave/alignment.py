@@ -57,7 +57,8 @@ def _matching(lines: list[Line], texts: Sequence[bytes], undone: set[Line]) -> I
     old = [ended.get(line.text, line.text) for line in lines]
     new = [ended.get(text, text) for text in texts]
     i = j = 0
-    for stop_old, stop_new in [*unique_anchors(old, new), (len(old), len(new))]:
+    telling = [text if text.strip() else None for text in new]  # A blank line is no anchor, however rare.
+    for stop_old, stop_new in [*unique_anchors(old, telling), (len(old), len(new))]:
         if j < stop_new and i < stop_old:
             if old[i:stop_old] == new[j:stop_new] or (stop_old - i) * (stop_new - j) > _MAX_CELLS:
                 pairs = matching_pairs(old[i:stop_old], new[j:stop_new])

@@ -146,10 +146,10 @@ def prerequisites(weave: Weave, base: FileState, work: Atoms, forgiving: bool = 
             missing = line not in present and balance(line, touched[line]) < 0
             if missing and ((adding and not forgiving) or stands_for_any(weave, line, staying)):
                 found.append(Dependency(line.maker_before(edit.change), Reason.REMOVED, [line], edit))
-            elif adding and replaced.get(line, edit.change) < edit.change and replaced[line] not in own:
+            elif adding and replaced.get(line, edit.change) < edit.change:
                 # `base` has another rewrite of it, which was taken back before this one.
-                back = max(event for event in line.events if event < edit.change)
-                found.append(Dependency(back, Reason.REMOVED, [line], edit))
+                if (back := max(event for event in line.events if event < edit.change)) not in own:
+                    found.append(Dependency(back, Reason.REMOVED, [line], edit))
         if adding and not removed:
             above, below = (
                 {

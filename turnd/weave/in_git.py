@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from turnd.model import GIT, TURNCTL, Change, Version
+from turnd.model import TURNCTL, Version
 from turnd.textdiff.lines import is_distinctive
 from turnd.weave.alignment import align
-from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet, changes_in
+from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet
 from turnd.weave.cells import Cell, Line, edits_between
+from turnd.weave.passing import is_passing, is_round_trip, is_same_work, only_in_passing
 from turnd.weave.replay import Weave
 from turnd.weave.states import FileState, replaced_in, state_at
 
@@ -61,33 +62,6 @@ def positions_with(
     return lasting if lasting or lasting_only else [position for position, _ in found]
 
 
-def is_passing(change: Change, following: Change | None) -> bool:
-    """Whether the file's next change takes this one straight back, as a pop does a stash."""
-    return following is not None and following.after == change.before and is_same_work(change, following)
-
-
-def round_trips(weave: Weave, work: Atoms) -> Atoms:
-    """What one change of `work` did and the next took straight back, as a stash and its pop do."""
-    own = changes_in(work)
-    atoms: set[Atom] = set()
-    for change, following in pairwise(weave.changes.values()):
-        if change.id in own and following.id in own and is_passing(change, following):
-            own.discard(following.id)
-            for cell in set(weave.cells(change.id).values()).intersection(weave.cells(following.id).values()):
-                pair = {weave.atom(cell, change.id), weave.atom(cell, following.id)}
-                atoms |= pair if pair <= work else set()
-    return frozenset(atoms)
-
-
-def is_same_work(first: Change, second: Change) -> bool:
-    return (first.credit.author, first.credit.turn) == (second.credit.author, second.credit.turn)
-
-
-def is_round_trip(first: Change, second: Change) -> bool:
-    """Whether `second`, where it reverses `first`, is no new work: a pop after a stash, or a switch back."""
-    return is_same_work(first, second) or GIT in (first.credit.author, second.credit.author)
-
-
 def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence[bytes] | None) -> FileState:
     """`version` in the weave's lines. `texts` are its lines as on disk, or None if it has none.
 
@@ -118,14 +92,6 @@ def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence
     # A stash returns the file to the last commit's version, but that is not when the commit was made.
     lasting = positions_with(weave, version, lasting_only=True) if positions else []
     return FileState(names, version.mode, lines, texts, lasting[0] if lasting else BASELINE)
-
-
-def only_in_passing(weave: Weave, cell: Cell) -> bool:
-    """Whether a stash wrote it and the pop removed it. It is then git's copy, and nobody's work."""
-    events = cell.events
-    if cell.alive or events[0] == BASELINE or cell.maker != events[1]:
-        return False
-    return is_passing(weave.changes[events[0]], weave.changes[events[1]])
 
 
 def written_again(gone: Sequence[Line], there: Sequence[Line]) -> dict[Line, Line]:
@@ -203,7 +169,7 @@ def _maker(weave: Weave, cell: Cell, base: FileState) -> int:
     else:
         is_undone = weave.atom(cell, back.id) in weave.undone
         resumed = bool(since) and (is_undone or is_round_trip(since[-1], back))
-    return maker if resumed else back.id
+    return maker if resumed and (maker or not base.position) else back.id
 
 
 def _steps_between(
@@ -254,7 +220,8 @@ def _left_base(cell: Cell, change: int, settled: set[Cell], position: int) -> in
     if cell.alive != (cell in settled):
         return None
     if not cell.alive:  # A line that is older than the history may be one that was never committed.
-        return next((n for n in cell.events[::2] if n > position or position == BASELINE), None)
+        arrivals = (i for i, n in enumerate(cell.events) if i % 2 == 0 and (n > position or not position))
+        return next(map(cell.maker_after, arrivals), None)
     removal = cell.maker_before(change)
     return removal if cell.alive_at(change) and removal > position else None
 

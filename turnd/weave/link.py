@@ -20,15 +20,9 @@ from turnd.model import GIT, TURNCTL, Change, Version
 from turnd.textdiff.lines import diff_lines, is_distinctive
 from turnd.weave.atoms import BASELINE, Marks
 from turnd.weave.cells import Cell, Edit, Line, edits_between
-from turnd.weave.in_git import (
-    difference,
-    is_round_trip,
-    is_same_work,
-    locate,
-    only_in_passing,
-    positions_with,
-)
+from turnd.weave.in_git import difference, locate, positions_with
 from turnd.weave.order import Splice, carried, named_runs
+from turnd.weave.passing import is_round_trip, is_same_work, only_in_passing
 from turnd.weave.replay import Link, Step, Weave
 from turnd.weave.states import without
 

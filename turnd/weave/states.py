@@ -5,12 +5,14 @@ These functions never refuse. `dependencies` says whether a result is safe to wr
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
 from turnd.model import ABSENT, Kind, Version
 from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet, changes_in
 from turnd.weave.cells import Cell, Edit, Line, Mode, Name
+from turnd.weave.passing import is_passing
 from turnd.weave.replay import Touched, Weave, balance, is_wanted
 
 _NAME_FACETS = (Facet.OLD_NAME, Facet.NEW_NAME)
@@ -149,6 +151,9 @@ def starting_from(weave: Weave, base: FileState) -> list[int]:
     alike = [change for change in weave.changes.values() if change.before.size == size]
     digest = base.version()[0].digest if alike else None
     found = [change.id for change in alike if digest and change.before.digest == digest]
+    if len(found) > 1:
+        pops = {later.id for change, later in pairwise(weave.changes.values()) if is_passing(change, later)}
+        found = [number for number in found if number not in pops] or found
     # A version may have lines in one place and none in another, if it was too large at the time.
     return found if found and len(weave.at(found[0] - 1)) == len(base.lines) else []
 
