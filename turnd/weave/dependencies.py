@@ -148,8 +148,8 @@ def prerequisites(weave: Weave, base: FileState, work: Atoms, forgiving: bool = 
                 found.append(Dependency(line.maker_before(edit.change), Reason.REMOVED, [line], edit))
             elif adding and replaced.get(line, edit.change) < edit.change:
                 # `base` has another rewrite of it, which was taken back before this one.
-                if (back := max(event for event in line.events if event < edit.change)) not in own:
-                    found.append(Dependency(back, Reason.REMOVED, [line], edit))
+                back = max(event for event in line.events if event < edit.change)
+                found += [Dependency(back, Reason.REMOVED, [line], edit)] * (back not in own)
         if adding and not removed:
             above, below = (
                 {
