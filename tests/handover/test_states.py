@@ -153,3 +153,12 @@ def test_a_remembered_state_gives_way_to_every_action(home):
         assert shop.json("log")[0]["state"] == state
     (shop.store_folder / STATE_CACHE).write_text('{"1": [')
     assert shop.json("log")[0]["state"] == "undone"
+
+
+@pytest.mark.parametrize(("left", "state"), [("07", "pending"), ("24", "pending"), (None, None)])
+def test_a_turn_of_many_files_is_pending_while_any_of_its_lines_is_left(shop, left, state):
+    names = [f"{number:02}" for number in range(25)]
+    shop.turn(dict.fromkeys(names, "first\n"))
+    shop.turn({name: None for name in names if name != left})
+
+    assert shop.states()[0][0] == state

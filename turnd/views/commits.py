@@ -100,9 +100,9 @@ class CommitContents:
             for atom in file.work:
                 self._holders[self._prefix + file.path][atom].append(commit)
 
-    def touch(self, path: str) -> bool:
-        """Whether any of the commits changed a path of the workspace."""
-        return path in self._by_path
+    def touch(self, path: str, since: float) -> bool:
+        """Whether any of the commits changed a path of the workspace, at `since` or later."""
+        return any(since < commit.time + 1 for commit, _ in self._by_path.get(path, ()))
 
     def holding(self, weave: Weave, work: Atoms) -> dict[Commit, set[Atom]]:
         """The commits that hold any of some work, each with its share."""

@@ -52,6 +52,16 @@ class GitSide:
         self.load([path])
         return self._blobs[path] is None
 
+    def texts(self, path: str) -> set[bytes] | None:
+        """The lines that git has at a path, stripped. None where only a weave can tell."""
+        if self.repositories.around(path) is None:
+            return None
+        self.load([path])
+        blob = self._blobs[path]
+        if blob and blob.filtered:
+            return None
+        return {line.strip() for line in split_lines(blob.content)} if blob else set()
+
     def agrees_with(self, other: "GitSide", weave: Weave) -> bool:
         """Whether both are sure to give the file the same `state`."""
         if weave.path in self._store.cached(Weaves).lineage.renamed:  # Other paths then have a say.
