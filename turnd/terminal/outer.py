@@ -14,7 +14,7 @@ IFLAG, OFLAG, CFLAG, LFLAG, CC = 0, 1, 2, 3, 6
 _WINDOW = struct.Struct("HHHH")
 _MOST_LINES_AHEAD = 4096
 _ADDS_RETURNS = termios.OPOST | termios.ONLCR
-_FLOOD = 8000  # Bytes in one write. The kernel's translation is slow, as it goes a line at a time.
+_FLOOD = 2000  # Bytes in one write. The kernel's translation is slow, as it goes a line at a time.
 
 
 def on_a_terminal() -> bool:
