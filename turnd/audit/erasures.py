@@ -36,13 +36,13 @@ class _Erased(NamedTuple):
     change: Change
 
 
-class Losses(NamedTuple):
+class Erasures(NamedTuple):
     warnings: Sequence[str] = ()  # A short one for each other author whose uncommitted lines were erased.
     # Such lines were erased or moved. Git shows neither removal, and yet it needs review.
     any_removed: bool = False
 
 
-def destroyed_work(store: Store, git: Git, turn: Turn) -> Losses:
+def destroyed_work(store: Store, git: Git, turn: Turn) -> Erasures:
     removing = [c for c in store.ledger.of_turn(turn.number) if _may_erase(c)]
     weaves = HeldWeaves(store)
     files = weaves.lineage.by_file(removing)
@@ -60,7 +60,7 @@ def destroyed_work(store: Store, git: Git, turn: Turn) -> Losses:
             tallies[loss.author][loss.weave.path] += not loss.line.whole
     sampled = len(sample) < len(files)
     warnings = [_warning(author, lines, sampled) for author, lines in sorted(tallies.items())]
-    return Losses(warnings, bool(removed))
+    return Erasures(warnings, bool(removed))
 
 
 def _may_erase(change: Change) -> bool:

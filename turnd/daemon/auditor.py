@@ -38,7 +38,7 @@ def audit_ended_turns(recorder: Recorder) -> None:
 
 
 def _losses(store: Store, recorder: Recorder, number: int) -> tuple[Sequence[str], bool]:
-    from turnd.audit.erasures import Losses, destroyed_work
+    from turnd.audit.erasures import Erasures, destroyed_work
 
     try:
         return destroyed_work(store, Git(recorder.workspace, recorder.environment), store.turns.get(number))
@@ -46,4 +46,4 @@ def _losses(store: Store, recorder: Recorder, number: int) -> tuple[Sequence[str
         log.warning("cannot audit turn %d: %s", number, error.message)
     except Exception:
         log.exception("auditing turn %d failed", number)
-    return Losses()
+    return Erasures()
