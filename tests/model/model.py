@@ -339,6 +339,8 @@ class File:
                 found |= set(version.lines) ^ set(head.lines)
         if all(version.lines != head.lines for version in self.versions):  # A blank could be any.
             found |= {x for x in self.items if not x.text and not (x in head.items and x in now.items)}
+        if any(not edit.who and any(not x.text for x in edit.items) for edit in self.edits):
+            found |= {x for x in self.items if not x.text}  # Nothing tells which blank was forgotten.
         common = sum(line.bit for line in head.lines if line in now.items)
         places, above = {}, 0
         for line in head.lines:

@@ -894,6 +894,8 @@ class World:
         differing = file.now.items ^ file.head.items
         allowed = file.committing({item: acts[item] for item in (sure | maybe) & differing & acts.keys()})
         loose = (maybe & (differing | file.doubts())) | {x for x in maybe if x.kind is Kind.NAME}
+        if not file.now.name and any(x.kind is Kind.NAME for x in loose):  # It goes by git's name for it.
+            loose |= {x for x in file.items if x.kind is Kind.NAME}
         return Allowed(allowed.must - loose, allowed.may | loose)
 
     def forget(self, dice):

@@ -13,8 +13,8 @@ from turnd.weave.cells import Line
 
 _MAX_CELLS = 40_000  # For one stretch without a unique line. A longer one is matched by text alone.
 _TELLING = 8  # This many distinctive lines in common are not a coincidence.
-# The cost of each kind of mismatch. The cheapest explanation wins, and of equal ones that with older lines.
-_STRANGER, _MISSING, _BROKEN_EDIT, _UNDONE = (cost << 40 for cost in (8, 3, 2, 1))
+# The cost of each kind of mismatch. The cheapest explanation wins; in a tie, living and then older lines.
+_STRANGER, _MISSING, _BROKEN_EDIT, _UNDONE, _GONE = (cost << 32 for cost in (8000, 3000, 2000, 1000, 1))
 
 
 def align(path: str, lines: list[Line], texts: Sequence[bytes], undone: set[Line]) -> list[tuple[int, int]]:
@@ -89,6 +89,7 @@ def _cheapest(
     for index in stretch:
         line, broken = lines[index], parting(index)
         missing = _MISSING if line.alive and line.events[0] == BASELINE else 0
+        own = _UNDONE * (line in undone) + _GONE * (not line.alive) + line.events[0]
         following: dict[tuple[int, bool], tuple[int, _Trail]] = {}
         for (used, taken), (cost, trail) in best.items():
             _offer(following, (used, False), cost + missing + broken * taken, trail)
@@ -96,7 +97,7 @@ def _cheapest(
                 _offer(
                     following,
                     (used + 1, True),
-                    cost + broken * (not taken) + _UNDONE * (line in undone) + line.events[0],
+                    cost + broken * (not taken) + own,
                     (index - stretch.start, used, trail),
                 )
         for used in range(len(new)):
