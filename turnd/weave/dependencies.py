@@ -124,7 +124,10 @@ def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = F
     held, own = set(base.lines), changes_in(work)
     for edit, _, added in edits_of(weave, touched):
         if run := [line for line in added if line in around and line not in held]:
-            found += (d for d in _no_place_yet(touched, edit, run, held, around) if d.other not in own)
+            missing = _no_place_yet(touched, edit, run, held, around)
+            found += (
+                d for d in missing if d.other not in own or not (d.lines[0] in held or d.lines[0] in touched)
+            )
             found += _beside_strangers(weave, edit, run, held, around)
             found += _parted(edit, run, held, around)
     found += _stranded(touched, base.lines, result.lines, around)

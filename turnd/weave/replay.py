@@ -253,6 +253,8 @@ class Weave:
         makers = [
             self._displaced.get((cell, events[index]), cell.maker_after(index))
             for index in range(len(events) - 1, -1, -2)
+            # A stash does not count once it has been popped.
+            if index == len(events) - 1 or events[index] not in self.links[events[index + 1]][-1].reverses
         ]
         standing = (m for m in makers if m not in self.changes or self.atom(cell, m) not in self.undone)
         if len(makers) > 1 and (maker := max(standing, default=makers[0])) != cell.maker:

@@ -5,7 +5,7 @@ These functions never refuse. `dependencies` says whether a result is safe to wr
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -88,7 +88,7 @@ def with_work(weave: Weave, base: FileState, work: Atoms) -> FileState:
     weave.rank_lines()
     texts = dict(zip(base.lines, base.texts, strict=True))
     dropped, added = line_effects(touched, texts, replaced_in(weave, base), base.position)
-    lines = _in_order(base.lines, (texts.keys() - dropped) | added)
+    lines = _in_order(weave, base.lines, (texts.keys() - dropped) | added)
     names, mode = list(base.names), base.mode
     # Ignore renames from before the file got the name that it has in `base`.
     named = next((weave.names[name].events[0] for name in names if name in weave.names), BASELINE)
@@ -300,20 +300,32 @@ def _size(state: FileState) -> int:
     return state.whole.size if state.whole else sum(map(len, state.texts))
 
 
-def _in_order(base: Sequence[Line], lines: Collection[Line]) -> list[Line]:
-    """Sorts `lines`. One that the weave never held stays below the line above it in `base`, and below
-    what replaced that line."""
+def _in_order(weave: Weave, base: Sequence[Line], lines: Collection[Line]) -> list[Line]:
+    """Sorts `lines`, among which those of `base` that the weave never held have no rank of their own."""
     places: dict[Line, tuple[int, int]] = {}
-    rank, held = -1, set(base)
+    held, above = set(base), None
     for index, line in enumerate(base, 1):
-        if line.rank < 0:
-            places[line] = (rank, index)
+        if line.rank >= 0:
+            above = line
+        elif index > 1 and base[index - 2] in places:
+            places[line] = (places[base[index - 2]][0], index)
         else:
-            rank = line.rank
-            while line.glued and line.next and line.next not in held:
-                line = line.next
-                rank = max(rank, line.rank)
+            places[line] = (_rank_of_strangers(weave, above, held), index)
     return sorted(lines, key=lambda line: places.get(line) or (line.rank, 0))
+
+
+def _rank_of_strangers(weave: Weave, above: Line | None, held: set[Line]) -> int:
+    """Git's own lines stand with what had replaced them before the history began, or else below the line
+    above them and its replacement."""
+    rank, is_glued = (above.rank, above.glued) if above else (-1, False)
+    for line in takewhile(
+        lambda x: x not in held, map(weave.lines.__getitem__, range(rank + 1, len(weave.lines)))
+    ):
+        if is_glued:
+            rank, is_glued = line.rank, line.glued
+        elif line.events[0] == BASELINE:
+            return line.rank
+    return rank
 
 
 def _state(weave: Weave, lines: list[Line], has: Callable[[Cell], bool]) -> FileState:
