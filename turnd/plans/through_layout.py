@@ -26,7 +26,11 @@ def undo_through_layout(weave: Weave, work: Atoms, forgiving: bool) -> LayoutUnd
         for dependency in dependents(weave, work, forgiving):
             pieces = _pieces_of(weave, rewrites, dependency)
             is_layout = bool(pieces) and all(_is_layout(weave, rewrites, piece) for piece in pieces)
-            if not is_layout or rewrites.indents(dependency.other) is None:
+            if (
+                not is_layout
+                or weave.is_turnds(dependency.other)
+                or rewrites.indents(dependency.other) is None
+            ):
                 if dependency.reason is Reason.REMOVED:
                     return None
                 is_blocked = True  # Unless it is cleared by taking more of the layout out.
@@ -110,11 +114,14 @@ def _pieces_of(weave: Weave, rewrites: Rewrites, dependency: Dependency) -> list
 
 
 def _pieces_around(weave: Weave, rewrites: Rewrites, dependency: Dependency) -> Iterator[Rewrite]:
-    """The other change's nearest pieces above and below the lines that would come back."""
+    """The other change's nearest pieces around the lines that would come back, and at their headings."""
     pieces = sorted(rewrites.all_of(dependency.other), key=_rank)
     place = dependency.lines[0].rank
     yield from [piece for piece in pieces if _rank(piece) < place][-1:]
     yield from [piece for piece in pieces if _rank(piece) >= place][:1]
+    if dependency.edit:
+        for heading in Surroundings(weave, ()).headings(dependency.lines[0], dependency.edit.change - 1):
+            yield from [rewrites.of(heading, dependency.other)] if dependency.other in heading.events else ()
 
 
 def _rank(piece: Rewrite) -> int:

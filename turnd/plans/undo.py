@@ -134,7 +134,7 @@ class _Planner:
         elif through := undo_through_layout(weave, work, self._forgiving):
             self._write(weave, through.work, through.result, changes_in(work))
             self._plan.laid_out += [weave.changes[change] for change in through.formatters]
-        elif work := self._disentangled(weave, work, hidden | retyped):
+        elif work := self._disentangled(weave, work, hidden | retyped | (selected & weave.undone)):
             self._write(weave, work, without(weave, work), changes_in(work))
 
     def _write(self, weave: Weave, work: Atoms, result: FileState, named: set[int]) -> None:

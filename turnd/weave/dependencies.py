@@ -106,10 +106,13 @@ def already_back(weave: Weave, work: Atoms) -> Atoms:
 
 
 def uncovered(weave: Weave, hidden: Atoms, work: Atoms) -> Atoms:
-    """Of `hidden`, the lines that `work` removed, and the removals of lines that `work` typed again."""
+    """Of `hidden`, what `work` undid, the lines that it removed, and the removals of those it retyped."""
     touched = weave.touched(work)
-    written = {atom for atom in superseded(weave, hidden) if weave.cells(atom.change)[atom.n] in touched}
-    return already_back(weave, hidden) - already_back(weave, hidden | work) | written
+    by = {atom: touched.get(weave.cells(atom.change)[atom.n], ()) for atom in hidden}
+    undone = {atom for atom in hidden & weave.undone if any(map(weave.is_turnds, by[atom]))}
+    hidden -= weave.undone
+    written = {atom for atom in superseded(weave, hidden) if by[atom]}
+    return already_back(weave, hidden) - already_back(weave, hidden | work) | written | undone
 
 
 def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = False) -> list[Dependency]:
