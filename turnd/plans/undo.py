@@ -40,6 +40,10 @@ def plan_undo(work: ChosenWork, on_conflict: OnConflict = OnConflict.REFUSE) -> 
     """Raises `Entangled` if later work is in the way."""
     store = work.store
     planner = _Planner(store, Plan(Action.UNDO, work.description), on_conflict, forgiving=work.stands)
+    may_uncover = work.stands and on_conflict is OnConflict.TAKE_DEPENDENTS
+    head = GitSide(store, work.git()) if may_uncover else None
+    if head:
+        head.load(file.path for file, _ in work.files)
     for file, picks in work.files:
         if picks is None and file.is_unbroken and file.is_latest:
             planner.return_exactly(file)
@@ -47,8 +51,7 @@ def plan_undo(work: ChosenWork, on_conflict: OnConflict = OnConflict.REFUSE) -> 
             weave, atoms = file.work(picks)
             copy = None if weave.version.exists else store.cached(Weaves).living_copy(weave)
             weave = copy if copy and changes_in(atoms) <= copy.changes.keys() else weave
-            may_uncover = work.stands and on_conflict is OnConflict.TAKE_DEPENDENTS
-            hidden = _overwritten(work, weave, atoms, file.work()[1] - atoms) if may_uncover else frozenset()
+            hidden = _overwritten(work, head, weave, atoms, file.work()[1] - atoms) if head else frozenset()
             planner.take_out(
                 weave, atoms if picks is None else with_name(weave, atoms, Facet.OLD_NAME), hidden
             )
@@ -74,7 +77,7 @@ def plan_redo(store: Store, on_conflict: OnConflict = OnConflict.REFUSE) -> Plan
     return plan
 
 
-def _overwritten(work: ChosenWork, weave: Weave, chosen: Atoms, unchosen: Atoms) -> Atoms:
+def _overwritten(work: ChosenWork, head: GitSide, weave: Weave, chosen: Atoms, unchosen: Atoms) -> Atoms:
     """What the changes of work as it stands also did, and that is neither kept nor committed.
 
     Of a change that is chosen in part, only the chosen edits count.
@@ -82,7 +85,7 @@ def _overwritten(work: ChosenWork, weave: Weave, chosen: Atoms, unchosen: Atoms)
     edits = (edit for edit, _, _ in edits_of(weave, weave.touched(chosen)))
     rest = weave.atoms_of(changes_in(chosen) - changes_in(unchosen)).union(*map(weave.atoms_in, edits))
     rest -= chosen | unchosen | weave.undone
-    base = GitSide(work.store, work.git()).state(weave)
+    base = head.state(weave)
     held, texts = {*base.lines, *replaced_in(weave, base)}, set(base.texts)
     if work.selection.selector.word == PENDING:
         rest -= KeptMarks(work.store).atoms(weave)

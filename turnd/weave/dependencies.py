@@ -293,11 +293,8 @@ def _no_place_yet(
     if upper and removed_earlier and not edit.removed and tears(upper, run, lower):
         yield Dependency(upper.maker_before(edit.change), Reason.AROUND, [upper], edit)
     for heading in around.other_block(run, edit.change):
-        if (
-            heading in touched
-            and run[0].alive_at(max(touched[heading]))
-            and max(touched[heading]) > edit.change
-        ):
+        last = max(touched.get(heading, ()), default=BASELINE)
+        if last > edit.change and run[0].alive_at(last):
             continue  # The work itself went on to put the lines under another heading.
         if (
             heading.events

@@ -103,9 +103,11 @@ class Linker:
     def _earlier_version(self, step: Step, is_text: bool) -> _Lines | None:
         weave, change = self._weave, step.change
         position = self._positions.get(_content(change.after)) if change.after.digest else None
-        if position and any(self._was_only_shown(line, change) for line in weave.at(position)):
+        lines = [] if position is None else weave.at(position)
+        if any(self._was_only_shown(line, change) for line in lines):
             position = max(positions_with(weave, change.after, lasting_only=True), default=None)
-        if position is None or not (lines := weave.at(position)) or bool(lines[0].whole) == is_text:
+            lines = [] if position is None else weave.at(position)
+        if position is None or not lines or bool(lines[0].whole) == is_text:
             return None
         if weave.replaces_whole(step) and any(line.alive for line in lines):
             return None
