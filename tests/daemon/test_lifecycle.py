@@ -14,11 +14,15 @@ import psutil
 import pytest
 
 from tests.support.agents import Hooked, Wrapper, owners, turns
+from tests.support.recorder import recorder_of
 from tests.support.waiting import until
 from turnd.daemon import client, peer, server
 from turnd.daemon.capturer import WHILE_DOWN
 from turnd.daemon.lock import DaemonLock
-from turnd.errors import TurndError
+from turnd.errors import StoreFault, TurndError
+from turnd.git.process import Git
+from turnd.recording.observer import WorkspaceGone
+from turnd.workspace import Workspace
 
 pytestmark = pytest.mark.fresh_processes
 
@@ -206,6 +210,28 @@ def test_a_deleted_workspace_keeps_its_history_and_harms_no_other(home, project)
     assert owners(project) == [("b", "s1", "timing", 1)]
     shutil.move(home.folder / "tmp/moved", other.root)
     assert owners(other) == [("a", "s1", "timing", 1)]
+
+
+@pytest.mark.parametrize(
+    "step", [os.listdir, lambda root: Git(Workspace(root), {"PATH": os.defpath}).run("version")]
+)
+def test_a_folder_that_is_removed_in_the_midst_of_a_write_is_said_to_be_gone(project, step):
+    def write(recorder):
+        with recorder.writing():
+            shutil.rmtree(project.root)
+            step(project.root)
+
+    with recorder_of(project) as recorder, pytest.raises(WorkspaceGone):
+        write(recorder)
+
+
+def test_a_folder_is_gone_whatever_failed_while_it_was_half_removed(project):
+    with recorder_of(project) as recorder:
+        with pytest.raises(StoreFault), recorder.writing():
+            os.listdir(project.root / "removed-first")
+        assert not recorder.is_gone
+        shutil.rmtree(project.root)
+        assert recorder.is_gone
 
 
 def test_a_watched_workspace_makes_turns_of_bursts_across_restarts_but_not_beside_a_session(home, project):

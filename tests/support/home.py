@@ -132,7 +132,7 @@ class Project:
 
     def run(self, *command, check=False, **options):
         result = self.home.run(*command, **{"cwd": self.root, **options})
-        assert not check or result.status == 0, f"{command} exited with {result.status}: {result.stderr}"
+        assert not check or result.status == 0, f"{command} failed: {result}"
         assert "Traceback" not in result.stderr, result.stderr
         return result
 

@@ -4,7 +4,9 @@ All of it can be rebuilt from the store. It is rebuilt after any failure in the 
 memory never runs ahead of what is durable.
 """
 
+import errno
 import logging
+import os
 import sqlite3
 import threading
 import time
@@ -20,9 +22,10 @@ from turnd.daemon.sessions import LiveSessions
 from turnd.daemon.spool import Spool
 from turnd.daemon.whereabouts import Whereabouts
 from turnd.errors import BadInput, StoreFault, TurndError
+from turnd.git.process import GitFailed
 from turnd.locations import Locations
 from turnd.recording.baseline import Progress
-from turnd.recording.observer import Observer
+from turnd.recording.observer import Observer, WorkspaceGone, unreachable
 from turnd.relatives import relatives_of
 from turnd.store.faults import explain
 from turnd.store.from_disk import fingerprint_at
@@ -80,6 +83,11 @@ class Recorder:
     def workspace(self) -> Workspace:
         return self.whereabouts.workspace
 
+    @property
+    def is_gone(self) -> bool:
+        """The last failure need not say so: a folder that is half removed fails in many ways."""
+        return isinstance(self.trouble, WorkspaceGone) or not os.path.isdir(self.workspace.root)
+
     @contextmanager
     def holding(self, progress: Progress | None = None) -> Iterator[Recording]:
         """The lock and an open store, but no transaction: for checks, and for work in several commits.
@@ -99,9 +107,14 @@ class Recorder:
                 self.close()
                 self.trouble = explain(error)
                 raise self.trouble from None
-            except OSError as error:
+            except (OSError, GitFailed) as error:
+                if not os.path.isdir(self.workspace.root):
+                    self.trouble = unreachable(self.workspace.root, os.strerror(errno.ENOENT))
+                elif isinstance(error, OSError):
+                    self.trouble = StoreFault(f"{error.strerror}: {error.filename}", "Run `turnctl doctor`.")
+                else:
+                    raise
                 self.close()
-                self.trouble = StoreFault(f"{error.strerror}: {error.filename}", "Run `turnctl doctor`.")
                 raise self.trouble from None
             finally:
                 self._depth -= 1

@@ -36,6 +36,13 @@ class WorkspaceGone(TurndError):
     pass
 
 
+def unreachable(root: str | os.PathLike[str], reason: str | None) -> WorkspaceGone:
+    return WorkspaceGone(
+        f"The workspace {root} cannot be reached: {reason}",
+        "Its history is kept. Put the folder back, or make it again and use `turnctl restore`.",
+    )
+
+
 class ObservedFile(NamedTuple):
     """A path that is no longer what the ledger says."""
 
@@ -217,10 +224,7 @@ class Observer:
             if error.errno == errno.EPERM:  # File modes give EACCES.
                 raise PermissionError(error.errno, PRIVACY_DENIAL, self._root) from None
             # Not "every file was deleted": it may be unmounted, or moved and about to come back.
-            raise WorkspaceGone(
-                f"The workspace {self._root} cannot be reached: {error.strerror}",
-                "Its history is kept. Put the folder back, or make it again and use `turnctl restore`.",
-            ) from None
+            raise unreachable(self._root, error.strerror) from None
         status = os.fstat(root)
         os.close(root)
         return status.st_dev, status.st_ino

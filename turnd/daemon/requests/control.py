@@ -9,18 +9,17 @@ from turnd.daemon.bursts import Bursts
 from turnd.daemon.client import Message
 from turnd.daemon.protocol import Context, Request, WorkspaceRequest, route
 from turnd.daemon.recorder import Recorder
-from turnd.recording.observer import WorkspaceGone
 from turnd.store.meta import MetaKey
 from turnd.store.store import Store
 
 
 @route
 def ping(context: Context, request: Request) -> Message:
+    """A folder that is gone is listed only if it should be recorded."""
     workspaces = {
         str(recorder.workspace.root): recorder.trouble and [recorder.trouble.message, recorder.trouble.hint]
         for recorder in context.registry.recorders()
-        # A missing folder is a problem only if it is being watched.
-        if not isinstance(recorder.trouble, WorkspaceGone) or recorder.watched or recorder.listeners
+        if recorder.watched or recorder.listeners or not recorder.is_gone
     }
     return {
         "pid": os.getpid(),
