@@ -6,9 +6,10 @@ says which items an answer must have and which it may have, and `fit` decides wh
 kind.
 """
 
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import count, pairwise
+from itertools import count, pairwise, takewhile
 from typing import NamedTuple
 
 GIT, TURND, OUTSIDE = "git", "turnctl", "outside"
@@ -141,7 +142,7 @@ class File:
         self.commit(self.start)
 
     def commit(self, state):
-        self.head = state
+        self.head = state = state if state.name else State()  # Git keeps no mode for a file that it lacks.
         for item in state.items:
             item.was_committed = True
 
@@ -158,10 +159,30 @@ class File:
         return edit
 
     def _become(self, state):
-        self.now, above = state, 0
-        for line in state.lines:
-            line.above |= above
-            above |= line.bit
+        self.now = state
+        _note_order(state)
+
+    def forget(self, turn):
+        """Nothing tells any more in which order the lines of a forgotten version stood."""
+        for edit in self.edits:
+            edit.who = None if edit.turn == turn else edit.who
+        for item in self.items:
+            item.above = 0
+        remembered = (state for edit in self.edits if edit.who for state in (edit.before, edit.after))
+        for state in (self.head, self.now, *remembered):
+            _note_order(state)
+
+    def has_forgotten_a_move(self):
+        """Whether nothing tells which copy of a function is the one that the file had."""
+        edits = [edit for edit in self.edits if not edit.who]
+        headings = Counter(x.text for x in {x for e in edits for x in e.items} if x.text.startswith("def "))
+        return max(headings.values(), default=0) > 1
+
+    def is_a_guess(self, state, allowed):
+        """Whether a state has a line whose writer is forgotten, where blame cannot tell it from another."""
+        unknown = [x for x in allowed.may if x.kind is Kind.LINE and not credit(x)]
+        pairs = ((x, y) for x in unknown if x in state.items for y in unknown if y not in state.items)
+        return any(x.text == y.text and (x.writer or y.writer) for x, y in pairs)
 
     # Whether an answer is allowed.
 
@@ -204,6 +225,10 @@ class File:
             if item.unsure:
                 maybe.add(item)
             elif net > 0 and item in now.items:
+                earlier = [edit for edit in item.acts if edit.id < min(e.id for e in edits)]
+                by_turnd = any(edit.who == TURND for edit in (*earlier[-1:], *edits))
+                if earlier and earlier[-1] in item.undone and item.kind is Kind.LINE and not by_turnd:
+                    continue  # It took back a removal that is undone, so the line is there either way.
                 set_again = item.kind is Kind.EXECUTABLE and item.acts[-1] not in edits
                 (maybe if set_again else sure).add(item)
             elif net < 0 and item not in now.items:
@@ -271,7 +296,7 @@ class File:
     def standing(self, is_meant):
         """Of the differences from the last commit, those that surely are the work, and those that may be."""
         now, head, doubts = self.now, self.head, self.doubts()
-        sure, maybe = set(), set()
+        sure, maybe, back = set(), set(), set()
         if not (now.name or head.name):
             return sure, maybe
         for item in self.items:
@@ -282,7 +307,10 @@ class File:
             returned = any(item.sign(edit) > 0 and edit is not item.writer for edit in item.deeds)
             # Doing again what git took back may be a pop, and so no new work.
             returned |= len(item.deeds) > 1 and any(edit.who == GIT for edit in item.acts[:-1])
-            if item.unsure or item in doubts or returned:
+            stands = alive and differs and item.writer in meant and not item.was_committed
+            if item.kind is Kind.LINE and stands and not (item.unsure or item in doubts or item.undone):
+                (back if returned else sure).add(item)  # However often it came back, it is its writer's.
+            elif item.unsure or item in doubts or returned:
                 maybe.add(item)
             elif item.deeds[-1] not in meant or (item.sign(meant[-1]) > 0) != alive:
                 continue
@@ -297,10 +325,18 @@ class File:
         sure |= {
             x for x in maybe if not doubts and is_meant(x, x.acts[-1]) and self._was_replaced_by(x, sure)
         }
+        sure |= back
         maybe -= sure
         if not now.name and not any(x.kind is Kind.NAME and not x.deeds[-1].after.name for x in sure):
             return set(), sure | maybe  # What was done in a file is gone with the file.
         return self._with_one_name(sure, maybe)
+
+    def is_all_pending(self):
+        """Whether only agents have changed the file since git took it whole, and nothing was reviewed."""
+        since = list(takewhile(lambda edit: edit.after is not self.head, reversed(self.edits)))
+        is_whole = (since[-1].before if since else self.now) is self.head and self.head.name
+        untouched = not any(item.kept or item.unsure for item in self.items)
+        return is_whole and untouched and all(edit.by_agent for edit in since)
 
     def _was_replaced_by(self, gone, lines):
         """Whether a line that git never had was removed only once, to make way for one of `lines`."""
@@ -341,16 +377,7 @@ class File:
             found |= {x for x in self.items if not x.text and not (x in head.items and x in now.items)}
         if any(not edit.who and any(not x.text for x in edit.items) for edit in self.edits):
             found |= {x for x in self.items if not x.text}  # Nothing tells which blank was forgotten.
-        common = sum(line.bit for line in head.lines if line in now.items)
-        places, above = {}, 0
-        for line in head.lines:
-            above |= line.bit & common
-            if not line.bit & common:
-                places.setdefault((line.text, above), []).append(line)
-        for line in now.lines:
-            if not line.bit & common and (twins := places.get((line.text, line.above & common))):
-                found |= {line, *twins}
-        return found
+        return found.union(*(_twins(head, version, now) for version in self.versions))
 
     # Cause for a refusal.
 
@@ -395,6 +422,27 @@ class File:
             if any(_is_disturbed(here, span, target, strange) for span in _places(here, there, own)):
                 return False
         return True
+
+
+def _note_order(state):
+    above = 0
+    for line in state.lines:
+        line.above |= above
+        above |= line.bit
+
+
+def _twins(one, other, now):
+    """The lines of `one` that are gone `now`, with the equal lines that `other` has in their places."""
+    common = sum(line.bit for line in one.lines if line in other.items)
+    places, above, found = {}, 0, set()
+    for line in one.lines:
+        above |= line.bit & common
+        if not line.bit & common and line not in now.items:
+            places.setdefault((line.text, above), []).append(line)
+    for line in other.lines:
+        if not line.bit & common and (twins := places.get((line.text, line.above & common))):
+            found |= {line, *twins}
+    return found
 
 
 def arrange(choices, needed=0):

@@ -751,3 +751,35 @@ def test_deleting_a_file_is_pending_after_a_switch_of_branch_there_and_back(home
         desk.change("f", version, Credit(GIT, Evidence.REFLOG))
     desk.turn({"f": None})
     assert desk.pending() == [1]
+
+
+@pytest.mark.parametrize("selector", ["pending", "s1"])
+@pytest.mark.parametrize("later", ["three()", "  two()"])
+def test_work_stands_again_once_the_user_has_reverted_its_rewrite(home, selector, later):
+    desk = repository(home, {"f": function("a", "one()", "end()")})
+    desk.turn({"f": function("a", "two()", "end()")})
+    desk.turn({"f": function("a", later, "end()")})
+    desk.change("f", function("a", "two()", "end()"), USER)
+    desk.stage(selector)
+    assert desk.staged().decode() == function("a", "two()", "end()")
+    desk.undo(selector)
+    assert desk.read("f") == function("a", "one()", "end()")
+
+
+def test_a_line_stays_when_its_removal_and_its_return_are_both_undone(tmp_path):
+    desk = Desk(tmp_path, {"f": "one()\ntwo()\nthree()\nfour()\n"})
+    desk.turn({"f": "one()\nthree()\nfour()\nfive()\n"})
+    desk.turn({"f": "one()\ntwo()\nthree()\nfour()\nfive()\n"}, author="s2")
+    desk.undo(1)
+    desk.undo(2)
+    assert desk.words() == "one() two() three() four()"
+
+
+def test_two_files_that_were_moved_from_one_path_cannot_both_move_back(tmp_path):
+    desk = Desk(tmp_path, {"f": "first\n"})
+    desk.turn({"g": Moved("f")})
+    desk.change("f", "second\n", USER)
+    desk.turn({"h": Moved("f")})
+    with pytest.raises(Conflict, match="put another file in its place"):
+        desk.undo("1..2")
+    assert [desk.read(path) for path in "gh"] == ["first\n", "second\n"]

@@ -12,7 +12,7 @@ from hypothesis import Phase, note, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from tests.model.world import Mismatch, World, tally
+from tests.model.world import World, tally
 
 HISTORIES = int(os.environ.get("TURND_HISTORIES", "10000"))
 FIRST_SEED = int(os.environ.get("TURND_SEED", "1"))
@@ -80,15 +80,7 @@ def test_histories_in_a_repository(home):
     play(home, WITH_GIT, 0, 15)
 
 
-def listed(name, *marks):
-    lines = Path(__file__).with_name(name).read_text().splitlines()[1:]
-    return [pytest.param(line, marks=marks) for line in lines]
-
-
-@pytest.mark.parametrize(
-    "history",
-    [*listed("failed.txt"), *listed("unresolved.txt", pytest.mark.xfail(raises=Mismatch, strict=True))],
-)
+@pytest.mark.parametrize("history", Path(__file__).with_name("failed.txt").read_text().splitlines()[1:])
 def test_a_history_that_once_failed(home, history):
     kind, first, *rest = history.split()
     state = machine(home, WITH_GIT if kind == "git" else PLAIN, tell=print)()

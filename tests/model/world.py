@@ -82,6 +82,7 @@ class World:
         # Git can make two files of one, and an undo can lay lines out anew. The model has no ids for what
         # comes of that, so from then on only what needs no ids is checked.
         self.has_ids = True
+        self.forgotten = set()  # The ids of changes.
         self.holders = {}  # For each text, the changes after which their file had it.
         for path in PATHS[: dice.randint(1, 2)]:
             seen = Seen(path, tuple(self.author.new_text(dice, dice.randint(1, 3))), dice.random() < 0.15)
@@ -272,7 +273,7 @@ class World:
             shortest = longest_common(
                 *(self.content(s).splitlines(True) if s else () for s in (old.seen, seen))
             )
-            shortest -= old.bare and seen.bare  # The last line may be another one, which had a line end.
+            shortest -= old.bare or seen.bare  # The last line may be another, which only reads alike.
             require(len(kept) >= shortest, "The diff is longer than it need be", len(kept), shortest)
         return state
 
@@ -302,7 +303,9 @@ class World:
             return
         for line in back:
             remover = line.acts[-1]
-            if remover.who == TURND and any(line.sign(edit) < 0 for edit in line.deeds):
+            if remover.who == TURND and any(
+                line.sign(e) < 0 and e.who != TURND for e in set(line.acts) - line.undone
+            ):
                 continue  # It only made an earlier removal stand again.
             require(remover.who != TURND, "A line that turnd removed came back by itself", line)
             is_undone = line.writer in line.undone and credit(line) and not line.unsure
@@ -502,6 +505,9 @@ class World:
                 state = file.fit(Allowed(frozenset(), frozenset(file.items)), before) if diff else now
                 maybe = set(file.items)
             require(state, f"The diff of {name} is wrong", f"from {before}", f"{sure=}", f"{maybe=}")
+            if name == "pending" and file.is_all_pending():
+                require(before == file.head.seen, "Without what is pending, the file is not git's", before)
+                tally["wholly pending files"] += bool(diff)
             tally["standing diffs"] += bool(diff)
             if diff or sure or maybe:
                 choice.sides[file], choice.acts[file] = (state, now), {}
@@ -509,7 +515,8 @@ class World:
                 for item in file.items:
                     meant = [edit for edit in item.deeds if is_meant(item, edit)]
                     if item in sure | maybe or (item not in now.items and item not in file.head.items):
-                        for edit in meant[-1:] if item in sure else meant:
+                        stands = [edit for edit in meant if (item.sign(edit) > 0) == (item in now.items)]
+                        for edit in stands[-1:] if item in sure else meant:
                             choice.add(edit, [item])
         return choice
 
@@ -627,7 +634,9 @@ class World:
         for file, words in (through_layout or {}).items():
             self._check_through_layout(file, words)
         if choice.work and plan.files:
-            self._check_nothing_else_went(disk, {c.id for c in (*choice.work.changes, *plan.taken_along)})
+            taken = {c.id for c in (*choice.work.changes, *plan.taken_along)}
+            # Forgotten changes may have become one.
+            self._check_nothing_else_went(disk, taken | self.forgotten if taken & self.forgotten else taken)
         for edit in edits:
             self._check_undone_file(choice, plan, edit, allowed[edit.file])
             for item, acts in choice.acts.get(edit.file, {}).items() if choice.work else ():
@@ -699,6 +708,8 @@ class World:
             )
         loose = set(acts) if plan.skipped else set()
         loose |= set(file.items) - file.now.items if plan.skipped and choice.stands else set()
+        names = {item for item in allowed.must if item.kind is Kind.NAME}
+        loose |= names if plan.taken_along and len(names) > 1 else set()  # Git brought it back under another.
         if file in choice.partial and not file.now.name:  # A deleted file comes back with its first lines.
             loose |= {item for item in file.items if item.kind is Kind.NAME}
         return Allowed(allowed.must - loose, allowed.may | loose)
@@ -724,7 +735,7 @@ class World:
                 (f, f.fit(left[f], seen, credits)) for f in left if (f is there if there else not f.now.name)
             )
             file, state = next(((f, state) for f, state in fits if state), (None, None))
-            if not file and self._is_a_swap(left):
+            if file.is_a_guess(state, left[file]) if file else self._is_a_swap(left):
                 self.has_ids = False
                 return []
             require(file, f"{plan.action} wrote a wrong file, or wrong blame", seen, credits, *left.values())
@@ -771,7 +782,12 @@ class World:
             )
             # Git can take an unrelated edit for the undo itself, and so leave the work in.
             is_mute = merged in (None, self.content(edit.before.seen))
-            require(is_mute or agrees or retyped or reordered, "git merge-file differs", merged)
+            # Of two functions that changed places, git's diff may take the other for the one that moved.
+            moved = (
+                old
+                and 2 in Counter(x.text for x in old.items ^ new.items if x.text.startswith("def ")).values()
+            )
+            require(is_mute or agrees or retyped or reordered or moved, "git merge-file differs", merged)
             self._check_not_garbled(
                 file, edit.after, excused=agrees or not choice.work or file in choice.partial
             )
@@ -902,16 +918,11 @@ class World:
         if self.turns:
             number = dice.choice(sorted(self.turns))
             self.tell(f"forget {number}")
+            self.forgotten |= {change.id for change in self.api.select(number).changes}
             plan, space = self.api.plan_forget(self.api.select(number)), Space(self.store)
             for _ in (*forgetting.forget(space, plan.turns), *forgetting.tidy(space)):
                 pass
             del self.turns[number]
-            for edit in self.edits.values():
-                edit.who = None if edit.turn == number else edit.who
-                # Nothing tells any more which lines of a moved function or file are the ones that git has.
-                headings = Counter(x.text for x in edit.items if x.text.startswith("def "))
-                moves = 2 in headings.values() or sum(x.kind is Kind.NAME for x in edit.items) == 2
-                self.has_ids &= not (self.with_git and not edit.who and moves)
             # In a plain folder, the start of what is remembered stands for the last commit.
             start = min([self.store.ledger.position(), *(self.store.turns.get(n).start for n in self.turns)])
             for file in () if self.with_git else self.files:
@@ -919,6 +930,11 @@ class World:
                     lambda e: e.id <= start and not self.store.ledger.get(e.id), file.edits
                 ):
                     file.commit(edit.after)
+            for file in self.files:
+                file.forget(number)
+                renames = (e for e in file.edits if sum(x.kind is Kind.NAME for x in e.items) == 2)
+                self.has_ids &= not file.has_forgotten_a_move()
+                self.has_ids &= not (self.with_git and any(not edit.who for edit in renames))
 
     def link(self, dice):
         self.tell("link")

@@ -26,6 +26,7 @@ from turnd.views.work import ChosenWork
 from turnd.weave.atoms import Atoms, Facet, changes_in
 from turnd.weave.cells import Line
 from turnd.weave.dependencies import Dependency, Reason, already_back, dependents, uncovered
+from turnd.weave.passing import round_trips
 from turnd.weave.replay import Weave, balance
 from turnd.weave.states import FileState, edits_of, replaced_in, undone_already, with_name, without
 
@@ -125,7 +126,8 @@ class _Planner:
         """`hidden` is more of the work, which matters only if the later work that hides it is taken out."""
         work = selected - weave.undone
         retyped = already_back(weave, work)
-        work -= retyped | undone_already(weave, work)
+        halves = round_trips(weave, selected) - round_trips(weave, work)  # A stash goes only with its pop.
+        work -= retyped | halves | undone_already(weave, work)
         self._plan.already_undone |= work != selected
         if not work:
             return
@@ -184,15 +186,16 @@ class _Planner:
         The clash is None if that file is exactly what the write would make.
         """
         files, vacated = self._store.files, self._plan.vacated
-        claimed = {write.path for write in self._plan.writes if write.after.exists and write.before.exists}
-        for index, write in enumerate(self._plan.writes):
+        claimed = set[str]()
+        # Of two files that had one path, a file that moves back comes before one that was deleted.
+        for index, write in sorted(enumerate(self._plan.writes), key=lambda pair: not pair[1].before.exists):
             if not write.after.exists or (write.before.exists and write.path == write.old_path):
                 continue
             above = [folder for folder in folders_above(write.path) if files.version(folder).exists]
             taken = [path for path in (*above, *files.tree([write.path])) if path not in vacated]
             if not write.before.exists and taken == [write.path] and files.version(write.path) == write.after:
                 yield index, None
-            elif taken or (not write.before.exists and write.path in claimed):
+            elif taken or write.path in claimed:
                 path = taken[0] if taken else write.path
                 yield index, Clash(path, self._store.ledger.latest_of(path), "put another file in its place")
             claimed.add(write.path)

@@ -19,7 +19,7 @@ from turnd.store.weaves import Weaves, text_lines
 from turnd.textdiff.lines import is_text, split_lines
 from turnd.weave.atoms import BASELINE
 from turnd.weave.in_git import locate, positions_with
-from turnd.weave.passing import is_passing
+from turnd.weave.passing import is_passing, only_in_passing
 from turnd.weave.replay import Weave
 from turnd.weave.states import FileState, state_at
 
@@ -105,13 +105,24 @@ class GitSide:
         self.load(names)
         version, texts = self.as_on_disk(blob, weave)
         positions = positions_with(weave, version, name)
-        known = {line.text for line in weave.lines}
-        overlap = 2 if positions else sum(text in known for text in texts or ()) / len(texts or [b""])
+        known = {line.text for line in weave.lines if not only_in_passing(weave, line)}
+        overlap = sum(text in known for text in texts or ()) / len(texts or [b""])
+        # What only a stash has shown is git's copy of some other file.
+        is_real = not all(only_in_passing(weave, each) for each in weave.names.values())
         passing = {c.id for c, later in pairwise(weave.changes.values()) if is_passing(c, later)}
         needs_it = not any(self._blobs[newer] for newer in names[: names.index(name)])
         lasting = not passing.issuperset(positions)
         is_homeless = not positions and not any(self._blobs[other] for other in names if other != name)
-        return overlap, needs_it, is_homeless, weave.version.exists, lasting, max(positions, default=BASELINE)
+        overlap = 3 if positions else 2 if positions_with(weave, version) else overlap
+        return (
+            is_real,
+            overlap,
+            needs_it,
+            is_homeless,
+            weave.version.exists,
+            lasting,
+            max(positions, default=BASELINE),
+        )
 
     def _before_its_move(self, weave: Weave) -> GitBlob | None:
         move = next((change for change in weave.changes.values() if change.partner), None)

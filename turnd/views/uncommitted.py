@@ -18,7 +18,7 @@ from turnd.weave.atoms import BASELINE, Marks
 from turnd.weave.cells import Cell, Line, Name
 from turnd.weave.in_git import difference
 from turnd.weave.replay import Weave
-from turnd.weave.states import FileState, overtaken, state_at
+from turnd.weave.states import FileState, overruled, overtaken, state_at
 
 
 @dataclass
@@ -82,7 +82,7 @@ def uncommitted_marks(store: Store, git: Git, changes: Sequence[Change]) -> Mark
         work = difference(weave, committed).atoms(weave, own)
         work |= {atom for atom in erasures_in(store, weave, head, committed) if atom.change in own}
         work -= weave.undone
-        marks |= weave.compact(work - overtaken(weave, work))
+        marks |= weave.compact(work - overtaken(weave, work) - overruled(weave, work))
     return marks
 
 

@@ -3,57 +3,78 @@
 Preferring whole edits settles which of several equal lines the content holds.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from turnd.textdiff.layout import layout_origins
 from turnd.textdiff.lines import is_distinctive, matching_pairs, unique_anchors
 from turnd.weave.atoms import BASELINE
 from turnd.weave.cells import Line
+from turnd.weave.replay import Weave
 
 _MAX_CELLS = 40_000  # For one stretch without a unique line. A longer one is matched by text alone.
 _TELLING = 8  # This many distinctive lines in common are not a coincidence.
 # The cost of each kind of mismatch. The cheapest explanation wins; in a tie, living and then older lines.
 _STRANGER, _MISSING, _BROKEN_EDIT, _UNDONE, _GONE = (cost << 32 for cost in (8000, 3000, 2000, 1000, 1))
 
-
-def align(path: str, lines: list[Line], texts: Sequence[bytes], undone: set[Line]) -> list[tuple[int, int]]:
-    """Pairs of indexes into `lines` and `texts`, in order. Of equal lines, `undone` ones come last."""
-    pairs = list(_matching(lines, texts, undone))
-    if len(pairs) == len(texts):
-        return pairs
-    chance = set(_mere_likeness(path, lines, texts, pairs))
-    return [pair for pair in pairs if pair[0] not in chance]
+_Places = dict[Line, int]  # Indexes into the content's lines.
 
 
-def _mere_likeness(
-    path: str, lines: list[Line], texts: Sequence[bytes], pairs: list[tuple[int, int]]
-) -> Iterator[int]:
-    """The lines that matched only by chance: those of a passage whose other lines differ, as in code that
-    only shares boilerplate.
+def align(weave: Weave, lines: list[Line], texts: Sequence[bytes]) -> dict[int, Line]:
+    """Which of `lines` each index of `texts` is, where it is one of them."""
+    undone = {x for x in lines if weave.undone and not x.alive and weave.is_undone(x)}
 
-    Lines that were merely reformatted do not count as differing.
+    def among(some: Iterable[Line]) -> _Places:
+        chosen = list(some)
+        return {chosen[old]: new for old, new in _matching(chosen, texts, undone)}
+
+    places = among(lines)
+    if len(places) < len(texts) and (chance := _mere_likeness(weave, texts, places)):
+        places = among(line for line in lines if line not in chance)  # They may have crowded others out.
+        chance = _mere_likeness(weave, texts, places)
+        places = {line: index for line, index in places.items() if line not in chance}
+    # Where the content differs from the history's start in ways that no edit explains, it may be older.
+    first = [line for line in lines if line.events[0] == BASELINE]
+    if len(places) < len(texts) or any(line.alive and line not in places for line in first):
+        places = max(among(first), places, key=len) if len(first) >= len(places) else places
+    return {index: line for line, index in places.items()}
+
+
+def _mere_likeness(weave: Weave, texts: Sequence[bytes], places: _Places) -> set[Line]:
+    """The lines of each edit that matched only by chance, as in code that only shares boilerplate.
+
+    Such a match has unknown lines where the edit has others, or is gone and has unknown lines all around it.
+    Lines that were merely reformatted do not count as others.
     """
-    places, matched = dict(pairs), {new for _, new in pairs}
-    for birth, group in groupby(range(len(lines)), lambda index: lines[index].events[0]):
-        passage = list(group)
-        found = [index for index in passage if index in places]
-        missing = [lines[index].text for index in passage if index not in places]
-        if birth != BASELINE and found and missing:
-            first, stop = places[found[0]], places[found[-1]] + 1
-            while found[0] > passage[0] and first and first - 1 not in matched:
-                first -= 1
-            while found[-1] < passage[-1] and stop < len(texts) and stop not in matched:
-                stop += 1
-            strangers = [texts[index] for index in range(first, stop) if index not in matched]
-            telling = sum(is_distinctive(lines[index].text) for index in found)
-            if strangers and not layout_origins(path, missing, strangers) and telling < _TELLING:
-                yield from found
+    matched, chance = set(places.values()), set[Line]()
+    writers = {line.events[0] for line in places} - {BASELINE}
+    edits = (edit for change in writers for edit in weave.edits[change])
+    for passage in ([x for x in edit.added if x.events[0] == edit.change] for edit in edits):
+        found = [line for line in passage if line in places]
+        if not found or sum(is_distinctive(line.text) for line in found) >= _TELLING:
+            continue
+        first, last = places[found[0]], places[found[-1]]
+        sides = range(first - 1, -1, -1), range(last + 1, len(texts))
+        above, below = (list(takewhile(lambda n: n not in matched, side)) for side in sides)
+        strangers = [
+            *(above[::-1] if found[0] is not passage[0] else ()),
+            *(n for n in range(first, last) if n not in matched),
+            *(below if found[-1] is not passage[-1] else ()),
+        ]
+        missing = [line.text for line in passage if line not in places]
+        differs = (
+            strangers and missing and not layout_origins(weave.path, missing, [texts[n] for n in strangers])
+        )
+        if differs or (above and below and not any(line.alive for line in found)):
+            chance.update(passage)
+    return chance
 
 
 def _matching(lines: list[Line], texts: Sequence[bytes], undone: set[Line]) -> Iterator[tuple[int, int]]:
-    # A line that has been seen with and without its line end is known by the form that has one.
-    ended = {line.no_newline.text: line.text for line in lines if line.no_newline}
+    # A line that has been without its line end is known by one form, whichever it has here.
+    bare = [(line, line.no_newline.text) for line in lines if line.no_newline]
+    ended = {text + end: text for line, text in bare if line.text == text for end in (b"\n", b"\r\n")}
+    ended |= {line.text: text for line, text in bare}
     old = [ended.get(line.text, line.text) for line in lines]
     new = [ended.get(text, text) for text in texts]
     i = j = 0

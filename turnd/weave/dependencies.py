@@ -67,7 +67,7 @@ def dependents(
         if restored and not restored[0].whole:
             found += _lost_place(weave, edit, restored, around)
             found += _captives(edit, restored, around)
-            found += _rewriters(edit, restored, around)
+            homeless += _rewriters(edit, restored, around)
             found += _other_wordings(weave, edit, added, restored, around)
             for piece in around.pieces(restored):
                 homeless += _lost_block(touched, edit, piece, around)
@@ -422,6 +422,8 @@ def _file_dependencies(weave: Weave, work: Atoms, result: FileState) -> Iterator
         yield Dependency(next(births, BASELINE), Reason.FILE, ())
     elif not result.coherent:
         yield Dependency(earlier[-1].id if earlier else BASELINE, Reason.FILE, ())
+    elif not result.exists:  # Git's file may have been written again since the work deleted it.
+        yield from (Dependency(x.maker, Reason.FILE, [x]) for x in result.lines if x.events[:1] > [last.id])
 
 
 def _latest(cell: Cell, work: Atoms) -> int:

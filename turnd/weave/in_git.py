@@ -77,8 +77,7 @@ def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence
         lines[0].whole = version
     else:
         candidates = [line for line in weave.lines if not (line.whole or only_in_passing(weave, line))]
-        undone = {x for x in candidates if weave.undone and not x.alive and weave.is_undone(x)}
-        found = {new: candidates[old] for old, new in align(weave.path, candidates, texts, undone)}
+        found = align(weave, candidates, texts)
         lines = [found.get(index) or Line(text) for index, text in enumerate(texts)]
     retyped = {
         old: new

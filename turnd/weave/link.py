@@ -271,7 +271,10 @@ class Linker:
         """
         weave, change = self._weave, step.change
         splices = step.splices if link.splices is None else link.splices
-        removed = [line for start, count, _ in splices for line in weave.living[start : start + count]]
+        # Lines that were rewritten are not taken back, unless older ones return or git wrote the new ones.
+        is_writing = not (link.returning or change.credit.author == GIT)
+        spans = ((start, count) for start, count, added in splices if not (added and is_writing))
+        removed = [line for start, count in spans for line in weave.living[start : start + count]]
         flipped: set[Cell] = {
             *(weave.living if weave.replaces_whole(step) else removed),
             *_facets(weave, step),
@@ -281,7 +284,7 @@ class Linker:
             number
             for number in candidates
             if is_round_trip(weave.changes[number], change)
-            and (change.credit.author == GIT or not _takes_back_git(weave, number, flipped))
+            and not _closed_a_trip(weave, number, flipped, change)
             and all(
                 x in flipped for edit in weave.edits[number] for x in edit.added if x.events[-1] == number
             )
@@ -293,12 +296,12 @@ class Linker:
         )
 
 
-def _takes_back_git(weave: Weave, number: int, cells: set[Cell]) -> bool:
-    """Whether git took back git's own change, as a switch back does. Doing that change again is new work."""
+def _closed_a_trip(weave: Weave, number: int, cells: set[Cell], change: Change) -> bool:
+    """Whether a change took back its own author's, as a pop or a switch back does. If another now does that
+    again, it is new work."""
+    closing = weave.changes[number]
     makers = {cell.maker_before(number) for cell in cells if cell.events[-1] == number} - {BASELINE}
-    return weave.changes[number].credit.author == GIT and GIT in {
-        weave.changes[n].credit.author for n in makers
-    }
+    return not is_same_work(closing, change) and any(is_same_work(weave.changes[n], closing) for n in makers)
 
 
 def _facets(weave: Weave, step: Step) -> Iterator[Cell]:
@@ -306,7 +309,7 @@ def _facets(weave: Weave, step: Step) -> Iterator[Cell]:
     change = step.change
     if change.partner or change.before.exists != change.after.exists:
         yield from (name for path, name in weave.names.items() if path in (change.path, change.partner))
-    if change.before.mode != change.after.mode:
+    if change.after.mode not in (0, change.before.mode):
         yield from weave.modes.values()
     yield from (line.no_newline for line in weave.living[-1:] if line.no_newline)
 

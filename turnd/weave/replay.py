@@ -253,13 +253,16 @@ class Weave:
         makers = [
             self._displaced.get((cell, events[index]), cell.maker_after(index))
             for index in range(len(events) - 1, -1, -2)
-            # A stash does not count once it has been popped.
-            if index == len(events) - 1 or events[index] not in self.links[events[index + 1]][-1].reverses
+            if index == len(events) - 1 or not self._overrules(events[index + 1], cell)
         ]
         standing = (m for m in makers if m not in self.changes or self.atom(cell, m) not in self.undone)
         if len(makers) > 1 and (maker := max(standing, default=makers[0])) != cell.maker:
             self._displaced[cell, events[-1]] = makers[0]
             cell.credit_to(maker)
+
+    def _overrules(self, change: int, cell: Cell) -> bool:
+        """Whether a change is work that stands, so that what it took back no longer counts."""
+        return not (self.is_turnds(change) or self.atom(cell, change) in self.undone)
 
     def _spelled_out(self, step: Step, link: Link) -> Link:
         if not self.replaces_whole(step):

@@ -251,13 +251,35 @@ def superseded(weave: Weave, work: Atoms) -> Atoms:
 
 
 def undone_already(weave: Weave, work: Atoms) -> Atoms:
-    """The removals in `work` of lines whose writing has since been undone. Those lines stay out."""
+    """The part of `work` that only took back what has since been undone, and so has nothing left to undo.
+
+    A line whose writing is undone stays out, and one whose removal is undone stays in.
+    """
+
+    def is_settled(line: Line, first: int) -> bool:
+        if not line.alive:
+            return weave.is_undone(line)
+        removal = max((event for event in line.events if event < first), default=None)
+        is_back = removal and line.alive_at(first) and not weave.is_turnds(removal)
+        return bool(removal and is_back and weave.atom(line, removal) in weave.undone)
+
     return frozenset(
         weave.atom(line, change)
         for line, changes in (weave.touched(work).items() if weave.undone else ())
-        if isinstance(line, Line) and not line.alive and weave.is_undone(line)
+        if isinstance(line, Line) and is_settled(line, min(changes))
         for change in changes
         if not weave.is_turnds(change)
+    )
+
+
+def overruled(weave: Weave, work: Atoms) -> Atoms:
+    """Where `work` took back its own step and other work has reinstated that step, the taking back."""
+    return frozenset(
+        weave.atom(cell, event)
+        for cell, own in weave.touched(work).items()
+        if len(own) > 1 and cell.maker in own
+        for event, following in pairwise(cell.events)
+        if event in own and event > cell.maker and following not in own and cell.alive_at(event) != cell.alive
     )
 
 
