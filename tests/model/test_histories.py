@@ -12,7 +12,8 @@ from hypothesis import Phase, note, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from tests.model.world import World, tally
+from tests.model.folder import tally
+from tests.model.world import World
 
 HISTORIES = int(os.environ.get("TURND_HISTORIES", "10000"))
 FIRST_SEED = int(os.environ.get("TURND_SEED", "1"))
