@@ -44,6 +44,11 @@ class Choosing(Editing):
             session = f"s{self.store.turns.get(dice.choice(numbers)).session}"
             choice = self._standing("pending" if roll < 0.85 else session)
         files = choice.work.diff().files
+        for diff in (diff for diff in files if diff.lines is not None):
+            old, new = (b"".join(x.text for x in diff.lines if getattr(x, side)) for side in ("old", "new"))
+            require(
+                (old, new) == (diff.old_content(), diff.new_content()), "A diff's lines are not its sides"
+            )
         for diff in files if self.has_ids and not choice.stands else ():
             edits = [self.edits[change.id] for change in diff.changes]
             if all(one.after is other.before for one, other in pairwise(edits)):
@@ -79,7 +84,7 @@ class Choosing(Editing):
                 state = file.fit(Allowed(frozenset(), frozenset(file.items)), before) if diff else now
                 maybe = set(file.items)
             require(state, f"The diff of {name} is wrong", f"from {before}", f"{sure=}", f"{maybe=}")
-            if name == "pending" and file.is_all_pending():
+            if name == "pending" and not self.has_kept and file.is_all_pending():
                 require(before == file.head.seen, "Without what is pending, the file is not git's", before)
                 tally["wholly pending files"] += bool(diff)
             tally["standing diffs"] += bool(diff)

@@ -109,7 +109,7 @@ def credit(item):
 
 class File:
     def __init__(self):
-        self.items, self.edits = [], []
+        self.items, self.edits, self.committed_at = [], [], 0
         self.start = self.now = self.head = State()
         self._bits = (1 << n for n in count())
         self.executable = self.item(Kind.EXECUTABLE, "+x")
@@ -143,6 +143,7 @@ class File:
 
     def commit(self, state):
         self.head = state = state if state.name else State()  # Git keeps no mode for a file that it lacks.
+        self.committed_at = self.edits[-1].id if self.edits else 0
         for item in state.items:
             item.was_committed = True
 
@@ -307,7 +308,7 @@ class File:
             returned = any(item.sign(edit) > 0 and edit is not item.writer for edit in item.deeds)
             # Doing again what git took back may be a pop, and so no new work.
             returned |= len(item.deeds) > 1 and any(edit.who == GIT for edit in item.acts[:-1])
-            stands = alive and differs and item.writer in meant and not item.was_committed
+            stands = alive and differs and item.writer in meant and item.writer.id > self.committed_at
             if item.kind is Kind.LINE and stands and not (item.unsure or item in doubts or item.undone):
                 (back if returned else sure).add(item)  # However often it came back, it is its writer's.
             elif item.unsure or item in doubts or returned:
@@ -332,11 +333,10 @@ class File:
         return self._with_one_name(sure, maybe)
 
     def is_all_pending(self):
-        """Whether only agents have changed the file since git took it whole, and nothing was reviewed."""
+        """Whether only agents have changed the file since git took it whole."""
         since = list(takewhile(lambda edit: edit.after is not self.head, reversed(self.edits)))
         is_whole = (since[-1].before if since else self.now) is self.head and self.head.name
-        untouched = not any(item.kept or item.unsure for item in self.items)
-        return is_whole and untouched and all(edit.by_agent for edit in since)
+        return is_whole and all(edit.by_agent for edit in since)
 
     def _was_replaced_by(self, gone, lines):
         """Whether a line that git never had was removed only once, to make way for one of `lines`."""
@@ -473,6 +473,11 @@ def interleaved(before, after):
         if upper.acts == lower.acts and (upper, lower) in pairwise(upper.acts[-1].before.lines)
         if any(not x.has_met(upper) for x in after.lines[index[upper] + 1 : index[lower]])
     ]
+
+
+def has_moved(one, other):
+    """Whether a function has left one place for another."""
+    return 2 in Counter(x.text for x in one.items ^ other.items if x.text.startswith("def ")).values()
 
 
 def longest_common(old, new):

@@ -20,6 +20,7 @@ from tests.model.model import (
     longest_common,
 )
 from turnd.model import Credit, Evidence, Outcome
+from turnd.store.weaves import link_now
 
 
 class Recording(Folder):
@@ -33,7 +34,7 @@ class Recording(Folder):
         self.garbled, self.retyped, self.renamed, self.shown = set(), set(), set(), set()
         # Git can make two files of one, and an undo can lay lines out anew. The model has no ids for what
         # comes of that, so from then on only what needs no ids is checked.
-        self.has_ids = True
+        self.has_ids, self.has_kept = True, False
         self.forgotten = set()  # The ids of changes.
         self.holders = {}  # For each text, the changes after which their file had it.
         for path in PATHS[: dice.randint(1, 2)]:
@@ -47,6 +48,7 @@ class Recording(Folder):
             self.disk[path] = seen
             self.holders |= {text: {None} for text in seen.lines}
             self.tell(f"start {path}: {self.content(seen)!r}")
+        self.links_promptly = dice.random() < 0.5  # As a daemon does that is not busy.
 
     def tell(self, text):
         self.story.append(text)
@@ -61,6 +63,7 @@ class Recording(Folder):
             change = ledger.append_rename(old_path, path, *self._read(path), credit, self.desk.clock)[1]
         else:
             change = ledger.append(path, *self._read(path), credit, self.desk.clock)
+        self._link_if_prompt()
         old, seen = self.disk.pop(old_path or path, None), self.look().get(path)
         self.disk |= {path: seen} if seen else {}
         moved = f"{old_path} -> " if old_path else ""
@@ -94,6 +97,10 @@ class Recording(Folder):
             was, is_ = (dict(zip(v.lines, source.homes(v.texts), strict=True)) for v in file.versions[-2:])
             moved = (line for line in was.keys() & is_.keys() if line.text and was[line] != is_[line])
             self.renamed |= {name for line in moved for name in (was[line], is_[line]) if name}
+
+    def _link_if_prompt(self):
+        if self.links_promptly:
+            link_now(self.store, self.store.ledger.select())
 
     def _file_for(self, path):
         """A path that is deleted and written again holds the same file."""
@@ -141,6 +148,10 @@ class Recording(Folder):
             with suppress(*[Mismatch] * (n < len(others))):
                 self._check_returns(file, credit_of.author, credit_of.turn, state)
                 break
+        back, left = (
+            {(x.text, credit(x), x.acts[-1]) for x in gone if (x in lines) == there} for there in (1, 0)
+        )
+        self.has_ids &= bool(wanted) or not any(text for text, *_ in back & left)  # Either may be back.
         if all(line in old.items or not line.acts for line in lines) and not (old.link or seen.link):
             shortest = longest_common(
                 *(self.content(s).splitlines(True) if s else () for s in (old.seen, seen))
@@ -217,6 +228,7 @@ class Recording(Folder):
         self.garbled |= {file} if found else set()
 
     def check_blame(self):
+        self._link_if_prompt()
         for path, seen in self.disk.items():
             credits = self._credits(seen)
             if self.has_ids:

@@ -12,6 +12,7 @@ from tests.model.model import (
     Kind,
     State,
     flipped,
+    has_moved,
     interleaved,
 )
 from turnd.errors import Conflict
@@ -69,6 +70,7 @@ class Undoing(Choosing):
             for item, acts in choice.acts.get(edit.file, {}).items() if choice.work else ():
                 in_doubt = item not in edit.items and (choice.stands or item in allowed[edit.file].may)
                 in_doubt |= bool(choice.stands or plan.skipped) and len(acts) > 1
+                in_doubt |= choice.stands and len(item.deeds) > 2  # Which of them are undone is open.
                 item.undone |= set() if in_doubt else set(acts)
                 item.unsure |= in_doubt
             for name in (x for x in edit.items if x.kind is Kind.NAME and choice.work):
@@ -210,10 +212,7 @@ class Undoing(Choosing):
             # Git can take an unrelated edit for the undo itself, and so leave the work in.
             is_mute = merged in (None, self.content(edit.before.seen))
             # Of two functions that changed places, git's diff may take the other for the one that moved.
-            moved = (
-                old
-                and 2 in Counter(x.text for x in old.items ^ new.items if x.text.startswith("def ")).values()
-            )
+            moved = old and (has_moved(old, new) or has_moved(new, edit.before))
             require(is_mute or agrees or retyped or reordered or moved, "git merge-file differs", merged)
             self._check_not_garbled(
                 file, edit.after, excused=agrees or not choice.work or file in choice.partial

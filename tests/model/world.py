@@ -28,6 +28,7 @@ class World(Undoing, Committing):
         if choice := self._choose(dice):
             self.tell(f"keep {choice.name}")
             self.api.keep(choice.work)
+            self.has_kept = True
             if not self.has_ids:
                 return
             if choice.work.hunk_choice is None:

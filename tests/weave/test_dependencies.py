@@ -6,7 +6,8 @@ import pytest
 
 from tests.support.ledger import History
 from tests.support.weaving import diff_of, history_of, located, rename, text, weave_of
-from turnd.weave.dependencies import Reason, dependencies, dependents
+from turnd.weave.dependencies import Reason, dependencies
+from turnd.weave.dependents import dependents
 from turnd.weave.states import with_work, without
 
 

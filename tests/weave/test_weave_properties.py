@@ -9,7 +9,8 @@ from tests.support.weaving import diff_of, located, owners, weave_of
 from turnd.model import GIT, NOBODY, TURNCTL, Credit, Evidence
 from turnd.store.links import Links
 from turnd.views.diff import file_diffs
-from turnd.weave.dependencies import dependencies, dependents
+from turnd.weave.dependencies import dependencies
+from turnd.weave.dependents import dependents
 from turnd.weave.states import state_at, with_work, without
 
 CHECKOUT = Credit(GIT, Evidence.REFLOG)

@@ -8,7 +8,8 @@ from turnd.text import printable
 from turnd.views.pending import is_agents
 from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet, changes_in
 from turnd.weave.cells import Line
-from turnd.weave.dependencies import Dependency, Reason, dependencies, dependents
+from turnd.weave.dependencies import Dependency, Reason, dependencies
+from turnd.weave.dependents import dependents
 from turnd.weave.replay import Weave, balance
 from turnd.weave.rewrites import Rewrite, Rewrites, depths
 from turnd.weave.states import FileState, edits_of, with_work

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from turnd.textdiff.layout_merge import merge_through_layout
 from turnd.weave.atoms import Atoms, changes_in
-from turnd.weave.dependencies import Dependency, Reason, dependents
+from turnd.weave.dependencies import Dependency, Reason
+from turnd.weave.dependents import dependents
 from turnd.weave.placement import Surroundings
 from turnd.weave.replay import Weave
 from turnd.weave.rewrites import Rewrite, Rewrites

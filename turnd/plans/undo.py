@@ -25,7 +25,8 @@ from turnd.views.selection import PENDING
 from turnd.views.work import ChosenWork
 from turnd.weave.atoms import Atoms, Facet, changes_in
 from turnd.weave.cells import Line
-from turnd.weave.dependencies import Dependency, Reason, already_back, dependents, uncovered
+from turnd.weave.dependencies import Dependency, Reason
+from turnd.weave.dependents import already_back, dependents, uncovered
 from turnd.weave.passing import round_trips
 from turnd.weave.replay import Weave, balance
 from turnd.weave.states import FileState, edits_of, replaced_in, undone_already, with_name, without
@@ -169,7 +170,10 @@ class _Planner:
         """`work`, grown or cut down until nothing depends on it."""
         while work and (found := dependents(weave, work, self._forgiving)):
             if self._on_conflict is OnConflict.TAKE_DEPENDENTS:
-                grown = work | (weave.atoms_of(dependency.other for dependency in found) - weave.undone)
+                # An undo is never taken along, since that would bring back what the user has rejected.
+                later = (d.other for d in found if not weave.is_turnds(d.other))
+                grown = work | (weave.atoms_of(later) - weave.undone)
+                grown -= undone_already(weave, grown) - work
                 if grown != work:
                     others = sorted(changes_in(grown - work))
                     self._plan.taken_along += [weave.changes[other] for other in others]

@@ -62,12 +62,14 @@ class Weaves:
     def around(self, change: Change) -> Weave:
         """A weave that holds `change`, with a rename joined into one.
 
-        If its link is stored, no other change is read.
+        If its link is stored, no other change is read, and the weave tells only what the change did.
         """
         stored = self._links.find([change.id]).get(change.id)
         if not (stored and stored.links and len(stored.links) == 1):
             return self.through(change)
-        return self._replayed([change], {change.id: stored})[0]
+        # Lines are numbered afresh here, so the ids of those that return would name others.
+        alone = StoredLink(stored.file, [stored.links[0]._replace(returning=())])
+        return self._replayed([change], {change.id: alone})[0]
 
     def living_copy(self, gone: Weave) -> Weave | None:
         """A file that was moved and then deleted may live on as a copy, as after `git checkout .`.

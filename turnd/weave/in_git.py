@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from turnd.model import TURNCTL, Version
+from turnd.model import GIT, TURNCTL, Version
 from turnd.textdiff.lines import is_distinctive
 from turnd.weave.alignment import align
 from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet
@@ -197,7 +197,10 @@ def _steps_between(
             continue
         seen.add(id(together))
         for other in together:
-            if other not in steps and (left := _left_base(other, change, settled, position)) is not None:
+            if (
+                other not in steps
+                and (left := _left_base(weave, other, change, settled, position)) is not None
+            ):
                 steps[other] = left
                 waiting += [(other, left), (other, other.maker)]
     return steps
@@ -211,18 +214,27 @@ def _has_moved(weave: Weave, line: Line, arrival: int) -> bool:
     return not (writer and is_same_work(writer, mover))
 
 
-def _left_base(cell: Cell, change: int, settled: set[Cell], position: int) -> int | None:
+def _left_base(weave: Weave, cell: Cell, change: int, settled: set[Cell], position: int) -> int | None:
     """For a cell that is now as the base has it, the change since which it had differed, if any.
 
     The cell is in one of `change`'s edits.
     """
     if cell.alive != (cell in settled):
         return None
+    if change <= position:  # Git had put the change aside, so that position does not include it.
+        position = BASELINE
     if not cell.alive:  # A line that is older than the history may be one that was never committed.
         arrivals = (i for i, n in enumerate(cell.events) if i % 2 == 0 and (n > position or not position))
-        return next(map(cell.maker_after, arrivals), None)
+        return next((_bringer(weave, cell, index, position) for index in arrivals), None)
     removal = cell.maker_before(change)
     return removal if cell.alive_at(change) and removal > position else None
+
+
+def _bringer(weave: Weave, cell: Cell, index: int, position: int) -> int:
+    """The maker of one of a cell's events, unless that is someone typing again what git has seen go."""
+    maker, event = cell.maker_after(index), cell.events[index]
+    is_new_work = maker <= position < event and weave.changes[event].credit.author not in (GIT, TURNCTL)
+    return event if is_new_work else maker
 
 
 def _places(weave: Weave, change: int) -> Iterator[Sequence[Cell]]:

@@ -98,7 +98,13 @@ class Linker:
             state = state._replace(lines=weave.at(positions[-1]))
         elif weave.replaces_whole(step):
             state = state._replace(lines=[Line(x.text) if x.alive else x for x in state.lines])
-        return list(state.lines), marks or weave.compact(difference(weave, state).atoms(weave))
+        if not marks:
+            return list(state.lines), weave.compact(difference(weave, state).atoms(weave))
+        # An undo through a formatter's work may leave some of that work as it is.
+        staying = {line for line in state.lines if line.alive}
+        edits = (edit for change in marks for edit in weave.edits.get(change, ()))
+        spared = (weave.atoms_in(edit) for edit in edits if edit.added and staying.issuperset(edit.added))
+        return list(state.lines), weave.compact(weave.expand(marks).difference(*spared))
 
     def _earlier_version(self, step: Step, is_text: bool) -> _Lines | None:
         weave, change = self._weave, step.change
@@ -112,12 +118,10 @@ class Linker:
         if weave.replaces_whole(step) and any(line.alive for line in lines):
             return None
         returning = [line for line in lines if not line.alive]
-        if change.credit.author == GIT:
+        if all(is_round_trip(other, change) for other in weave.changes.values() if other.id > position):
             return lines
         if any(weave.changes[x.maker].credit.author == TURNCTL or weave.is_undone(x) for x in returning):
             return None
-        if all(is_round_trip(other, change) for other in weave.changes.values() if other.id > position):
-            return lines
         revives_more = step.edits is not None and len(returning) > sum(len(e.added) for e in step.edits)
         if revives_more and not _replaces_blocks(weave.living, lines):
             return None  # It would swap living lines for equal ones by another writer.
@@ -279,7 +283,8 @@ class Linker:
             *(weave.living if weave.replaces_whole(step) else removed),
             *_facets(weave, step),
         }
-        candidates = {cell.events[-1] for cell in flipped if len(cell.events) > 1}
+        repeated = (cell for cell in flipped if len(cell.events) > 1)
+        candidates = {x.events[-1] for x in repeated if weave.atom(x, x.events[-1]) not in weave.undone}
         return sorted(
             number
             for number in candidates

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby, takewhile
+from operator import is_
 
 from turnd.textdiff.lines import is_distinctive
 from turnd.weave.atoms import BASELINE
@@ -40,31 +41,30 @@ class Surroundings:
         indexes = range(self._places[line] + step, len(self._result) if step > 0 else -1, step)
         return (self._result[index] for index in indexes)
 
-    def pieces(self, run: Sequence[Line]) -> Iterator[list[Line]]:
-        """`run`, cut wherever other lines stand between its own in the result."""
-        for _, piece in groupby(enumerate(run), lambda pair: self._places[pair[1]] - pair[0]):
-            yield [line for _, line in piece]
+    def rehomed(self, start: Sequence[Line]) -> Iterator[Line]:
+        """The indented lines of the result that `start` lacks, or has under other headings.
+
+        Of neighbours with one history and the same headings, the first stands for all.
+        """
+        before, after = map(_nesting, _differing_blocks(start, self._result))
+        moved = (line for line, headings in after.items() if _indent(line) and before.get(line) != headings)
+        for _, run in groupby(moved, lambda line: (line.events, after[line], before.get(line))):
+            yield next(run)
 
     def headings(self, line: Line, position: int) -> list[Line]:
         """The headings of the blocks that a line was in at `position`, the innermost first."""
         return list(_headings(line, self.walk(line, -1, position)).values())
 
-    def other_block(self, run: Sequence[Line], position: int) -> list[Line]:
-        """The headings that differ, if `run` would be in another block than the one it had at `position`.
+    def other_block(self, line: Line, position: int | None) -> list[Line]:
+        """The headings that differ, if a line of the result is in another block than it was at `position`, or
+        in the base.
 
         A heading that was rewritten, as when a function is renamed, is still that block's.
         """
-        line = next((line for line in run if not line.is_blank), None)
-        if line is None or line not in self._places or not _indent(line):
-            return []
-        return self._other_block(line, _headings(line, self.walk(line, -1, position)), position)
-
-    def other_block_than_in_base(self, index: int) -> list[Line]:
-        """As `other_block`, for a line of the base that the result was made from."""
-        above = (self._base[n] for n in range(index - 1, -1, -1))
-        return self._other_block(self._base[index], _headings(self._base[index], above), None)
-
-    def _other_block(self, line: Line, then: dict[bytes, Line], position: int | None) -> list[Line]:
+        if position is None:
+            then = _headings(line, reversed(self._base[: self._base.index(line)]))
+        else:
+            then = _headings(line, self.walk(line, -1, position))
         now = _headings(line, self.walk_result(line, -1))
         lost = [heading for text, heading in then.items() if text not in now]
         gained = [heading for text, heading in now.items() if text not in then]
@@ -139,6 +139,30 @@ def tears(upper: Line, between: Sequence[Line], lower: Line | None) -> bool:
     """Whether a new paragraph would part lines that went together, such as a decorator and its function."""
     together = lower is not None and not (upper.is_blank or lower.is_blank)
     return together and _indent(lower or upper) >= _indent(upper) and any(line.is_blank for line in between)
+
+
+def _differing_blocks(old: Sequence[Line], new: Sequence[Line]) -> tuple[Sequence[Line], Sequence[Line]]:
+    """Each without the top-level blocks that both begin or end with."""
+    head = sum(1 for _ in takewhile(bool, map(is_, old, new)))
+    tail = sum(1 for _ in takewhile(bool, map(is_, reversed(old[head:]), reversed(new[head:]))))
+    head = next((n for n in range(head - 1, -1, -1) if _is_top(old[n])), 0)
+    tail = next((n for n in range(tail, 0, -1) if _is_top(old[-n])), 0)
+    return old[head : len(old) - tail], new[head : len(new) - tail]
+
+
+def _nesting(lines: Sequence[Line]) -> dict[Line, tuple[Line, ...]]:
+    """As `_headings` for every line that is not blank, in one pass."""
+    found: dict[Line, tuple[Line, ...]] = {}
+    opened: tuple[Line, ...] = ()
+    for line in (line for line in lines if not line.is_blank):
+        indent = _indent(line)
+        found[line] = tuple(heading for heading in opened if _indent(heading) < indent)
+        opened = opened if _continues(line) else (*found[line], line)
+    return found
+
+
+def _is_top(line: Line) -> bool:
+    return not (line.is_blank or _indent(line) or _continues(line))
 
 
 def _headings(line: Line, above: Iterable[Line]) -> dict[bytes, Line]:

@@ -159,7 +159,7 @@ def starting_from(weave: Weave, base: FileState) -> list[int]:
 
 
 def replaced_in(weave: Weave, base: FileState) -> dict[Line, int]:
-    """Maps each deleted line to the change that replaced it, if `base` already has the replacement."""
+    """Maps each line that `base` lacks to the change that replaced it, if `base` has the replacement."""
     held = set(base.lines)
     replaced: dict[Line, int] = {}
     for change in reversed(weave.edits):
@@ -169,7 +169,7 @@ def replaced_in(weave: Weave, base: FileState) -> dict[Line, int]:
                 line.owner == change and (line in held or line in replaced) for line in edit.added
             ):
                 for line in edit.removed:
-                    if not line.alive and line not in held:
+                    if line not in held:
                         replaced.setdefault(line, change)
     return replaced
 

@@ -228,3 +228,14 @@ def test_work_stands_again_once_the_user_has_reverted_its_rewrite(home, selector
     assert desk.staged().decode() == function("a", "two()", "end()")
     desk.undo(selector)
     assert desk.read("f") == function("a", "one()", "end()")
+
+
+def test_a_commit_leaves_gits_boilerplate_where_the_work_removed_an_equal_copy_elsewhere(home):
+    first, last = function("a", GUARD, "one()"), function("c", GUARD)
+    desk = repository(home, {"f": first + function("b", "two()") + last})
+    desk.turn({"f": function("b", "two()") + last})
+    forget(desk, 1)
+    desk.change("f", function("b", "two()", GUARD) + last, USER)
+    desk.turn({"f": last})
+    desk.commit("pending")
+    assert desk.staged().decode() == first + last

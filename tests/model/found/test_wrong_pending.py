@@ -1,8 +1,11 @@
 """Wrong pending states that random histories have turned up, each in its smallest form."""
 
+import pytest
+
 from tests.model.found.support import USER, forget, function, without
 from tests.support.desk import Desk, Moved, repository
 from turnd.model import GIT, Credit, Evidence
+from turnd.store.weaves import link_now
 
 
 def test_a_sessions_uncommitted_diff_leaves_out_its_undone_turns(tmp_path):
@@ -103,3 +106,13 @@ def test_deleting_a_file_is_pending_after_a_switch_of_branch_there_and_back(home
         desk.change("f", version, Credit(GIT, Evidence.REFLOG))
     desk.turn({"f": None})
     assert desk.pending() == [1]
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_linked_change_that_brings_a_line_back_shows_it(tmp_path, end):
+    desk = Desk(tmp_path, {"f": f"first()\none(){end}"})
+    desk.turn({"f": f"first()\ntwo(){end}"})
+    desk.turn({"f": f"first()\none(){end}"})
+    link_now(desk.store, desk.store.ledger.select())
+    (file,) = desk.work(2).diff().files
+    assert [line.text.strip() for line in file.hunks[0].changed] == [b"two()", b"one()"]

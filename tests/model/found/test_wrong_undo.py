@@ -369,3 +369,31 @@ def test_two_files_that_were_moved_from_one_path_cannot_both_move_back(tmp_path)
     with pytest.raises(Conflict, match="put another file in its place"):
         desk.undo("1..2")
     assert [desk.read(path) for path in "gh"] == ["first\n", "second\n"]
+
+
+def test_boilerplate_of_a_new_function_does_not_count_as_the_removed_lines_typed_again(tmp_path):
+    desk = Desk(tmp_path, {"f": function("a", GUARD)})
+    desk.turn({"f": function("a", "pass")})
+    desk.turn({"f": function("a", "pass") + "\n" + function("b", "two()", GUARD)})
+    desk.undo(1)
+    assert desk.read("f") == function("a", GUARD) + "\n" + function("b", "two()", GUARD)
+
+
+def test_a_heading_does_not_come_back_without_its_body(tmp_path):
+    last = function("z", "end()")
+    desk = Desk(tmp_path, {"f": "import os\n" + function("a", "one()") + last})
+    desk.turn({"f": "import os\n" + function("b", "one()") + last})
+    desk.change("f", "import os\n" + last, USER)
+    with pytest.raises(Conflict):
+        desk.undo("pending")
+
+
+def test_a_line_that_a_turn_brought_back_and_then_reworded_stays_out(home):
+    first, second = function("a", "one()"), function("b", "two()")
+    desk = repository(home, {"f": first + second})
+    desk.turn({"f": first})
+    desk.sh("commit", "-qam", "Remove b")
+    desk.turn({"f": first + second})
+    desk.turn({"f": first + function("c", "two()")})
+    desk.undo("pending")
+    assert desk.read("f") == first
