@@ -7,9 +7,12 @@ from pathlib import Path
 def git_dir_of(folder: Path) -> Path | None:
     """The git directory of a work tree whose top is `folder`."""
     marker = folder / ".git"
+    if os.path.exists(f"{marker}/HEAD"):
+        return marker
     try:
-        if marker.is_file():
-            marker = folder / _first_line(marker).removeprefix("gitdir: ")
+        if not marker.is_file():
+            return None
+        marker = folder / _first_line(marker).removeprefix("gitdir: ")
         return marker if (marker / "HEAD").exists() else None
     except (OSError, ValueError):
         return None
@@ -25,8 +28,8 @@ def common_dir_of(git_dir: Path) -> Path:
 
 def linked_worktrees(git_dir: Path) -> list[Path]:
     """The tops of the repository's linked worktrees, as git last knew them."""
-    tops = []
-    for note in sorted(common_dir_of(git_dir).glob("worktrees/*/gitdir")):
+    tops, folder = [], common_dir_of(git_dir) / "worktrees"
+    for note in sorted(folder.glob("*/gitdir")) if os.path.isdir(folder) else ():
         try:
             tops.append((note.parent / _first_line(note)).resolve().parent)
         except (OSError, ValueError):

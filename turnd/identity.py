@@ -16,7 +16,9 @@ from turnd.folder_marks import folder_mark, has_birth
 from turnd.git_dirs import common_dir_of, git_dir_of, linked_at
 
 IDENTITY = "identity.json"
+_IN_TURN = "in-turn"  # An empty file, since replacing `IDENTITY` would slow each turn's start and end.
 
+_LOGS = ("logs/HEAD", "reftable")
 _MOST_NAMES = 100
 _MOST_REMEMBERED = 8
 
@@ -38,7 +40,7 @@ class Marks(NamedTuple):
             return cls(folder_mark(root))
         made = linked_at(git_dir)
         linked = None if made is None else int(made)
-        has_commits = linked is not None or any((git_dir / log).exists() for log in ("logs/HEAD", "reftable"))
+        has_commits = linked is not None or any(os.path.exists(f"{git_dir}/{log}") for log in _LOGS)
         return cls(folder_mark(root), folder_mark(git_dir) if has_commits else None, linked)
 
 
@@ -59,7 +61,7 @@ class Identity(NamedTuple):
             fields = dict(json.loads((store / IDENTITY).read_bytes()))
             known = {name: fields[name] for name in cls._fields if name in fields}
             known |= {name: tuple(value) for name, value in known.items() if isinstance(value, list)}
-            known["marks"] = Marks(*fields["marks"])
+            known |= {"marks": Marks(*fields["marks"]), "in_turn": (store / _IN_TURN).exists()}
             identity = cls(**known)
             return identity if os.path.isabs(identity.root) else None
         return None
@@ -69,10 +71,19 @@ class Identity(NamedTuple):
         draft = store / f"{IDENTITY}.new"
         with suppress(OSError):
             try:
-                draft.write_text(json.dumps(self._asdict()))
+                draft.write_text(json.dumps({k: v for k, v in self._asdict().items() if k != "in_turn"}))
                 os.replace(draft, store / IDENTITY)
             finally:
                 draft.unlink(missing_ok=True)
+
+    def with_turn(self, store: Path, in_turn: bool) -> Self:
+        """The identity once a turn has opened, or the last has closed. That is saved at once."""
+        with suppress(OSError):
+            if in_turn:
+                (store / _IN_TURN).touch()
+            else:
+                (store / _IN_TURN).unlink()
+        return self._replace(in_turn=in_turn)
 
     def seen_at(self, root: Path, marks: Marks, commits: Iterable[str], now: float) -> Self:
         """The identity, updated to now. If the repository is gone, what was known of it is kept."""

@@ -74,8 +74,8 @@ def _nearest_with_history(folders: list[Path], locations: Locations) -> Path | N
 
 
 def refuse_if_too_wide(root: Path, locations: Locations) -> None:
-    if root in (Path("/"), locations.home.resolve()):
-        what = "The root folder" if root == Path("/") else "Your home folder"
+    if str(root) in ("/", os.path.realpath(locations.home)):
+        what = "The root folder" if str(root) == "/" else "Your home folder"
         raise BadInput(
             f"{what} cannot be a workspace: turnd would copy everything in it",
             "Change to a project's folder, and run the command there.",

@@ -145,11 +145,13 @@ class Capturer:
 
     def note_branch(self, turn: int) -> None:
         """Records the current branch as the turn's, unless git has since replaced the turn's last change."""
-        last = next(iter(self._store.ledger.select(_LAST_OF_TURN, [turn])), None)
-        latest = last and self._store.ledger.latest_of(last.path)
-        repository = self.observer.rules.repositories[""]
-        if repository.git_dir and not (latest and latest.credit.author == GIT):
-            Reach(self._store).set_branch(turn, current_branch(repository.git, repository.git_dir))
+        repository, reach = self.observer.rules.repositories[""], Reach(self._store)
+        branch = repository.git_dir and current_branch(repository.git, repository.git_dir)
+        if branch and branch != reach.branch(turn):
+            last = next(iter(self._store.ledger.select(_LAST_OF_TURN, [turn])), None)
+            latest = last and self._store.ledger.latest_of(last.path)
+            if not (latest and latest.credit.author == GIT):
+                reach.set_branch(turn, branch)
 
     def reconsider(self, since: float) -> None:
         self.stretch_turns(self.change_writer.reconsider(since))

@@ -65,7 +65,8 @@ class Places:
         return git_dir is not None and common_dir_of(git_dir).resolve() in self._repositories
 
     def worktrees(self) -> list[Path]:
-        return [top for git_dir in self._repositories for top in linked_worktrees(git_dir)]
+        git_dirs = filter(None, map(git_dir_of, self._nested))
+        return list({top: None for git_dir in git_dirs for top in linked_worktrees(git_dir)})
 
     def named_in(self, command: str, folder: Path) -> set[Place]:
         """The workspaces in which a command line, run in `folder`, names something."""

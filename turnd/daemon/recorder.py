@@ -164,7 +164,7 @@ class Recorder:
             raise
 
     def _open(self, progress: Progress | None) -> Recording:
-        if self.recording and self.recording.store.db.in_transaction:
+        if self.recording and (self._depth > 1 or self.recording.store.db.in_transaction):
             return self.recording
         folder, moved = self.folder, self.whereabouts.follow(self._pids)
         if self.recording and Store.exists(folder):

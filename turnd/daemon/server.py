@@ -138,8 +138,9 @@ class Server:
         try:
             with peer.channel, peer.channel.makefile("rb") as lines, suppress(OSError):
                 while line := lines.readline(MAX_MESSAGE + 1):
-                    peer.busy_since = time.monotonic()
-                    self._wake()
+                    was_idle, peer.busy_since = not peer.busy_since, time.monotonic()
+                    if was_idle:  # The main loop has to begin its heartbeats.
+                        self._wake()
                     peer.send(self._answer(context, line))
                     peer.busy_since = None
                     if not line.endswith(b"\n"):

@@ -135,10 +135,7 @@ class LiveSession:
         tool: told.ToolStarted | told.ToolEnded | None = None,
     ) -> None:
         """With no `moment`, the caller has just captured the tree."""
-        moment = self._capturer.moment if moment is None else moment
-        self._state, effects = step(self._state, events.SessionEvent(os.urandom(8).hex(), moment, what))
-        self._effects.write(effects, tool)
-        self._name_after_prompt(effects)
+        self._step(what, self._capturer.moment if moment is None else moment, tool)
         self.update(hooked=self.now.hooked, manual=self.now.manual, state=self._state.shown)
         if (saved := saved_sessions.saved_form(self.now, self._effects.numbers)) != self._saved:
             saved_sessions.save(self._store, self.row.number, saved)
@@ -153,9 +150,16 @@ class LiveSession:
 
     def end(self) -> None:
         self.follow_transcript()
-        self.apply(events.Exited(), max(self._capturer.moment, self.now.now))
-        self.update(ended=time.time(), state=State.IDLE)
+        self._step(events.Exited(), max(self._capturer.moment, self.now.now))
+        self.update(hooked=self.now.hooked, manual=self.now.manual, ended=time.time(), state=State.IDLE)
         saved_sessions.save(self._store, self.row.number, None)
+
+    def _step(
+        self, what: events.Happened, moment: float, tool: told.ToolStarted | told.ToolEnded | None = None
+    ) -> None:
+        self._state, effects = step(self._state, events.SessionEvent(os.urandom(8).hex(), moment, what))
+        self._effects.write(effects, tool)
+        self._name_after_prompt(effects)
 
     def _unname(self, name: str | None) -> None:
         if self.row.name_source is NameSource.PROMPT and self.row.name == name:

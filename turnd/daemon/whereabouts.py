@@ -60,8 +60,7 @@ class Whereabouts:
 
     def note_turn(self, in_turn: bool) -> None:
         if self._identity and self._identity.in_turn != in_turn:
-            self._identity = self._identity._replace(in_turn=in_turn)
-            self._identity.save(self._folder)
+            self._identity = self._identity.with_turn(self._folder, in_turn)
 
     def save(self, ignored: bool = False) -> None:
         """Saves the folder's present `Identity`. `ignored` marks it as a folder that git ignores."""

@@ -9,7 +9,8 @@ from turnd.git.process import Git, GitFailed
 def current_branch(git: Git, git_dir: Path) -> str | None:
     """None where HEAD is detached. Git is run only where the references are not kept as files."""
     try:
-        head = (git_dir / "HEAD").read_bytes().removeprefix(b"ref: ").strip()
+        with open(f"{git_dir}/HEAD", "rb", buffering=0) as file:
+            head = file.read(4096).removeprefix(b"ref: ").strip()
         if head == b"refs/heads/.invalid":
             head = git.run("symbolic-ref", "--quiet", "HEAD").strip()
     except (OSError, GitFailed):

@@ -28,6 +28,17 @@ _COOKIE_SECONDS = 2
 warnings.filterwarnings("ignore", "Trying to remove callback|Callback with id", RuntimeWarning)
 
 
+class _Inotify(InotifyFD):
+    """watchdog waits a moment for more after each burst of events. A `flush` should not have to."""
+
+    is_awaited = False
+
+    def _read_event_buffer(self, event_buffer_size: int, timeout_ms: int | None = None) -> bytes:
+        return super()._read_event_buffer(
+            event_buffer_size, 0 if timeout_ms and self.is_awaited else timeout_ms
+        )
+
+
 class InotifyWatcher(Watcher):
     def __init__(self, root: Path, cookies: Path, on_hint: Callable[[], None]) -> None:
         super().__init__(root, on_hint)
@@ -43,7 +54,7 @@ class InotifyWatcher(Watcher):
             leftover.unlink()
         self._cookie = cookies / "cookie"
         self._cookie.touch()
-        self._inotify = InotifyFD()
+        self._inotify = _Inotify()
         self._inotify.start()
         try:
             self._cookie_watch = self._add(os.fsencode(cookies), In.IN_MOVED_TO)[0]
@@ -76,12 +87,15 @@ class InotifyWatcher(Watcher):
         cookie = self._cookies / str(next(self._ids))
         self._awaited = cookie.name.encode()
         self._arrived.clear()
+        self._inotify.is_awaited = True
         try:
             os.rename(self._cookie, cookie)
+            self._cookie = cookie
+            arrived = self._arrived.wait(_COOKIE_SECONDS)
         except OSError:
             return False
-        self._cookie = cookie
-        arrived = self._arrived.wait(_COOKIE_SECONDS)
+        finally:
+            self._inotify.is_awaited = False
         lost, self._lost = self._lost, False
         return arrived and not lost and not self.trouble
 

@@ -6,6 +6,7 @@ Where it saves space, one is stored as a delta of the version before.
 import os
 import sqlite3
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import zstandard
@@ -18,6 +19,7 @@ MAX_DEPTH = 32
 PACKED = b""  # In place of the data of a content that lies in a pack.
 _LEVEL = 1
 _DELTA_SIZES = range(1024, 16 << 20)
+_BEST_RATIO = 16  # A delta this much smaller than its content is kept without trying the content alone.
 _CACHE_BYTES = 4 << 20
 _ROWS_AT_ONCE = 500
 
@@ -52,9 +54,10 @@ class Blobs:
         """Stores `content`, unreferenced as yet. `similar` is the digest of a likely base."""
         if digest in self:
             return
-        data, base, depth = self._compressor.compress(content), None, 0
         delta = self._delta(content, similar) if similar and len(content) in _DELTA_SIZES else None
-        if delta and len(delta[0]) < len(data) // 2:
+        is_tiny = delta and len(delta[0]) < len(content) // _BEST_RATIO
+        data, base, depth = b"" if is_tiny else self._compressor.compress(content), None, 0
+        if delta and (is_tiny or len(delta[0]) < len(data) // 2):
             (data, depth), base = delta, similar
         row = self._db.execute("INSERT INTO contents (data) VALUES (?)", (data,)).lastrowid
         self._db.execute("INSERT INTO blobs VALUES (?, ?, ?, ?, 0)", (digest, row, base, depth))
@@ -110,11 +113,15 @@ class Blobs:
         self._cache.clear()
         self._cached_bytes = 0
 
+    @cached_property
+    def _folder(self) -> Path:
+        query = "SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE name = 'main'"
+        return Path(os.fsdecode(self._db.execute(query).fetchone()[0])).parent
+
     def _packed(self, digest: bytes) -> bytes:
         from turnd.store.packs import read_frame
 
-        query = "SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE name = 'main'"
-        frame = read_frame(Path(os.fsdecode(self._db.execute(query).fetchone()[0])).parent, digest)
+        frame = read_frame(self._folder, digest)
         if frame is None:
             raise DamagedStore(f"The stored content {digest.hex()[:12]} is missing")
         return frame

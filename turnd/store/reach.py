@@ -53,9 +53,8 @@ class Reach:
         row = self._db.execute("SELECT branch FROM branches WHERE turn = ?", (turn,)).fetchone()
         return os.fsdecode(row[0]) if row else None
 
-    def set_branch(self, turn: int, branch: str | None) -> None:
-        if branch and branch != self.branch(turn):
-            self._db.execute("REPLACE INTO branches VALUES (?, ?)", (turn, os.fsencode(branch)))
+    def set_branch(self, turn: int, branch: str) -> None:
+        self._db.execute("REPLACE INTO branches VALUES (?, ?)", (turn, os.fsencode(branch)))
 
     def counterparts(self, turn: int) -> list[Counterpart]:
         query = "SELECT store, there FROM counterparts WHERE turn = ? ORDER BY store, there"
