@@ -95,7 +95,7 @@ class Choosing(Editing):
                     meant = [edit for edit in item.deeds if is_meant(item, edit)]
                     if item in sure | maybe or (item not in now.items and item not in file.head.items):
                         stands = [edit for edit in meant if (item.sign(edit) > 0) == (item in now.items)]
-                        for edit in stands[-1:] if item in sure else meant:
+                        for edit in stands[-1:] if item in sure and item.writer not in stands[:-1] else meant:
                             choice.add(edit, [item])
         return choice
 

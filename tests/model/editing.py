@@ -80,7 +80,7 @@ class Editing(Recording):
             self.carrier = None
         for file, (state, _) in states.items() if self.has_ids else ():
             require(file.now.lines == state.lines, "A pop did not bring back the same lines")
-            file.executable.unsure |= file.now.executable is not state.executable  # Of a deleted file.
+            self.has_ids &= file.now.executable is state.executable  # The model loses a deleted file's mode.
         after = {path: self._credits(seen) for path, seen in self.disk.items()}
         require(after == credits, "A stash and its pop changed blame", credits, after)
 

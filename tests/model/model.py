@@ -226,9 +226,9 @@ class File:
             if item.unsure:
                 maybe.add(item)
             elif net > 0 and item in now.items:
-                earlier = [edit for edit in item.acts if edit.id < min(e.id for e in edits)]
-                by_turnd = any(edit.who == TURND for edit in (*earlier[-1:], *edits))
-                if earlier and earlier[-1] in item.undone and item.kind is Kind.LINE and not by_turnd:
+                earlier = [e for e in item.acts if e.id < min(own.id for own in edits) and item.sign(e) < 0]
+                by_turnd = any(edit.who == TURND for edit in (*earlier, *edits))
+                if earlier and item.undone.issuperset(earlier) and item.kind is Kind.LINE and not by_turnd:
                     continue  # It took back a removal that is undone, so the line is there either way.
                 set_again = item.kind is Kind.EXECUTABLE and item.acts[-1] not in edits
                 (maybe if set_again else sure).add(item)
@@ -279,9 +279,8 @@ class File:
 
     def _is_outdated(self, item):
         """Whether git has something that was written in its place, or later still."""
-        return item not in self.now.items and any(
-            x.writer and x.writer.id > item.acts[0].id and not x.has_met(item) for x in self.head.lines
-        )
+        held = self.doubts().union(self.head.lines)
+        return any(x.writer and x.writer.id > item.acts[0].id and not x.has_met(item) for x in held)
 
     def _renamed_in_head(self, acts, allowed):
         """A rename is committed from whatever name git has, and a new file comes with its first lines."""
@@ -309,6 +308,7 @@ class File:
             # Doing again what git took back may be a pop, and so no new work.
             returned |= len(item.deeds) > 1 and any(edit.who == GIT for edit in item.acts[:-1])
             stands = alive and differs and item.writer in meant and item.writer.id > self.committed_at
+            returned |= alive and differs and item.writer in meant and item.deeds[-1] is not item.writer
             if item.kind is Kind.LINE and stands and not (item.unsure or item in doubts or item.undone):
                 (back if returned else sure).add(item)  # However often it came back, it is its writer's.
             elif item.unsure or item in doubts or returned:
@@ -336,7 +336,8 @@ class File:
         """Whether only agents have changed the file since git took it whole."""
         since = list(takewhile(lambda edit: edit.after is not self.head, reversed(self.edits)))
         is_whole = (since[-1].before if since else self.now) is self.head and self.head.name
-        return is_whole and all(edit.by_agent for edit in since)
+        is_new = all(x.writer in since for x in self.now.lines if x not in self.head.items)
+        return is_whole and is_new and all(edit.by_agent for edit in since)
 
     def _was_replaced_by(self, gone, lines):
         """Whether a line that git never had was removed only once, to make way for one of `lines`."""
@@ -433,14 +434,14 @@ def _note_order(state):
 
 def _twins(one, other, now):
     """The lines of `one` that are gone `now`, with the equal lines that `other` has in their places."""
-    common = sum(line.bit for line in one.lines if line in other.items)
+    common = sum(line.bit for line in one.lines if line.text and line in other.items)
     places, above, found = {}, 0, set()
     for line in one.lines:
         above |= line.bit & common
-        if not line.bit & common and line not in now.items:
+        if line not in other.items and line not in now.items:
             places.setdefault((line.text, above), []).append(line)
     for line in other.lines:
-        if not line.bit & common and (twins := places.get((line.text, line.above & common))):
+        if line not in one.items and (twins := places.get((line.text, line.above & common))):
             found |= {line, *twins}
     return found
 

@@ -35,6 +35,7 @@ class Recording(Folder):
         # Git can make two files of one, and an undo can lay lines out anew. The model has no ids for what
         # comes of that, so from then on only what needs no ids is checked.
         self.has_ids, self.has_kept = True, False
+        self.homes = {}  # For each line, the function that it first stood in.
         self.forgotten = set()  # The ids of changes.
         self.holders = {}  # For each text, the changes after which their file had it.
         for path in PATHS[: dice.randint(1, 2)]:
@@ -94,9 +95,10 @@ class Recording(Folder):
             self._note_faults(file)
             *earlier, last, now = ({*map(source.key_of, version.texts)} for version in file.versions)
             self.retyped |= (now - last).intersection(set().union(*earlier))
-            was, is_ = (dict(zip(v.lines, source.homes(v.texts), strict=True)) for v in file.versions[-2:])
-            moved = (line for line in was.keys() & is_.keys() if line.text and was[line] != is_[line])
-            self.renamed |= {name for line in moved for name in (was[line], is_[line]) if name}
+            places = (zip(v.lines, source.homes(v.texts), strict=True) for v in file.versions[-2:])
+            for line, home in (pair for version in places for pair in version):
+                if line.text and (first := self.homes.setdefault(line, home)) != home:
+                    self.renamed |= {first, home} - {None}
 
     def _link_if_prompt(self):
         if self.links_promptly:

@@ -35,7 +35,7 @@ class World(Undoing, Committing):
                 choice.acts = {}
                 for edit in filter(None, (self.edits.get(change.id) for change in choice.work.changes)):
                     choice.add(edit, edit.items)
-            self.garbled |= choice.acts.keys() if choice.by_line else set()  # The rest is half an edit.
+            self.garbled |= choice.acts.keys() if choice.by_line else choice.partial  # Half an edit is left.
             for acts in choice.acts.values():
                 for item, edits in acts.items():
                     item.kept |= set(edits)

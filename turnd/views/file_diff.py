@@ -256,9 +256,7 @@ class FileDiff:
             if not lacking.exists and any(line.alive for line in lacking.lines):
                 # The work created the file, but others' lines keep it in existence.
                 lacking = lacking._replace(names=now.names)
-            if not lacking.exists:
-                lacking = lacking._replace(lines=[], texts=[])
-            return _Sides(self, weave, lacking if lacking.coherent else before, now)
+            return _Sides(self, weave, lacking if lacking.coherent or not lacking.exists else before, now)
         others, before = built_on(weave, own), as_found_by(weave, before, own)
         alone = with_work(weave, before, own | others)
         if not (alone.coherent and alone.exists == after.exists):
@@ -278,7 +276,9 @@ class _Sides:
         others: Atoms = frozenset(),
         find_retyped: bool = True,
     ) -> None:
-        self.weave, self.before, self.after = weave, before, after
+        self.weave = weave
+        # A file that is deleted has no lines, though the work may not have removed them all.
+        self.before, self.after = (s if s.exists else s._replace(lines=[], texts=[]) for s in (before, after))
         self._file = file
         self._others = others
         self._find_retyped = find_retyped

@@ -105,8 +105,8 @@ class GitSide:
         self.load(names)
         version, texts = self.as_on_disk(blob, weave)
         positions = positions_with(weave, version, name)
-        known = {line.text for line in weave.lines if not only_in_passing(weave, line)}
-        overlap = sum(text in known for text in texts or ()) / len(texts or [b""])
+        known = {line.text.strip() for line in weave.lines if not only_in_passing(weave, line)}
+        overlap = sum(text.strip() in known for text in texts or ()) / len(texts or [b""])
         # What only a stash has shown is git's copy of some other file.
         is_real = not all(only_in_passing(weave, each) for each in weave.names.values())
         passing = {c.id for c, later in pairwise(weave.changes.values()) if is_passing(c, later)}

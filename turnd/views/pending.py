@@ -11,7 +11,6 @@ from turnd.views.git_side import RECORDING_LAG, GitSide
 from turnd.weave.atoms import BASELINE, Atom, Atoms, Facet, Marks
 from turnd.weave.cells import Line
 from turnd.weave.in_git import difference
-from turnd.weave.passing import round_trips
 from turnd.weave.replay import Weave, balance
 from turnd.weave.rewrites import Rewrites
 from turnd.weave.states import FileState, overruled, overtaken, state_at, without
@@ -79,8 +78,8 @@ def pending_in(store: Store, weave: Weave, uncommitted: Atoms) -> Atoms:
     kept = KeptMarks(store).atoms(weave)
     work = frozenset(atom for atom in uncommitted if atom.change in agents) - kept - weave.undone
     work -= overtaken(weave, work) | overruled(weave, work)
-    accepted = weave.touched(kept - weave.undone - round_trips(weave, kept))
-    if not accepted.keys().isdisjoint(weave.living if kept else ()):
+    accepted = weave.touched(kept - weave.undone).items()
+    if any(isinstance(x, Line) and x.alive and x.maker in changes for x, changes in accepted):
         # Once some of a new file's lines are kept, the file's creation is no longer pending.
         births = {name.events[0] for name in weave.names.values()} - {BASELINE}
         work -= {Atom(birth, Facet.NEW_NAME) for birth in births if not weave.changes[birth].partner}

@@ -38,7 +38,7 @@ def dependents(
             found += _lost_place(weave, edit, restored, around)
             found += _lost_body(edit, restored, around)
             homeless += _rewriters(edit, restored, around)
-            found += _other_wordings(weave, edit, added, restored, around)
+            homeless += _other_wordings(weave, edit, added, restored, around)
     homeless += _displaced(weave, touched, around)
     own = own or changes_in(work)
     # The user has already decided about undone work, so an undo is in the way only if it took a block away.
@@ -120,20 +120,20 @@ def _displaced(weave: Weave, touched: Touched, around: Surroundings) -> Iterator
     """Lines that would be in another block than they were last in, and than they had before the work."""
     for line in around.rehomed(weave.living):
         suspects = around.other_block(line, around.last_seen(line) if line.alive else min(touched[line]) - 1)
-        edit, hosts = None, suspects
+        edit, hosts = None, own_edits(weave, touched, [x for x in suspects if x not in around])
         # Go back to before the first of the work's own edits that has a part in it.
         while suspects and (own := own_edits(weave, touched, [line, *suspects])):
             if edit and own[0].change >= edit.change:
                 break
-            edit, hosts, then = own[0], suspects, own[0].change - 1
+            edit, then = own[0], own[0].change - 1
             suspects = around.other_block(line, then) if line.alive_at(then) else [line]
         for suspect in suspects:
             if edit and (other := _later_cause(suspect, edit.change, touched)):
-                is_guest = suspect is line and any(host in edit.added for host in hosts)
-                restored = [] if is_guest else [x for x in edit.removed if x in around]
-                yield Dependency(
-                    other, Reason.INSIDE if is_guest else Reason.AROUND, restored or [line], edit
-                )
+                if suspect is line and hosts:
+                    yield Dependency(other, Reason.INSIDE, [line], hosts[0])
+                else:
+                    restored = [x for x in edit.removed if x in around]
+                    yield Dependency(other, Reason.AROUND, restored or [line], edit)
 
 
 def _lost_body(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:

@@ -84,6 +84,13 @@ def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence
         for edit in edits_between(BASELINE, lines, weave.living)
         for old, new in written_again(edit.removed, edit.added).items()
     }
+    if (
+        lines
+        and not lines[-1].whole
+        and lines[-1] in retyped
+        and not (texts[-1].endswith(b"\n") or retyped[lines[-1]].no_newline)
+    ):
+        del retyped[lines[-1]]  # The copy has never been without its line end.
     copies = [retyped.get(line, line) for line in lines]
     weave.rank_lines()
     if retyped and all(a.rank < b.rank for a, b in pairwise(line for line in copies if line.rank >= 0)):

@@ -259,9 +259,9 @@ def undone_already(weave: Weave, work: Atoms) -> Atoms:
     def is_settled(line: Line, first: int) -> bool:
         if not line.alive:
             return weave.is_undone(line)
-        removal = max((event for event in line.events if event < first), default=None)
-        is_back = removal and line.alive_at(first) and not weave.is_turnds(removal)
-        return bool(removal and is_back and weave.atom(line, removal) in weave.undone)
+        removals = [event for event in line.events[1::2] if event < first]
+        is_undone = (weave.atom(line, n) in weave.undone and not weave.is_turnds(n) for n in removals)
+        return bool(removals) and line.alive_at(first) and all(is_undone)
 
     return frozenset(
         weave.atom(line, change)
