@@ -44,6 +44,7 @@ class Choosing(Editing):
             session = f"s{self.store.turns.get(dice.choice(numbers)).session}"
             choice = self._standing("pending" if roll < 0.85 else session)
         files = choice.work.diff().files
+        choice.acts = {file: acts for file, acts in choice.acts.items() if choice.stands or not _cancel(acts)}
         for diff in (diff for diff in files if diff.lines is not None):
             old, new = (b"".join(x.text for x in diff.lines if getattr(x, side)) for side in ("old", "new"))
             require(
@@ -157,3 +158,11 @@ class Choosing(Editing):
             if choice.stands and choice.flips[file][1]:
                 return
         raise Mismatch(f"Independent work was refused\n{conflict.message}")
+
+
+def _cancel(acts):
+    """Whether some edits, with none between and none undone, leave the file reading as it did."""
+    edits = sorted({edit for some in acts.values() for edit in some}, key=lambda edit: edit.id)
+    is_unbroken = all(one.after is other.before for one, other in pairwise(edits))
+    stand = not any(item.undone.intersection(some) or item.unsure for item, some in acts.items())
+    return bool(edits) and is_unbroken and stand and edits[0].before.seen == edits[-1].after.seen

@@ -194,7 +194,9 @@ class File:
         must = allowed.must - {self.executable}
         if seen is None:
             # Lines that are gone need no file to stand in.
-            stays = any(item.kind is Kind.NAME or item in self.now.items for item in must)
+            deletions = [edit.id for edit in self.edits if not edit.after.name]
+            newer = (x for x in must if not base or (x.writer and x.writer.id > min(deletions, default=0)))
+            stays = any(x.kind is Kind.NAME for x in must) or not self.now.items.isdisjoint(newer)
             is_open = self.executable in allowed.may
             mode = (base or self.now).executable if is_open else must != allowed.must and self.executable
             return None if stays else State(executable=mode or None)
@@ -229,7 +231,9 @@ class File:
                 earlier = [e for e in item.acts if e.id < min(own.id for own in edits) and item.sign(e) < 0]
                 by_turnd = any(edit.who == TURND for edit in (*earlier, *edits))
                 if earlier and item.undone.issuperset(earlier) and item.kind is Kind.LINE and not by_turnd:
-                    continue  # It took back a removal that is undone, so the line is there either way.
+                    # It took back a removal that is undone, so it stays, unless what it replaced returns.
+                    maybe |= {item} if any(e.before.items - e.after.items for e in edits) else set()
+                    continue
                 set_again = item.kind is Kind.EXECUTABLE and item.acts[-1] not in edits
                 (maybe if set_again else sure).add(item)
             elif net < 0 and item not in now.items:
@@ -378,7 +382,9 @@ class File:
             found |= {x for x in self.items if not x.text and not (x in head.items and x in now.items)}
         if any(not edit.who and any(not x.text for x in edit.items) for edit in self.edits):
             found |= {x for x in self.items if not x.text}  # Nothing tells which blank was forgotten.
-        return found.union(*(_twins(head, version, now) for version in self.versions))
+        twins = set().union(*(_twins(head, version, now) for version in self.versions))
+        blanks = {x for x in self.items if not x.text and not (x in head.items and x in now.items)}
+        return found | twins | (blanks if twins else set())  # A blank beside twins may go with either.
 
     # Cause for a refusal.
 

@@ -271,6 +271,8 @@ def test_a_log_that_keeps_growing_is_named_with_the_command_that_undoes_the_rest
 @pytest.mark.parametrize("command", ["log", "check"])
 def test_a_deleted_database_is_named_with_the_way_to_repair_it(project, command):
     project.turn({"f": "one\n"})
+    label = project.store_folder / "label.json"
+    until(lambda: label.exists() and '"turns": 1' in label.read_text(), "the label")
     project.home.kill_daemon()
     for part in project.store_folder.glob("history.db*"):
         part.unlink()

@@ -101,7 +101,8 @@ def plan_stage(
         # One change, asked for by its number, is given as it was recorded.
         atoms = selected if work.selection.selector.change else selected - weave.undone
         plan.already_undone |= atoms != selected
-        atoms -= round_trips(weave, selected)
+        # An undo may leave unmarked those of the work's lines that were gone by then.
+        atoms -= round_trips(weave, selected) | superseded(weave, atoms if atoms != selected else frozenset())
         base = side.state(weave)
         if current:
             selected, atoms = atoms, as_it_stands(weave, base, atoms)

@@ -165,9 +165,12 @@ def _other_wordings(
 ) -> Iterator[Dependency]:
     """Later work that brought back what replaced `run`, or what it replaced, so that both would be there."""
     older = (x for x in replaced_by(weave, run) if not x.alive_at(edit.change - 1))
-    for line in (*added, *older):
-        if line.alive and line in around and not line.is_blank:
-            yield Dependency(line.events[-1], Reason.AGAIN, [line], edit)
+    returning = (x for x in edit.added if not (x.alive or x.has_met(run[0])))
+    for line in (*(x for x in (*added, *older) if x.alive), *returning):
+        if line in around and not line.is_blank:
+            arrival = line.events[-1 if line.alive else -2]
+            other = arrival if arrival > edit.change else line.events[-1]
+            yield Dependency(other, Reason.AGAIN, [line], edit)
 
 
 def _lost_place(weave: Weave, edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterator[Dependency]:

@@ -61,6 +61,7 @@ class Weave:
         self._facets: dict[int, dict[int | str, Cell]] = {}
         # For each of turnd's changes: the atoms that it undid or redid.
         self._toggled: dict[int, dict[Atom, bool]] = {}
+        self._squashed: dict[int, int] = {}  # For each forgotten change, the one that it is now part of.
         self._displaced: dict[tuple[Cell, int], int] = {}  # The makers that `_settle_maker` has replaced.
         self._cells: dict[int, dict[int | str, Cell]] = {}
         self._numbers: dict[int, dict[Cell, int | str]] = {}
@@ -198,7 +199,9 @@ class Weave:
         self.path, self.version, self._lines = change.path, change.after, None
         taken: Touched = {}
         for each in links:
-            taken = self._take_out(each.change, each.taken_out) if each.taken_out else {}
+            marks = each.taken_out and self._renumbered(each.taken_out, edits)
+            taken = self._take_out(each.change, marks) if marks else {}
+        self._squashed.update((each.change, change.id) for each in links if len(links) > 1)
         flips = _Flips(change.id, link.reverses, taken)
         for edit in edits:
             reversed_here = self._reversed_in(edit)
@@ -272,6 +275,18 @@ class Weave:
         count = len(step.read()) if as_lines else int(step.change.after.exists)
         splices = [Splice(0, len(self.living), count)] if self.living or count else []
         return link._replace(splices=splices, as_lines=as_lines)
+
+    def _renumbered(self, marks: Marks, edits: Sequence[Edit]) -> Marks:
+        """An undo's marks, given that forgotten changes have become one. It took out as much of that one as
+        concerns the lines of its own `edits` and of its other marks."""
+        wholes = {self._squashed[number] for number in marks if number in self._squashed}
+        if not wholes:
+            return marks
+        rest = {number: some for number, some in marks.items() if number not in self._squashed}
+        near = {*self.touched(self.expand(rest)), *(line for edit in edits for line in edit.lines)}
+        return rest | {
+            whole: frozenset(n for n, cell in self.cells(whole).items() if cell in near) for whole in wholes
+        }
 
     def _take_out(self, change: int, marks: Marks) -> Touched:
         """Marks work as undone. Taking out one of turnd's own changes puts back what that took out."""

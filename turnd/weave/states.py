@@ -261,7 +261,9 @@ def undone_already(weave: Weave, work: Atoms) -> Atoms:
             return weave.is_undone(line)
         removals = [event for event in line.events[1::2] if event < first]
         is_undone = (weave.atom(line, n) in weave.undone and not weave.is_turnds(n) for n in removals)
-        return bool(removals) and line.alive_at(first) and all(is_undone)
+        if not (removals and line.alive_at(first) and all(is_undone)):
+            return False
+        return all(x.alive or weave.is_undone(x) for x in weave.edit_of(line, first).removed)
 
     return frozenset(
         weave.atom(line, change)
@@ -273,14 +275,18 @@ def undone_already(weave: Weave, work: Atoms) -> Atoms:
 
 
 def overruled(weave: Weave, work: Atoms) -> Atoms:
-    """Where `work` took back its own step and other work has reinstated that step, the taking back."""
-    return frozenset(
-        weave.atom(cell, event)
-        for cell, own in weave.touched(work).items()
-        if len(own) > 1 and cell.maker in own
-        for event, following in pairwise(cell.events)
-        if event in own and event > cell.maker and following not in own and cell.alive_at(event) != cell.alive
-    )
+    """The steps of `work` that no longer show: its removal and return of another's line, and its taking back
+    of its own step where other work has reinstated that."""
+    atoms: list[Atom] = []
+    for cell, own in weave.touched(work).items():
+        if len(own) > 1 and cell.maker in own:
+            lapsed = (n for n, following in pairwise(cell.events) if n in own and following not in own)
+            atoms += (
+                weave.atom(cell, n) for n in lapsed if n > cell.maker and cell.alive_at(n) != cell.alive
+            )
+        elif isinstance(cell, Line) and cell.alive and balance(cell, own) == 0:
+            atoms += (weave.atom(cell, n) for n in own if cell.maker < min(own))
+    return frozenset(atoms)
 
 
 def reinstated(weave: Weave, work: Atoms) -> Atoms:
