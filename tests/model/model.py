@@ -237,7 +237,9 @@ class File:
                 set_again = item.kind is Kind.EXECUTABLE and item.acts[-1] not in edits
                 (maybe if set_again else sure).add(item)
             elif net < 0 and item not in now.items:
-                removed_again = any(edit.id > max(e.id for e in edits) for edit in item.deeds)
+                removed_again = item.writer in item.undone or any(
+                    edit.id > max(e.id for e in edits) for edit in item.deeds
+                )
                 (maybe if removed_again or self._is_typed_again(item) else sure).add(item)
         names = {item for item in sure | maybe if item.kind is Kind.NAME}
         if not now.name and not any(not edit.after.name for item in acts for edit in acts[item]):
@@ -403,7 +405,7 @@ class File:
         strangers = (x.writer for x in back if x.writer and x.writer not in edits)
         if undoing and any(one.id < other.id for other in strangers for one in edits):
             return False  # It brings back what another wrote in the midst of the work.
-        if undoing and any(item.text.startswith("def ") and item.text in target.texts for item in back):
+        if any(item.text.startswith("def ") and item.text in target.texts for item in back):
             return False  # The function has been written again.
         names = (item for item in acts if item.kind is Kind.NAME and item.deeds)
         if undoing and not target.name and any(item.deeds[-1] not in acts[item] for item in names):

@@ -64,7 +64,9 @@ class Undoing(Choosing):
         if choice.work and plan.files:
             taken = {c.id for c in (*choice.work.changes, *plan.taken_along)}
             # Forgotten changes may have become one.
-            self._check_nothing_else_went(disk, taken | self.forgotten if taken & self.forgotten else taken)
+            self._check_nothing_else_went(
+                disk, taken | self.forgotten if taken & self.forgotten else taken, plan
+            )
         for edit in edits:
             self._check_undone_file(choice, plan, edit, allowed[edit.file])
             for item, acts in choice.acts.get(edit.file, {}).items() if choice.work else ():
@@ -188,10 +190,11 @@ class Undoing(Choosing):
         }
         return bool(goals) and any(goals.get(goal) == path for path, goal in goals.items())
 
-    def _check_nothing_else_went(self, disk, changes):
+    def _check_nothing_else_went(self, disk, changes, plan):
         """It needs no ids: a line that the file never had just after the work is still there."""
         old, new = ({x.strip() for seen in d.values() for x in seen.lines} for d in (disk, self.disk))
         own = {text.strip() for text, some in self.holders.items() if some & changes}
+        own |= {""} if plan.laid_out else set()  # A blank among the work's lines is their layout.
         require(old - new <= own, "Another's line is gone", old - new - own)
 
     def _check_undone_file(self, choice, plan, edit, allowed):

@@ -26,6 +26,7 @@ _NEEDED_BECAUSE = {
     Reason.REMOVED: "wrote the lines that it rewrites",
     Reason.INSIDE: "wrote the lines that it is inside",
     Reason.AROUND: "made the place of its lines",
+    Reason.AGAIN: "removed a block that it writes again",
     Reason.FILE: "made the file what it was",
 }
 _IGNORED = "git ignores it"
@@ -101,8 +102,7 @@ def plan_stage(
         # One change, asked for by its number, is given as it was recorded.
         atoms = selected if work.selection.selector.change else selected - weave.undone
         plan.already_undone |= atoms != selected
-        # An undo may leave unmarked those of the work's lines that were gone by then.
-        atoms -= round_trips(weave, selected) | superseded(weave, atoms if atoms != selected else frozenset())
+        atoms -= round_trips(weave, selected)
         base = side.state(weave)
         if current:
             selected, atoms = atoms, as_it_stands(weave, base, atoms)
@@ -129,15 +129,23 @@ def plan_stage(
                 is_same = index.agrees_with(side, weave)
                 plan.index_files += files if is_same else _applied(weave, index.state(weave), atoms)
     if clashes:
-        where = "the last commit" if commit else "the index"
-        opening = f"Nothing was written: {plan.subject} builds on work that is not in {where}:"
-        if with_dependencies or any(clash.change is None for clash in clashes):
-            hint = f"{'Commit' if commit else 'Stage'} the older work first: `git add -p` can pick it out."
-            raise Entangled(opening, clashes, hint)
-        hint = "Add `--with-earlier-work` (or `--with-dependencies`) to take that work along."
-        raise HasDependencies(opening, clashes, hint)
+        raise _refusal(plan, clashes, commit, None if current else work.selection.changes[-1])
     _leave_out_what_git_would(plan)
     return plan
+
+
+def _refusal(plan: StagePlan, clashes: list[Clash], commit: bool, last: Change | None) -> Entangled:
+    """`last` is the work's last change, unless the work is taken as it stands now."""
+    where = "the last commit" if commit else "the index"
+    opening = f"Nothing was written: {plan.subject} builds on work that is not in {where}:"
+    others = [clash.change.id for clash in clashes if clash.change]
+    if plan.with_dependencies or len(others) < len(clashes):
+        hint = f"{'Commit' if commit else 'Stage'} the older work first: `git add -p` can pick it out."
+        return Entangled(opening, clashes, hint)
+    if last and min(others) > last.id:
+        return HasDependencies(opening, clashes, "Add `--current` to take the work as it stands now.")
+    hint = "Add `--with-earlier-work` (or `--with-dependencies`) to take that work along."
+    return HasDependencies(opening, clashes, hint)
 
 
 def _leave_out_what_git_would(plan: StagePlan) -> None:

@@ -27,7 +27,6 @@ from turnd.weave.atoms import Atoms, Facet, changes_in
 from turnd.weave.cells import Line
 from turnd.weave.dependencies import Dependency, Reason
 from turnd.weave.dependents import already_back, dependents, uncovered
-from turnd.weave.passing import round_trips
 from turnd.weave.replay import Weave, balance
 from turnd.weave.states import FileState, edits_of, replaced_in, undone_already, with_name, without
 
@@ -127,8 +126,7 @@ class _Planner:
         """`hidden` is more of the work, which matters only if the later work that hides it is taken out."""
         work = selected - weave.undone
         retyped = already_back(weave, work)
-        halves = round_trips(weave, selected) - round_trips(weave, work)  # A stash goes only with its pop.
-        work -= retyped | halves | undone_already(weave, work)
+        work -= retyped | undone_already(weave, work)
         self._plan.already_undone |= work != selected
         if not work:
             return

@@ -57,6 +57,7 @@ def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = F
             found += (d for d in _torn(edit, run, around) if d.other not in own)
             found += _beside_strangers(weave, edit, run, held, around)
             found += _parted(edit, run, held, around)
+            found += _doubled(weave, own, edit, run, around)
     found += _displaced(weave, touched, base.lines, around)
     return [*found, *_file_dependencies(weave, work, result)]
 
@@ -135,6 +136,16 @@ def _parted(
             yield Dependency(_absent_by(line, edit.change), Reason.AROUND, [line], edit)
 
 
+def _doubled(
+    weave: Weave, own: set[int], edit: Edit, run: Sequence[Line], around: Surroundings
+) -> Iterator[Dependency]:
+    """Blocks of the base that were gone when `run` wrote them again, so that there would be two of each."""
+    for twin in around.twins(run, edit.change):
+        other = twin.maker_before(edit.change + 1) or _absent_by(twin, edit.change)
+        if other not in own or (other in twin.events and weave.atom(twin, other) in weave.undone):
+            yield Dependency(other, Reason.AGAIN, [twin], edit)
+
+
 def _displaced(
     weave: Weave, touched: Touched, base: Sequence[Line], around: Surroundings
 ) -> Iterator[Dependency]:
@@ -148,7 +159,8 @@ def _displaced(
                 if (other := _absent_by(line, edit.change)) not in touched.get(line, ()):
                     yield Dependency(other, Reason.AROUND, [line] if line.events else headings, edit)
             elif around.other_block(line, around.last_seen(line)):
-                for heading in (x for x in around.other_block(line, edit.change) if x.events):
+                differing = (x for x in around.other_block(line, edit.change) if x.events)
+                for heading in (x for x in differing if x.alive_at(edit.change) != (x in around)):
                     other = heading.maker_before(edit.change + 1)
                     is_chosen = other in own and (heading in held or heading in touched or line in held)
                     if other in own and not (heading.alive or heading in held):

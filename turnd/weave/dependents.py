@@ -29,7 +29,7 @@ def dependents(
     touched, result = weave.touched(work), without(weave, work)
     around = Surroundings(weave, result.lines)
     found: list[Dependency] = []
-    homeless: list[Dependency] = []
+    doubled: list[Dependency] = []
     for edit, removed, added in edits_of(weave, touched):
         found += _removers(weave, touched, edit, added, forgiving)
         found += _guests(edit, [line for line in added if line not in around], around)
@@ -37,14 +37,14 @@ def dependents(
         if restored and not restored[0].whole:
             found += _lost_place(weave, edit, restored, around)
             found += _lost_body(edit, restored, around)
-            homeless += _rewriters(edit, restored, around)
-            homeless += _other_wordings(weave, edit, added, restored, around)
-    homeless += _displaced(weave, touched, around)
+            doubled += _rewriters(edit, restored, around)
+            doubled += _other_wordings(weave, edit, added, restored, around)
     own = own or changes_in(work)
-    # The user has already decided about undone work, so an undo is in the way only if it took a block away.
+    # The user has already decided about undone work, so an undo counts only where code would be garbled.
     found = [d for d in found if not weave.is_turnds(d.other)]
     found = [d for d in found if d.other not in own or _is_in_its_own_way(weave, d)]
-    found += (d for d in homeless if d.other not in own or (d.edit and d.other > d.edit.change))
+    found += (d for d in doubled if d.other not in own or (d.edit and d.other > d.edit.change))
+    found += _displaced(weave, touched, around)
     named = {dependency.other for dependency in found if dependency.lines[0].whole}
     return [*found, *(d for d in _file_dependents(weave, work, touched, result) if d.other not in named)]
 
@@ -128,7 +128,9 @@ def _displaced(weave: Weave, touched: Touched, around: Surroundings) -> Iterator
             edit, then = own[0], own[0].change - 1
             suspects = around.other_block(line, then) if line.alive_at(then) else [line]
         for suspect in suspects:
-            if edit and (other := _later_cause(suspect, edit.change, touched)):
+            # An older line that came back with the edit stays, since it is not the work's.
+            is_back = edit and suspect is line and line.events[0] < edit.change
+            if edit and (other := _later_cause(suspect, edit.change - bool(is_back), touched)):
                 if suspect is line and hosts:
                     yield Dependency(other, Reason.INSIDE, [line], hosts[0])
                 else:
@@ -156,7 +158,7 @@ def _rewriters(edit: Edit, run: Sequence[Line], around: Surroundings) -> Iterato
     """Later work that wrote a removed block again elsewhere, so that the undo would leave two of it."""
     for twin in around.twins(run, edit.change - 1):
         arrival = twin.events[0] if twin.events[0] >= edit.change else twin.events[-1]
-        if arrival > edit.change:
+        if arrival > edit.change and (twin.alive or arrival == twin.events[0]):
             yield Dependency(arrival, Reason.AGAIN, [twin], edit)
 
 

@@ -6,7 +6,7 @@ No language is parsed. A line's block is told by indentation, as git tells it fo
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import groupby, takewhile
+from itertools import chain, groupby, takewhile
 from operator import is_
 
 from turnd.textdiff.lines import is_distinctive
@@ -79,7 +79,7 @@ class Surroundings:
         return [] if is_same else [*lost, *gained]
 
     def twins(self, run: Sequence[Line], position: int) -> list[Line]:
-        """Lines that came after `position` and repeat a top-level heading in `run`, which was unique then."""
+        """The result's other copies of each top-level heading in `run` that was unique at `position`."""
         before, after = self._count(position), self._in_result
         repeated = {
             line.text
@@ -87,7 +87,7 @@ class Surroundings:
             if before[_bare(line)] == 1 < after[_bare(line)] and self._is_top_heading(line, position)
         }
         copies = (x for x in self._result if x.text in repeated) if repeated else ()
-        return [x for x in copies if x.events[0] > position or (x.alive and not x.alive_at(position))]
+        return [x for x in copies if x.events and not x.alive_at(position)]
 
     def _is_top_heading(self, line: Line, position: int) -> bool:
         below = next((x for x in self.walk(line, 1, position) if not x.is_blank), None)
@@ -95,7 +95,8 @@ class Surroundings:
 
     def _shares_body(self, lost: Line, gained: Line) -> bool:
         """Whether any line has stood under both headings. If none has, one block was replaced by another."""
-        body = body_of(gained, self.walk_result(gained, 1))
+        births = (body_of(x, self.walk(x, 1, x.events[0])) for x in (lost, gained) if x.events)
+        body = chain(body_of(gained, self.walk_result(gained, 1)), *births)
         return any(self._stood_under(line, lost) and self._stood_under(line, gained) for line in body)
 
     def _stood_under(self, line: Line, heading: Line) -> bool:

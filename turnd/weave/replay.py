@@ -225,9 +225,14 @@ class Weave:
 
     def _reversed_in(self, edit: Edit) -> set[int]:
         """The changes that had replaced the lines which an edit brings back. What those brought back in turn
-        goes again as it first went. turnd's changes count only where undone lines return."""
+        goes again as it first went. turnd's changes count only where undone lines return, and a pop never."""
         back = (line for line in edit.added if line.events)
-        return {x.events[-1] for x in back if not self.is_turnds(x.events[-1]) or self.is_undone(x)}
+        found = {x.events[-1] for x in back if not self.is_turnds(x.events[-1]) or self.is_undone(x)}
+        return {number for number in found if not self._closes_a_trip(number)}
+
+    def _closes_a_trip(self, number: int) -> bool:
+        earlier = (self.changes.get(other) for other in self.links[number][-1].reverses)
+        return any(change and change.before == self.changes[number].after for change in earlier)
 
     def _only_edits_lines(self, step: Step, link: Link) -> bool:
         """Most changes do: nothing comes back, and the name, the mode and the last line stay."""

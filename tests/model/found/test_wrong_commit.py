@@ -211,9 +211,10 @@ def test_a_body_is_not_committed_without_the_heading_that_the_user_reworded(home
     desk = repository(home, {} if start is None else {"f": start})
     desk.turn({"f": (start or "") + function("load", "one()", "two()")})
     desk.change("f", (start or "") + function("fetch", "one()", "two()"), USER)
-    with pytest.raises(Conflict):
+    with pytest.raises(Conflict) as refusal:
         desk.commit(selector)
-    desk.commit(selector, with_dependencies=True)
+    assert "`--current`" in refusal.value.hint
+    desk.commit(selector, current=True)
     assert desk.staged().decode() == desk.read("f")
 
 
@@ -239,3 +240,14 @@ def test_a_commit_leaves_gits_boilerplate_where_the_work_removed_an_equal_copy_e
     desk.turn({"f": last})
     desk.commit("pending")
     assert desk.staged().decode() == first + last
+
+
+def test_a_function_is_not_committed_beside_the_copy_that_an_earlier_turn_removed(home):
+    moved, rest = function("a", "one()"), function("b", "two()", "three()") + "\n"
+    desk = repository(home, {"f": moved + "\n" + rest})
+    desk.turn({"f": rest})
+    desk.turn({"f": rest + moved})
+    with pytest.raises(Conflict, match="removed a block that it writes again"):
+        desk.commit(2)
+    desk.commit(2, with_dependencies=True)
+    assert desk.staged().decode() == rest + moved

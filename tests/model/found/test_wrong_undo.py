@@ -397,3 +397,11 @@ def test_a_line_that_a_turn_brought_back_and_then_reworded_stays_out(home):
     desk.turn({"f": first + function("c", "two()")})
     desk.undo("pending")
     assert desk.read("f") == first
+
+
+def test_the_only_line_of_a_function_is_undone_after_the_function_was_renamed(tmp_path):
+    desk = Desk(tmp_path, {"f": function("a", "one()")})
+    desk.turn({"f": function("a", "two()")})
+    desk.turn({"f": function("b", "two()")})
+    desk.undo(1)
+    assert desk.read("f") == function("b", "one()")
