@@ -45,7 +45,7 @@ class Committing(Choosing):
             allowed = self._allowed_by_commit(choice, file, acts) if acts else Allowed(file.head.items)
             if not (file.now.name or file.head.name) and left:
                 allowed = Allowed(frozenset(), allowed.must | allowed.may)
-            fits = (file.fit(allowed, seen, base=file.head) for seen in (*head.values(), None))
+            fits = (file.fit(allowed, seen, base=file.head, likely=acts) for seen in (*head.values(), None))
             state = next(filter(None, fits), None)
             require(state, "The commit is wrong", allowed, head)
             head.pop(state.name and state.name.text, None)

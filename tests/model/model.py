@@ -187,7 +187,7 @@ class File:
 
     # Whether an answer is allowed.
 
-    def fit(self, allowed, seen, credits=None, base=None):
+    def fit(self, allowed, seen, credits=None, base=None, likely=()):
         """`seen` as a state of allowed items, in an order that contradicts no version. None if it is none."""
         if base and seen == base.seen and allowed.must <= base.items <= allowed.must | allowed.may:
             return base
@@ -206,7 +206,9 @@ class File:
         if not seen.link and (self.executable not in pool if seen.executable else must != allowed.must):
             return None
         kind = Kind.TARGET if seen.link else Kind.LINE
-        order = sorted(pool, key=lambda x: (x not in must, x not in (base or self.now).items, x.bit))
+        order = sorted(
+            pool, key=lambda x: (x not in must, x not in (base or self.now).items, x not in likely, x.bit)
+        )
         choices = [
             [
                 x
@@ -343,7 +345,8 @@ class File:
         since = list(takewhile(lambda edit: edit.after is not self.head, reversed(self.edits)))
         is_whole = (since[-1].before if since else self.now) is self.head and self.head.name
         is_new = all(x.writer in since for x in self.now.lines if x not in self.head.items)
-        return is_whole and is_new and all(edit.by_agent for edit in since)
+        may_be_popped = {OUTSIDE, GIT} <= {edit.who for edit in self.edits}  # That brings the user's back.
+        return is_whole and is_new and not may_be_popped and all(edit.by_agent for edit in since)
 
     def _was_replaced_by(self, gone, lines):
         """Whether a line that git never had was removed only once, to make way for one of `lines`."""
@@ -402,6 +405,8 @@ class File:
         if not undoing and any(x not in self.now.items and x.acts[-1] not in edits for x in written):
             return False  # A heading of the work has been rewritten since.
         back = [item for item in acts if item not in target.items]
+        if undoing and any(x.text.endswith(":") and x.deeds[-1:] and x.deeds[-1] not in edits for x in back):
+            return False  # A heading that it removed came back, and another has removed that again.
         strangers = (x.writer for x in back if x.writer and x.writer not in edits)
         if undoing and any(one.id < other.id for other in strangers for one in edits):
             return False  # It brings back what another wrote in the midst of the work.
@@ -410,6 +415,9 @@ class File:
         names = (item for item in acts if item.kind is Kind.NAME and item.deeds)
         if undoing and not target.name and any(item.deeds[-1] not in acts[item] for item in names):
             return False  # The file has been made and deleted again.
+        return self._are_undisturbed(edits, acts, target, undoing)
+
+    def _are_undisturbed(self, edits, acts, target, undoing):
         for edit in edits:
             own = {item for item in edit.items if edit in acts.get(item, ()) and edit not in item.undone}
             here, there = (edit.after, edit.before) if undoing else (edit.before, edit.after)

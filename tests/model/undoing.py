@@ -36,7 +36,11 @@ class Undoing(Choosing):
             for edit in edits if self.has_ids else ():
                 choice.add(edit, edit.items)
                 choice.sides[edit.file] = edit.before, edit.after
+            position = self.store.ledger.position()
             if self._take_out(choice, self.api.plan_redo):
+                for edit in (edit for edit in edits if self.has_ids and edit.file.edits[-1].id <= position):
+                    for item in edit.items:  # There was nothing to write, so it may still count as undone.
+                        item.unsure = True
                 require(not unchanged or self.disk == disks[0], "Redo did not give back what was there")
                 self.operations.pop()
                 for item, (before, after) in undone.items():

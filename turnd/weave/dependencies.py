@@ -59,7 +59,7 @@ def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = F
             found += _parted(edit, run, held, around)
             found += _doubled(weave, own, edit, run, around)
     found += _displaced(weave, touched, base.lines, around)
-    return [*found, *_file_dependencies(weave, work, result)]
+    return [*found, *_file_dependencies(weave, base, work, result)]
 
 
 def prerequisites(weave: Weave, base: FileState, work: Atoms, forgiving: bool = False) -> list[Dependency]:
@@ -76,7 +76,7 @@ def prerequisites(weave: Weave, base: FileState, work: Atoms, forgiving: bool = 
             missing = line not in present and balance(line, touched[line]) < 0
             if missing and ((adding and not forgiving) or stands_for_any(weave, line, staying)):
                 found.append(Dependency(line.maker_before(edit.change), Reason.REMOVED, [line], edit))
-            elif adding and replaced.get(line, edit.change) < edit.change:
+            elif (adding or not line.is_blank) and replaced.get(line, edit.change) < edit.change:
                 # `base` has another rewrite of it, which was taken back before this one.
                 back = max(event for event in line.events if event < edit.change)
                 found += [Dependency(back, Reason.REMOVED, [line], edit)] * (back not in own)
@@ -175,13 +175,15 @@ def _absent_by(line: Line, position: int) -> int:
     return next((event for event in line.events if event > position), line.maker)
 
 
-def _file_dependencies(weave: Weave, work: Atoms, result: FileState) -> Iterator[Dependency]:
+def _file_dependencies(weave: Weave, base: FileState, work: Atoms, result: FileState) -> Iterator[Dependency]:
     if not work:
         return
     first, last = min(changes_in(work)), weave.changes[max(changes_in(work))]
     deletes = any(n == Facet.OLD_NAME and not weave.changes[change].after.exists for change, n in work)
     earlier = [change for change in weave.changes.values() if change.id < first]
-    if not result.exists and last.after.exists and not deletes:
+    # A rename gives a file that git lacks a name, but none of its lines.
+    is_hollow = result.exists and not (base.exists or base.lines) and bool(weave.at(first - 1))
+    if is_hollow or (not result.exists and last.after.exists and not deletes):
         births = (change.id for change in reversed(earlier) if not change.before.exists)
         yield Dependency(next(births, BASELINE), Reason.FILE, ())
     elif not result.coherent:

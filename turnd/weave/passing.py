@@ -1,7 +1,5 @@
 """Changes that are taken straight back, as a stash is by its pop. What they show is nobody's work."""
 
-from itertools import pairwise
-
 from turnd.model import GIT, Change
 from turnd.weave.atoms import BASELINE, Atom, Atoms, changes_in
 from turnd.weave.cells import Cell
@@ -31,13 +29,19 @@ def only_in_passing(weave: Weave, cell: Cell) -> bool:
 
 
 def round_trips(weave: Weave, work: Atoms) -> Atoms:
-    """What one change of `work` did and the next took straight back, as a stash and its pop do."""
-    own = changes_in(work)
-    atoms: set[Atom] = set()
-    for change, following in pairwise(weave.changes.values()):
-        if change.id in own and following.id in own and is_passing(change, following):
-            own.discard(following.id)
-            for cell in set(weave.cells(change.id).values()).intersection(weave.cells(following.id).values()):
-                pair = {weave.atom(cell, change.id), weave.atom(cell, following.id)}
+    """What one change of `work` did and another took straight back, as a stash and its pop do.
+
+    Trips nest: a stash of a renamed file may delete it under one name and write it under the other.
+    """
+    own, begun, atoms = changes_in(work), list[Change](), set[Atom]()
+    for change in weave.changes.values():
+        if change.id not in own:
+            begun.clear()
+        elif begun and is_passing(begun[-1], change):
+            first = begun.pop().id
+            for cell in set(weave.cells(first).values()).intersection(weave.cells(change.id).values()):
+                pair = {weave.atom(cell, first), weave.atom(cell, change.id)}
                 atoms |= pair if pair <= work else set()
+        else:
+            begun.append(change)
     return frozenset(atoms)

@@ -275,8 +275,8 @@ def undone_already(weave: Weave, work: Atoms) -> Atoms:
 
 
 def overruled(weave: Weave, work: Atoms) -> Atoms:
-    """The steps of `work` that no longer show: its removal and return of another's line, and its taking back
-    of its own step where other work has reinstated that."""
+    """The steps of `work` that are not why the file is as it is: its removal and return of another's line,
+    its pop of another's stash, and its taking back of its own step where other work has reinstated that."""
     atoms: list[Atom] = []
     for cell, own in weave.touched(work).items():
         if len(own) > 1 and cell.maker in own:
@@ -286,6 +286,8 @@ def overruled(weave: Weave, work: Atoms) -> Atoms:
             )
         elif isinstance(cell, Line) and cell.alive and balance(cell, own) == 0:
             atoms += (weave.atom(cell, n) for n in own if cell.maker < min(own))
+        elif (last := cell.events[-1]) in own and cell.maker not in own:
+            atoms += [weave.atom(cell, last)] * (cell.events[-2] in weave.links[last][-1].reverses)
     return frozenset(atoms)
 
 

@@ -251,3 +251,13 @@ def test_a_function_is_not_committed_beside_the_copy_that_an_earlier_turn_remove
         desk.commit(2)
     desk.commit(2, with_dependencies=True)
     assert desk.staged().decode() == rest + moved
+
+
+def test_the_rename_of_a_file_that_git_never_had_does_not_commit_an_empty_file(home):
+    desk = repository(home, {})
+    desk.change("f", "mine\n", USER)
+    desk.turn({"g": Moved("f")})
+    with pytest.raises(Conflict, match="outside edit"):
+        desk.commit("pending")
+    desk.commit("pending", with_dependencies=True)
+    assert desk.staged("g") == b"mine\n"
