@@ -95,9 +95,11 @@ def _merged(weave: Weave, work: Atoms) -> list[bytes] | None:
 
 
 def _is_layout(weave: Weave, rewrites: Rewrites, piece: Rewrite) -> bool:
-    """Not where its lines were indented because they were put inside a new block, or taken out of one."""
+    """Not where its lines were moved, or indented because they were put in a block or taken out of one."""
     if not (piece.is_layout and piece.removed and piece.added):
         return piece.is_layout
+    if [line.text for line in piece.removed] == [line.text for line in piece.added]:
+        return False
     around, change = Surroundings(weave, ()), piece.change
     before, after = (
         sum(change in x.events and not rewrites.of(x, change).is_layout for x in around.headings(line, at))

@@ -113,16 +113,9 @@ class GitSide:
         needs_it = not any(self._blobs[newer] for newer in names[: names.index(name)])
         lasting = not passing.issuperset(positions)
         is_homeless = not positions and not any(self._blobs[other] for other in names if other != name)
-        overlap = 3 if positions else 2 if positions_with(weave, version) else overlap
-        return (
-            is_real,
-            overlap,
-            needs_it,
-            is_homeless,
-            weave.version.exists,
-            lasting,
-            max(positions, default=BASELINE),
-        )
+        exact = 2 if positions else bool(positions_with(weave, version))
+        likeness = (is_real, exact, is_homeless, bool(exact) or overlap)
+        return *likeness, needs_it, weave.version.exists, lasting, max(positions, default=BASELINE)
 
     def _before_its_move(self, weave: Weave) -> GitBlob | None:
         move = next((change for change in weave.changes.values() if change.partner), None)

@@ -15,7 +15,7 @@ from turnd.weave.replay import Weave
 _MAX_CELLS = 40_000  # For one stretch without a unique line. A longer one is matched by text alone.
 _TELLING = 8  # This many distinctive lines in common are not a coincidence.
 # The cost of each kind of mismatch. The cheapest explanation wins; in a tie, living and then older lines.
-_STRANGER, _MISSING, _BROKEN_EDIT, _UNDONE, _GONE = (cost << 32 for cost in (8000, 3000, 2000, 1000, 1))
+_STRANGER, _MISSING, _BROKEN_EDIT, _UNDONE, _GAP, _GONE = (n << 32 for n in (8000, 3000, 2000, 1000, 100, 1))
 
 _Places = dict[Line, int]  # Indexes into the content's lines.
 
@@ -66,7 +66,7 @@ def _mere_likeness(weave: Weave, texts: Sequence[bytes], places: _Places) -> set
             strangers and missing and not layout_origins(weave.path, missing, [texts[n] for n in strangers])
         )
         if differs or (above and below and not any(line.alive for line in found)):
-            chance.update(passage)
+            chance.update(found)
     return chance
 
 
@@ -100,8 +100,12 @@ def _cheapest(
     """Matches a stretch between two matched lines, so that lines with one history stay or go together."""
 
     def parting(index: int) -> int:
-        together = 0 < index < len(lines) and lines[index - 1].events == lines[index].events
-        return _BROKEN_EDIT if together else 0
+        if not 0 < index < len(lines):
+            return 0
+        above, below = lines[index - 1].events, lines[index].events
+        if above == below != [BASELINE]:
+            return _BROKEN_EDIT
+        return _GAP if above[0] == below[0] == BASELINE else 0
 
     # The cheapest match so far, by the number of texts used and whether the last line was taken.
     best: dict[tuple[int, bool], tuple[int, _Trail]] = {

@@ -53,6 +53,7 @@ def dependencies(weave: Weave, base: FileState, work: Atoms, forgiving: bool = F
     found = prerequisites(weave, base, work, forgiving)
     held, own = set(base.lines), changes_in(work)
     for edit, _, added in edits_of(weave, touched):
+        found += _rival_wordings(weave, touched, edit, around)
         if run := [line for line in added if line in around and line not in held]:
             found += (d for d in _torn(edit, run, around) if d.other not in own)
             found += _beside_strangers(weave, edit, run, held, around)
@@ -146,6 +147,18 @@ def _doubled(
             yield Dependency(other, Reason.AGAIN, [twin], edit)
 
 
+def _rival_wordings(weave: Weave, touched: Touched, edit: Edit, around: Surroundings) -> Iterator[Dependency]:
+    """Others' work that took back the work's first rewrite of a line, which `edit` then removed again."""
+    for line in (x for x in edit.removed if edit.change in touched.get(x, ()) and not x.is_blank):
+        index = line.events.index(edit.change)
+        first, back = line.events[index - 2 : index] if index > 2 else (BASELINE, BASELINE)
+        if first in touched[line] and back not in touched[line]:
+            rivals = (
+                x for x in weave.edit_of(line, first).added if not (x.is_blank or x.alive_at(edit.change))
+            )
+            yield from (Dependency(back, Reason.REMOVED, [x], edit) for x in rivals if x in around)
+
+
 def _displaced(
     weave: Weave, touched: Touched, base: Sequence[Line], around: Surroundings
 ) -> Iterator[Dependency]:
@@ -166,6 +179,8 @@ def _displaced(
                     if other in own and not (heading.alive or heading in held):
                         # Later work rewrote the heading, and so it is left out.
                         yield Dependency(heading.maker, Reason.AROUND, [heading], edit)
+                    elif heading.events[0] > edit.change and heading in held:
+                        yield Dependency(heading.events[0], Reason.AROUND, [heading], edit)
                     elif heading.events[0] <= edit.change and not is_chosen:
                         yield Dependency(other, Reason.AROUND, [heading], edit)
 

@@ -84,13 +84,10 @@ def locate(weave: Weave, names: Sequence[str], version: Version, texts: Sequence
         for edit in edits_between(BASELINE, lines, weave.living)
         for old, new in written_again(edit.removed, edit.added).items()
     }
-    if (
-        lines
-        and not lines[-1].whole
-        and lines[-1] in retyped
-        and not (texts[-1].endswith(b"\n") or retyped[lines[-1]].no_newline)
-    ):
-        del retyped[lines[-1]]  # The copy has never been without its line end.
+    if lines and (copy := retyped.get(lines[-1])) and not copy.whole:
+        was_bare = bool(copy.no_newline and copy.no_newline.alive_at(copy.events[0]))
+        if was_bare == texts[-1].endswith(b"\n"):  # No edit would answer for the other line end.
+            del retyped[lines[-1]]
     copies = [retyped.get(line, line) for line in lines]
     weave.rank_lines()
     if retyped and all(a.rank < b.rank for a, b in pairwise(line for line in copies if line.rank >= 0)):

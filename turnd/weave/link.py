@@ -289,6 +289,7 @@ class Linker:
             number
             for number in candidates
             if is_round_trip(weave.changes[number], change)
+            and (not change.partner or weave.changes[number].partner in (None, change.path))
             and not _closed_a_trip(weave, number, flipped, change)
             and all(
                 x in flipped for edit in weave.edits[number] for x in edit.added if x.events[-1] == number

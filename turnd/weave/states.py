@@ -284,9 +284,9 @@ def overruled(weave: Weave, work: Atoms) -> Atoms:
             atoms += (
                 weave.atom(cell, n) for n in lapsed if n > cell.maker and cell.alive_at(n) != cell.alive
             )
-        elif isinstance(cell, Line) and cell.alive and balance(cell, own) == 0:
+        elif isinstance(cell, Line) and balance(cell, own) == 0:
             atoms += (weave.atom(cell, n) for n in own if cell.maker < min(own))
-        elif (last := cell.events[-1]) in own and cell.maker not in own:
+        elif (last := cell.events[-1]) in own and cell.maker not in own and cell.events[-2] not in own:
             atoms += [weave.atom(cell, last)] * (cell.events[-2] in weave.links[last][-1].reverses)
     return frozenset(atoms)
 

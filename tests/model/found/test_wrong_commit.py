@@ -261,3 +261,14 @@ def test_the_rename_of_a_file_that_git_never_had_does_not_commit_an_empty_file(h
         desk.commit("pending")
     desk.commit("pending", with_dependencies=True)
     assert desk.staged("g") == b"mine\n"
+
+
+def test_two_rewrites_of_one_line_are_not_both_committed_when_the_first_was_taken_back(home):
+    desk = repository(home, {"f": function("a", "one()")})
+    desk.turn({"f": function("a", "two()")})
+    desk.change("f", function("a", "one()"), Credit(GIT, Evidence.REFLOG))
+    desk.turn({"f": function("a", "three()")})
+    with pytest.raises(Conflict):
+        desk.commit("1..2")
+    desk.commit("pending")
+    assert desk.staged().decode() == function("a", "three()")
