@@ -327,6 +327,7 @@ class File:
                 # Where git has the line's removal, its return is turnd's work and not its writer's.
                 revived = head is not self.start and any((item.sign(e) < 0) == alive for e in item.undone)
                 by_turnd = (alive and item.was_committed) or (revived and item.acts[-1].who == TURND)
+                by_turnd |= not alive and item.writer in item.undone  # It would be gone without the removal.
                 by_turnd |= [edit.who for edit in item.acts[-2:]] == [GIT, TURND]
                 (maybe if by_turnd or item.acts[-1].who == GIT != item.acts[-2].who else sure).add(item)
             elif not alive and (item.writer not in meant or item.was_committed):
