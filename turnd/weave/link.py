@@ -289,7 +289,7 @@ class Linker:
             number
             for number in candidates
             if is_round_trip(weave.changes[number], change)
-            and (not change.partner or weave.changes[number].partner in (None, change.path))
+            and _may_return(weave.changes[number], change)
             and not _closed_a_trip(weave, number, flipped, change)
             and all(
                 x in flipped for edit in weave.edits[number] for x in edit.added if x.events[-1] == number
@@ -300,6 +300,13 @@ class Linker:
                 or weave.changes[number].credit.author == change.credit.author == GIT
             )
         )
+
+
+def _may_return(first: Change, second: Change) -> bool:
+    """Whether `second`, if it deletes or moves the file, leaves it where `first` may have found it."""
+    if not second.after.exists:
+        return not first.before.exists
+    return not second.partner or first.partner in (None, second.path)
 
 
 def _closed_a_trip(weave: Weave, number: int, cells: set[Cell], change: Change) -> bool:
