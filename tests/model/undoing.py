@@ -170,7 +170,9 @@ class Undoing(Choosing):
                 (f, f.fit(left[f], seen, credits)) for f in left if (f is there if there else not f.now.name)
             )
             file, state = next(((f, state) for f, state in fits if state), (None, None))
-            if file.is_a_guess(state, left[file]) if file else self._is_a_swap(left):
+            # A path that was written again and moved away may come back as a second file.
+            is_copy = not there and any(f.now.name and f.name(change.path) in left[f].may for f in left)
+            if file.is_a_guess(state, left[file]) if file else is_copy or self._is_a_swap(left):
                 self.has_ids = False
                 return []
             require(file, f"{plan.action} wrote a wrong file, or wrong blame", seen, credits, *left.values())

@@ -172,11 +172,13 @@ def _displaced(
                 if (other := _absent_by(line, edit.change)) not in touched.get(line, ()):
                     yield Dependency(other, Reason.AROUND, [line] if line.events else headings, edit)
             elif around.other_block(line, around.last_seen(line)):
-                differing = (x for x in around.other_block(line, edit.change) if x.events)
+                differing = around.other_block(line, edit.change)
                 for heading in (x for x in differing if x.alive_at(edit.change) != (x in around)):
                     other = heading.maker_before(edit.change + 1)
                     is_chosen = other in own and (heading in held or heading in touched or line in held)
-                    if other in own and not (heading.alive or heading in held):
+                    if not heading.events:  # Git has it from before the history.
+                        yield Dependency(BASELINE, Reason.AROUND, [line], edit)
+                    elif other in own and not (heading.alive or heading in held):
                         # Later work rewrote the heading, and so it is left out.
                         yield Dependency(heading.maker, Reason.AROUND, [heading], edit)
                     elif heading.events[0] > edit.change and heading in held:

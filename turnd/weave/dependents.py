@@ -119,6 +119,8 @@ def _guests(edit: Edit, hosts: Sequence[Line], around: Surroundings) -> Iterator
 def _displaced(weave: Weave, touched: Touched, around: Surroundings) -> Iterator[Dependency]:
     """Lines that would be in another block than they were last in, and than they had before the work."""
     for line in around.rehomed(weave.living):
+        if not line.alive and around.takes_place_of(line, weave.edit_of(line, min(touched[line])).added):
+            continue
         suspects = around.other_block(line, around.last_seen(line) if line.alive else min(touched[line]) - 1)
         edit, hosts = None, own_edits(weave, touched, [x for x in suspects if x not in around])
         # Go back to before the first of the work's own edits that has a part in it.

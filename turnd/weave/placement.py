@@ -78,6 +78,14 @@ class Surroundings:
         is_same = not moved and (not lost or (rewritten and self._shares_body(lost[-1], gained[-1])))
         return [] if is_same else [*lost, *gained]
 
+    def takes_place_of(self, line: Line, others: Sequence[Line]) -> bool:
+        """Whether a line of the result is under the very headings that one of `others`, which it lacks, has
+        now."""
+        going = (x for x in others if x.alive and x not in self and _indent(x) == _indent(line))
+        other = next((x for x in going if not x.is_blank), None)
+        there = _headings(line, self.walk_result(line, -1))
+        return other is not None and self.headings(other, self._now) == list(there.values())
+
     def twins(self, run: Sequence[Line], position: int) -> list[Line]:
         """The result's other copies of each top-level heading in `run` that was unique at `position`."""
         before, after = self._count(position), self._in_result

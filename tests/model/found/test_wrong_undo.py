@@ -405,3 +405,11 @@ def test_the_only_line_of_a_function_is_undone_after_the_function_was_renamed(tm
     desk.turn({"f": function("b", "two()")})
     desk.undo(1)
     assert desk.read("f") == function("b", "one()")
+
+
+def test_a_reworded_line_is_undone_under_a_heading_that_was_added_above_it(tmp_path):
+    desk = Desk(tmp_path, {"f": function("a", "if x:", "    one()", "    two()")})
+    desk.turn({"f": function("a", "if x:", "    one()", "    zwei()")})
+    desk.turn({"f": function("a", "if x:", "    one()", "else:", "    zwei()")})
+    desk.undo(1)
+    assert desk.read("f") == function("a", "if x:", "    one()", "else:", "    two()")
