@@ -135,6 +135,8 @@ class _Planner:
             self._plan.left_out.append(LeftOut(weave.path, CROSSED))
         elif not (weave.version.known and first.before.known):
             self._plan.add(Write(weave.path, weave.path, weave.version, first.before))
+        elif not dependents(weave, work, self._forgiving):
+            self._write(weave, work, without(weave, work), changes_in(work))
         elif through := undo_through_layout(weave, work, self._forgiving):
             self._write(weave, through.work, through.result, changes_in(work))
             self._plan.laid_out += [weave.changes[change] for change in through.formatters]
