@@ -19,8 +19,6 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 2
 _ROLL_CALL_SECONDS = 10
-# What wakes the scheduler comes in bursts, often with a request that should not have to wait for a round.
-_GATHER_SECONDS = 0.02
 _RETRY_SECONDS = 30
 # Rest this many times as long as a sweep took, so that sweeping uses at most a fifth of a core.
 _SWEEP_REST = 4
@@ -51,8 +49,7 @@ class Scheduler(threading.Thread):
     def run(self) -> None:
         due = math.inf
         while True:
-            if self._recorder.wake.wait(None if due == math.inf else max(0.005, due - time.monotonic())):
-                time.sleep(_GATHER_SECONDS)
+            self._recorder.wake.wait(None if due == math.inf else max(0.005, due - time.monotonic()))
             self._recorder.wake.clear()
             if self._stopping:
                 return
